@@ -1,0 +1,1 @@
+"""Measure how omni-modal models understand and answer Korean emotion."""

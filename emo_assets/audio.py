@@ -1,0 +1,108 @@
+"""Reading, rewriting and joining speech."""
+
+import io
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+SPEECH_RATE = 16_000
+MAX_SECONDS = 1_200
+SILENCE_PEAK = 0.001
+# Streaming servers do not know the length yet, and write 0 or a huge number instead.
+_PLACEHOLDER_SIZE = 0x7FFF0000
+
+
+class BadAudio(Exception):
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Mono 16-bit speech."""
+
+    samples: NDArray[np.int16]
+    rate: int
+
+    @classmethod
+    def from_floats(cls, samples: NDArray[np.floating], rate: int) -> "Clip":
+        return cls(np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16), rate)
+
+    @classmethod
+    def from_pcm(cls, pcm: bytes, rate: int) -> "Clip":
+        return cls(np.frombuffer(pcm, "<i2", len(pcm) // 2), rate)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    @property
+    def floats(self) -> NDArray[np.float32]:
+        return self.samples.astype(np.float32) / np.float32(32768)
+
+    def at(self, rate: int) -> "Clip":
+        if rate == self.rate:
+            return self
+        return Clip.from_floats(soxr.resample(self.floats, self.rate, rate), rate)
+
+    def wav(self) -> bytes:
+        buffer = io.BytesIO()
+        soundfile.write(buffer, self.samples, self.rate, format="WAV", subtype="PCM_16")
+        return buffer.getvalue()
+
+
+def read_clip(data: bytes) -> Clip:
+    """Decode a sound file, refusing one that is cut short or too long."""
+    try:
+        with soundfile.SoundFile(io.BytesIO(_with_true_size(data))) as file:
+            if file.frames > MAX_SECONDS * file.samplerate:
+                raise BadAudio("too_long", f"the audio is over the limit of {MAX_SECONDS} s")
+            if file.subtype == "PCM_16" and file.channels == 1:
+                return Clip(file.read(dtype="int16"), file.samplerate)
+            frames = file.read(dtype="float32", always_2d=True)
+            return Clip.from_floats(frames.mean(axis=1), file.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise BadAudio("unreadable_audio", f"not a sound file ({error.error_string})") from None
+
+
+def read_speech(data: bytes) -> Clip:
+    """Decode a sound file that must hold something to hear."""
+    clip = read_clip(data)
+    floor = SILENCE_PEAK * 32768
+    if not len(clip.samples) or (clip.samples.max() < floor and clip.samples.min() > -floor):
+        raise BadAudio("silent_audio", "the audio is silent")
+    return clip
+
+
+def load_clip(path: Path) -> Clip:
+    return read_clip(path.read_bytes())
+
+
+def join(clips: Sequence[Clip], pause_seconds: float, rate: int = SPEECH_RATE) -> Clip:
+    pause = np.zeros(round(pause_seconds * rate), np.int16)
+    pieces = [piece for clip in clips for piece in (pause, clip.at(rate).samples)]
+    return Clip(np.concatenate(pieces[1:]), rate)
+
+
+def _with_true_size(data: bytes) -> bytes:
+    """soundfile reads a cut WAV without complaint, so compare the declared size here."""
+    offset = 12
+    while data[:4] == b"RIFF" and offset + 8 <= len(data):
+        name, size = struct.unpack_from("<4sI", data, offset)
+        offset += 8
+        if name == b"data":
+            present = len(data) - offset
+            if size == 0 or size >= _PLACEHOLDER_SIZE:
+                return data[: offset - 4] + struct.pack("<I", present) + data[offset:]
+            if size > present:
+                raise BadAudio("truncated_audio", f"the WAV ends after {present} of {size} bytes")
+            break
+        offset += size + size % 2
+    return data

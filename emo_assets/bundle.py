@@ -1,0 +1,12 @@
+"""Finds the files that sit at the top of a checkout and travel inside a built wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE.parent if (_PACKAGE.parent / "dbt_like_sql").is_dir() else _PACKAGE / "bundled"
+
+SQL_DIR = _ROOT / "dbt_like_sql"
+SAMPLE_POOL = _ROOT / "data" / "sample_pool.json"
+TEMPLATES = {"quickstart": _ROOT / "study.toml", "koed": _PACKAGE / "templates" / "koed.toml"}
+DAGSTER_YAML = _PACKAGE / "templates" / "dagster.yaml"
+CLUSTER_DAGSTER_YAML = _PACKAGE / "templates" / "cluster.dagster.yaml"

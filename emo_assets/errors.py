@@ -1,0 +1,15 @@
+"""Errors that reach the user as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Something the user gave is wrong. The message names the file, the place and the fix."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name: its nearest known one, or else all of them."""
+    names = list(known)
+    nearest = get_close_matches(word, names, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."

@@ -1,0 +1,97 @@
+"""Reads verdicts that were made elsewhere."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from emo_assets.errors import InputError
+from emo_assets.inputs.rows import Row, read_rows
+
+HEADER = ("sample_id", "first_model", "second_model")
+_VERDICTS = {"": None, "tie": "tie"} | {
+    f"{side}{decimals}": side for side in "12" for decimals in ("", ".0", ",0", ".00", ",00")
+}
+_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+
+
+class ImportedVerdict(NamedTuple):
+    judge: str
+    modality: str
+    sample_id: str
+    variant: str | None
+    category: str | None
+    axis: str
+    rater: str | None
+    first_model: str
+    second_model: str
+    verdict: str | None
+    p_first: float | None
+    first_length: float | None
+    second_length: float | None
+
+
+def read_verdicts(
+    file: Path, default_judge: str, encoding: str | None = None
+) -> Iterator[ImportedVerdict]:
+    checked: set[tuple[str, ...]] = set()
+    for row in read_rows(file, HEADER, encoding):
+        if (columns := tuple(row.fields)) not in checked:
+            row.refuse_misspelt(ImportedVerdict._fields)
+            checked.add(columns)
+        yield _verdict(row, default_judge)
+    if not checked:
+        raise InputError(f"{file}: holds no verdict. Add rows under the header.")
+    if not any({"verdict", "p_first"} & set(columns) for columns in checked):
+        raise InputError(f"{file}: has neither a `verdict` nor a `p_first` column. Add one.")
+
+
+def _verdict(row: Row, default_judge: str) -> ImportedVerdict:
+    spelt = _unless_blank(row, "verdict").lower()
+    if spelt not in _VERDICTS:
+        raise row.error(f"the verdict '{spelt}' is unknown. Use 1, 2, tie, or nothing for failed.")
+    p_first = _number(row, "p_first")
+    if p_first is not None and p_first > 1:
+        raise row.error(f"p_first is {p_first:g}. Give a number from 0 to 1.")
+    if spelt and p_first is not None:
+        raise row.error("has both a verdict and a p_first. Keep one.")
+    modality = row.text("modality").lower() or "text"
+    if modality not in ("text", "audio"):
+        raise row.error(f"the modality '{modality}' is unknown. Use text or audio.")
+    return ImportedVerdict(
+        row.text("judge") or default_judge,
+        modality,
+        row.identifier("sample_id"),
+        row.text("variant").lower() or None,
+        row.text("category") or None,
+        row.text("axis").lower() or "overall",
+        row.identifier("rater") if row.text("rater") else None,
+        row.identifier("first_model"),
+        row.identifier("second_model"),
+        _VERDICTS[spelt],
+        p_first,
+        _number(row, "first_length"),
+        _number(row, "second_length"),
+    )
+
+
+def _unless_blank(row: Row, name: str) -> str:
+    """R, pandas and Excel each have their own way to write an empty cell."""
+    return "" if (text := row.text(name)).lower() in _BLANKS else text
+
+
+def _number(row: Row, name: str) -> float | None:
+    if not (text := _unless_blank(row, name)):
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) and name != "p_first":
+        raise row.error(
+            f"{name} '{text}' could be thousands or decimals. Write it without a comma."
+        )
+    try:
+        number = float(text.removesuffix("%").replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise row.error(f"{name} is '{text}'. Give a plain number that is not negative.")
+    return round(number / 100, 15) if text.endswith("%") else number

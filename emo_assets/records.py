@@ -1,0 +1,109 @@
+"""The values that pass between layers: dialogues, media, requests and replies."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+HUMAN = "human"
+UNPARSED = "unparsed"
+
+
+def digest(*values: Any) -> str:
+    """A stable hash of JSON values. Stored calls are found by it, so it must never change."""
+    encoded = json.dumps(values, sort_keys=True, separators=(",", ":")).encode()
+    return hashlib.sha256(encoded).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Turn:
+    speaker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    id: str
+    category: str
+    situation: str
+    turns: tuple[Turn, ...]
+
+    def turns_for(self, task: str) -> tuple[Turn, ...]:
+        """What a model is shown: `respond` withholds the turn that it is to write."""
+        return self.turns[:-1] if task == "respond" else self.turns
+
+    @property
+    def reply(self) -> str:
+        return self.turns[-1].text
+
+
+def transcript(turns: tuple[Turn, ...]) -> str:
+    return "\n".join(f"{turn.speaker}: {turn.text}" for turn in turns)
+
+
+@dataclass(frozen=True)
+class Media:
+    """A PNG or WAV file. A call depends on its bytes, never on its path."""
+
+    kind: Literal["image", "audio"]
+    sha256: str
+    path: Path
+    seconds: float | None = None
+
+
+Part = str | Media
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question for a provider."""
+
+    task: str
+    parts: tuple[Part, ...]
+    want_audio: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def media(self) -> list[Media]:
+        return [part for part in self.parts if isinstance(part, Media)]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = [p if isinstance(p, str) else [p.kind, p.sha256] for p in self.parts]
+        return digest(self.task, parts, self.want_audio, dict(self.options))
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens of one call. The text counts exclude the audio ones."""
+
+    text_in: int = 0
+    text_out: int = 0
+    audio_in: int = 0
+    audio_out: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a provider answered. `audio` is a whole sound file, such as a WAV."""
+
+    text: str = ""
+    audio: bytes | None = None
+    truncated: bool = False
+    refused: bool = False
+    usage: Usage = Usage()
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A reply as it arrived, with the name of the decoder that reads it."""
+
+    format: str
+    body: bytes

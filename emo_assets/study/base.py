@@ -1,0 +1,10 @@
+"""What every table of study.toml has in common."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Settings(BaseModel):
+    # A misspelt key must be an error, and the value under it may be a secret.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True
+    )

@@ -1,0 +1,259 @@
+"""Settings of the things that answer calls, one class for each `kind`."""
+
+from datetime import time
+from functools import cached_property
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from emo_assets.records import Usage, digest
+from emo_assets.study.base import Settings
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Price = Annotated[float, Field(ge=0)]
+Voices = Annotated[list[str], Field(min_length=1)]
+
+
+class Engine(Settings):
+    # The settings that decide an answer. Every other one can change at no cost.
+    DECISIVE: ClassVar[tuple[str, ...]] = ()
+
+    kind: str
+    revision: str | None = None
+
+    @cached_property
+    def identity(self) -> str:
+        # Unset values are left out, so that a new setting keeps old keys valid.
+        values = {name: getattr(self, name) for name in ("kind", "revision", *self.DECISIVE)}
+        return digest({name: value for name, value in values.items() if value})
+
+    @property
+    def description(self) -> str:
+        return f"{self.model} ({self.kind})" if hasattr(self, "model") else self.kind
+
+
+class Prices(Settings):
+    """USD per million tokens, and per call for a service that reports no tokens."""
+
+    text_in: Price = 0
+    text_out: Price = 0
+    audio_in: Price = 0
+    audio_out: Price = 0
+    per_call: Price = 0
+
+    def of(self, usage: Usage) -> float:
+        per_million = sum(count * getattr(self, name) for name, count in vars(usage).items())
+        return self.per_call + per_million / 1e6
+
+
+class Metered(Engine):
+    """An engine whose calls may be scarce or cost money."""
+
+    concurrency: Annotated[int, Field(ge=1, le=512)] = 4
+    max_retries: Annotated[int, Field(ge=0)] = 4
+    daily_calls: Annotated[int, Field(ge=0)] | None = None
+    quota_reset: time = time(0, 0)
+    quota_zone: str = "UTC"
+    quota_name: str | None = None
+    requests_per_minute: Positive | None = None
+    prices: Prices | None = None
+    spending_cap: Price | None = None
+
+    @field_validator("quota_zone")
+    @classmethod
+    def _zone_exists(cls, zone: str) -> str:
+        if zone not in available_timezones():
+            raise ValueError(f"'{zone}' is no time zone. Use a name such as 'Asia/Seoul'.")
+        return zone
+
+    @model_validator(mode="after")
+    def _cap_has_prices(self) -> Self:
+        if self.spending_cap is not None and self.prices is None:
+            raise ValueError("spending_cap cannot be kept without prices. Add `prices`.")
+        return self
+
+    @property
+    def quota_key(self) -> str:
+        return digest(self.quota_name or self.identity)
+
+
+class Endpoint(Metered):
+    base_url: str = "https://api.openai.com/v1"
+    model: str
+    api_key_env: str | None = None
+    timeout: Positive = 180
+    params: dict[str, JsonValue] = {}
+
+    @field_validator("base_url")
+    @classmethod
+    def _url_is_plain_http(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("not an http(s) address. Write it like 'http://127.0.0.1:8000/v1'.")
+        if parts.username or parts.query:
+            raise ValueError("holds a login or a query. Put the key in .env and set api_key_env.")
+        return url.rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name_not_a_key(cls, name: str) -> str:
+        if not (name.isidentifier() and name.isascii() and (name.isupper() or len(name) < 24)):
+            raise ValueError("takes the name of a variable, like MY_API_KEY. Put the key in .env.")
+        return name
+
+    @property
+    def key_variable(self) -> str | None:
+        """A maker's usual variable is used for that maker's host alone."""
+        usual = {
+            "api.openai.com": "OPENAI_API_KEY",
+            "generativelanguage.googleapis.com": "GEMINI_API_KEY",
+        }
+        return self.api_key_env or usual.get(urlsplit(self.base_url).hostname or "")
+
+    @property
+    def quota_key(self) -> str:
+        return digest(self.quota_name or self.base_url)
+
+
+class MediaStorage(Settings):
+    """An S3-compatible bucket, for a server that takes media by URL."""
+
+    endpoint_url: str | None = None
+    bucket: str
+    region: str = "us-east-1"
+    access_key_env: str = "AWS_ACCESS_KEY_ID"
+    secret_key_env: str = "AWS_SECRET_ACCESS_KEY"
+
+
+class ChatEndpoint(Endpoint):
+    DECISIVE = ("model", "params", "speaker")
+
+    kind: Literal["openai"]
+    dialect: Literal[
+        "openai", "gemini", "kanana", "omniserve", "vllm", "vllm-omni", "llama-server"
+    ] = "openai"
+    speaker: str | None = None
+    # Each of these overrides what the dialect assumes.
+    structured: Literal["tool", "schema", "text"] | None = None
+    image_format: Literal["data-url", "base64"] | None = None
+    stream_audio: bool | None = None
+    pcm_rate: Count = 24_000
+    max_audio_seconds: Positive | None = None
+    storage: MediaStorage | None = None
+
+    @model_validator(mode="after")
+    def _omniserve_has_storage(self) -> Self:
+        if self.dialect == "omniserve" and self.storage is None:
+            raise ValueError("omniserve takes media by URL. Add `storage = {bucket = ...}`.")
+        return self
+
+
+class SpeechEndpoint(Endpoint):
+    DECISIVE = ("model", "params")
+
+    kind: Literal["openai-speech"]
+    voices: Voices = ["coral", "ash"]
+
+
+class GeminiSpeech(Endpoint):
+    DECISIVE = ("model", "params")
+
+    kind: Literal["gemini-tts"]
+    base_url: str = "https://generativelanguage.googleapis.com/v1beta"
+    model: str = "gemini-3.8-flash-tts"
+    voices: Voices = ["Kore", "Puck"]
+
+
+class Custom(Metered):
+    DECISIVE = ("provider", "params")
+
+    kind: Literal["custom"]
+    provider: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
+    params: dict[str, JsonValue] = {}
+    concurrency: Annotated[int, Field(ge=1, le=512)] = 1
+
+
+class Local(Engine):
+    """A model whose weights are loaded by a worker process."""
+
+    DECISIVE = ("model", "params", "dtype")
+
+    model: str
+    params: dict[str, JsonValue] = {}
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    python: str | None = None
+    replicas: Count = 1
+    batch_size: Count = 1
+    timeout: Positive = 900
+
+
+class Transformers(Local):
+    DECISIVE = (*Local.DECISIVE, "processor_params")
+
+    kind: Literal["transformers"]
+    processor_params: dict[str, JsonValue] = {}
+    batch_size: Count = 24
+
+
+class Whisper(Local):
+    kind: Literal["whisper"] = "whisper"
+    batch_size: Count = 12
+
+
+class Embedding(Local):
+    kind: Literal["embedding"]
+    model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    batch_size: Count = 64
+
+
+class Omni(Local):
+    DECISIVE = (*Local.DECISIVE, "speaker")
+
+    kind: Literal["qwen-omni", "minicpm-o"]
+    speaker: str | None = None
+
+
+class Espeak(Engine):
+    DECISIVE = ("words_per_minute",)
+
+    kind: Literal["espeak"] = "espeak"
+    words_per_minute: Annotated[int, Field(ge=80, le=450)] = 140
+    voices: Voices = ["ko+m3", "ko+f3"]
+
+
+class Supertonic(Engine):
+    kind: Literal["supertonic"]
+    model_dir: str | None = None
+    voices: Voices = ["F1", "M1"]
+
+
+class ModelVoice(Engine):
+    """One of the study's own models, reading aloud."""
+
+    kind: Literal["model"]
+    model: str
+    voices: list[str] = []
+
+
+class Imported(Engine):
+    kind: Literal["imported"]
+
+
+class LongerWins(Engine):
+    kind: Literal["longer"]
+
+
+_BY_KIND = Field(discriminator="kind")
+ModelEngine = Annotated[ChatEndpoint | Transformers | Omni | Custom | Imported, _BY_KIND]
+JudgeEngine = Annotated[ChatEndpoint | Transformers | Embedding | LongerWins | Custom, _BY_KIND]
+Voice = Annotated[
+    Espeak | Supertonic | SpeechEndpoint | GeminiSpeech | ModelVoice,
+    _BY_KIND,
+    BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value),
+]
+Ears = Annotated[
+    Whisper, BeforeValidator(lambda value: {"model": value} if isinstance(value, str) else value)
+]

@@ -1,0 +1,77 @@
+"""Validates study.toml, and words what is wrong with it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dotenv import load_dotenv
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from emo_assets.errors import InputError, suggest
+from emo_assets.study.base import Settings
+from emo_assets.study.location import data_dir_in, find_study, imported_models_dir, read_toml
+from emo_assets.study.schema import Study
+
+
+def load_study(given: Path | None = None) -> Study:
+    file = find_study(given)
+    table = read_toml(file)
+    load_dotenv(file.parent / ".env", encoding="utf-8-sig")
+    if "file" in table:
+        raise InputError(f"{file}: file: unknown key. Did you mean 'pool'?")
+    _enter_imported_models(file, table)
+    try:
+        return Study.model_validate({**table, "file": file})
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one; the misspelling is the cause.
+        first = min(error.errors(), key=lambda e: (e["type"] != "extra_forbidden", -len(e["loc"])))
+        raise InputError(f"{file}: {_explain(first, table)}") from None
+
+
+def _enter_imported_models(file: Path, table: dict[str, Any]) -> None:
+    models = table.setdefault("models", {})
+    if not isinstance(models, dict) or "pool" not in table:
+        return
+    folder = imported_models_dir(data_dir_in(file, table))
+    for manifest in sorted(folder.glob("*.json")):
+        own = models.get(manifest.stem, {})
+        if isinstance(own, dict) and own.get("kind", "imported") == "imported":
+            modalities = json.loads(manifest.read_text(encoding="utf-8"))["modalities"]
+            models[manifest.stem] = {"kind": "imported", **modalities, **own}
+
+
+def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
+    key = str(error["loc"][-1]) if error["loc"] else ""
+    place = list(_written_keys(error["loc"], table))
+    context = error.get("ctx", {})
+    match error["type"]:
+        case "extra_forbidden":
+            fix = suggest(key, sorted(_known_keys(Settings) - {key, "engine", "file"}))
+            problem = "not a key of this table. " + (
+                fix if fix.startswith("Did") else "Remove it, or see docs/configuration.md."
+            )
+        case "missing":
+            problem = f"`{key}` is missing. Add it."
+        case "union_tag_not_found":
+            problem = '`kind` is missing. Add it, for example kind = "openai".'
+        case "union_tag_invalid":
+            problem = f"kind '{context['tag']}' is unknown. Use one of: {context['expected_tags']}."
+        case "value_error":
+            problem = str(context["error"])
+        case _:
+            problem = f"{error['msg']}."
+    return f"{'.'.join(place)}: {problem}" if place else problem
+
+
+def _written_keys(location: tuple[int | str, ...], table: Any) -> Iterator[str]:
+    """Pydantic's path to an error, less the steps that the user did not write."""
+    for step in location:
+        if isinstance(table, dict) and step in table:
+            table = table[step]
+            yield str(step)
+
+
+def _known_keys(settings: type[Settings]) -> set[str]:
+    return set(settings.model_fields).union(*map(_known_keys, settings.__subclasses__()))

@@ -1,0 +1,123 @@
+"""Contestants and judges: an engine, and the part it plays in the study."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from emo_assets.study.base import Settings
+from emo_assets.study.engines import (
+    ChatEndpoint,
+    Custom,
+    Ears,
+    Embedding,
+    JudgeEngine,
+    LongerWins,
+    ModelEngine,
+    Transformers,
+    Voice,
+)
+from emo_assets.study.wording import Axis, check_judge_prompt
+
+Rubric = Literal["reference", "separated"] | Annotated[dict[str, Axis], Field(min_length=1)]
+_SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
+
+
+class Role(Settings):
+    enabled: bool = True
+    ears: Ears | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_engine_keys(cls, table: Any) -> Any:
+        """study.toml keeps the role's keys and its engine's keys in one flat table."""
+        if not isinstance(table, dict):
+            return table
+        own = set(cls.model_fields) - {"engine"}
+        engine = {key: value for key, value in table.items() if key not in own}
+        return {**{key: table[key] for key in own & set(table)}, "engine": engine}
+
+
+class Model(Role):
+    engine: ModelEngine
+    inputs: list[Literal["text", "image", "audio"]] = ["text"]
+    outputs: list[Literal["text", "audio"]] = ["text"]
+    voice: Voice | None = None
+
+    @model_validator(mode="after")
+    def _modalities_are_possible(self) -> Self:
+        if self.ears and "audio" not in self.inputs:
+            raise ValueError('has ears but takes no audio. Add "audio" to inputs.')
+        if self.voice and not self.speaks:
+            raise ValueError('has a voice but gives no audio. Add "audio" to outputs.')
+        is_local = isinstance(self.engine, Transformers)
+        if is_local and "audio" in self.inputs and not self.ears:
+            raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
+        is_mute = isinstance(self.engine, ChatEndpoint) and self.engine.dialect in _SILENT_DIALECTS
+        if (is_local or is_mute) and self.speaks and not self.voice:
+            raise ValueError('cannot speak by itself. Add voice = "espeak", or drop "audio".')
+        return self
+
+    @property
+    def speaks(self) -> bool:
+        return "audio" in self.outputs
+
+    @property
+    def is_cascade(self) -> bool:
+        return bool(self.ears or self.voice)
+
+    @property
+    def description(self) -> str:
+        chain = " → ".join(e.description for e in (self.ears, self.engine, self.voice) if e)
+        return f"cascade: {chain}" if self.is_cascade else chain
+
+
+class Judge(Role):
+    engine: JudgeEngine
+    modality: Literal["text", "audio"] = "text"
+    pairs: list[tuple[str, str]] | None = None
+    anchor: str | None = None
+    prompt: str | None = None
+    rubric: Rubric | None = None
+    controls: bool = False
+    control_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    common_voice: bool = False
+
+    @field_validator("prompt")
+    @classmethod
+    def _prompt_is_complete(cls, prompt: str) -> str:
+        check_judge_prompt(prompt)
+        return prompt
+
+    @model_validator(mode="after")
+    def _setting_is_possible(self) -> Self:
+        if self.pairs is not None and self.anchor:
+            raise ValueError("has both pairs and anchor. Keep one.")
+        hears = self.modality == "audio"
+        if not hears and (self.ears or self.common_voice):
+            raise ValueError('ears and common_voice are for speech. Set modality = "audio".')
+        if hears and isinstance(self.engine, Transformers | Embedding) and not self.ears:
+            raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
+        is_audio_model = isinstance(self.engine, ChatEndpoint) and self.engine.model.startswith(
+            "gpt-audio"
+        )
+        if is_audio_model and (not hears or self.ears):
+            raise ValueError("gpt-audio models refuse a request without audio. Use a text model.")
+        return self
+
+    @property
+    def is_baseline(self) -> bool:
+        return isinstance(self.engine, Embedding | LongerWins)
+
+    @property
+    def speaks_through_tts(self) -> bool:
+        return self.modality == "audio" and (self.controls or self.common_voice)
+
+    @property
+    def is_generative(self) -> bool:
+        return isinstance(self.engine, ChatEndpoint | Custom)
+
+    @property
+    def description(self) -> str:
+        if self.ears:
+            return f"{self.engine.description}, through a transcript by {self.ears.model}"
+        return self.engine.description

@@ -1,0 +1,225 @@
+"""The whole of study.toml."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from emo_assets.errors import suggest
+from emo_assets.records import HUMAN, UNPARSED
+from emo_assets.study.base import Settings
+from emo_assets.study.engines import (
+    Count,
+    Ears,
+    Embedding,
+    Endpoint,
+    Engine,
+    Espeak,
+    Metered,
+    ModelVoice,
+    Voice,
+)
+from emo_assets.study.roles import Judge, Model, Rubric
+from emo_assets.study.variants import DEFAULT_VARIANTS, VARIANTS
+from emo_assets.study.wording import CATEGORIES, RUBRICS, TONES, Axis, Prompts, Tone
+
+NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+NAME_RULE = "Use up to 64 letters, digits, '_', '.' and '-'."
+PEOPLE = {"text": "people-text", "audio": "people-audio"}
+
+
+class Cluster(Settings):
+    broker_env: str = "EMO_BROKER_URL"
+    redeliver_after_seconds: Count = 3_600
+
+    @property
+    def celery_settings(self) -> dict[str, object]:
+        """A step is confirmed only when it ends, so that a dead worker's step goes to another."""
+        patience = {"visibility_timeout": self.redeliver_after_seconds}
+        return {
+            "task_acks_late": True,
+            "task_reject_on_worker_lost": True,
+            "worker_prefetch_multiplier": 1,
+            "broker_transport_options": patience,
+        }
+
+
+class Study(Settings):
+    file: Path = Field(exclude=True)
+    pool: str | None = None
+    data_dir: str = "data"
+    per_category: Count | None = None
+    categories: Literal["pool"] | Annotated[list[str], Field(min_length=2)] = CATEGORIES
+    tasks: Annotated[list[Literal["classify", "respond"]], Field(min_length=1)] = [
+        "classify",
+        "respond",
+    ]
+    variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
+    audio_situation: bool = True
+    pause_seconds: Annotated[float, Field(ge=0, le=5)] = 0.5
+    seed: int = 0
+    note: str | None = None
+    gpus: list[Annotated[int, Field(ge=0)]] = []
+    resume_daily: bool = False
+    files_port: Annotated[int, Field(ge=1, le=65_535)] = 3_070
+    tts: Voice = Espeak()
+    intelligibility: Ears | None = None
+    prompts: Prompts = Prompts()
+    rubric: Rubric = "reference"
+    tones: dict[str, Tone] = {}
+    models: dict[str, Model] = {}
+    judges: dict[str, Judge] = {}
+    cluster: Cluster | None = None
+
+    @field_validator("tasks", "variants", "gpus", "categories")
+    @classmethod
+    def _no_repeats(cls, values: list) -> list:
+        if isinstance(values, list) and len(set(values)) < len(values):
+            raise ValueError("lists a value twice. Keep one.")
+        return values
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        for variant in self.variants:
+            if variant not in VARIANTS:
+                raise ValueError(f"variants: '{variant}' is unknown. {suggest(variant, VARIANTS)}")
+        if UNPARSED in self.categories:
+            raise ValueError(f"categories: '{UNPARSED}' is reserved. Rename it.")
+        if self.pool is None and (self.models or self.judges):
+            raise ValueError('pool: models and judges need dialogues. Add pool = "FILE".')
+        self._check_names()
+        self._check_engines()
+        for name, judge in self.active_judges.items():
+            self._check_pairs(name, judge)
+            if not self.axes(judge):
+                raise ValueError(f"judges.{name}: no axis of the rubric suits it. Add one.")
+        return self
+
+    def _check_names(self) -> None:
+        for section, reserved in (("models", [HUMAN]), ("judges", list(PEOPLE.values()))):
+            for name in getattr(self, section):
+                if not NAME_PATTERN.fullmatch(name):
+                    raise ValueError(f"{section}.{name}: not a usable name. {NAME_RULE}")
+                if name in reserved:
+                    raise ValueError(f"{section}.{name}: that name is reserved. Choose another.")
+
+    def _check_engines(self) -> None:
+        for voice in (self.tts, *(model.voice for model in self.active_models.values())):
+            if isinstance(voice, ModelVoice):
+                reader = self.models.get(voice.model)
+                if (
+                    not reader
+                    or not reader.speaks
+                    or reader.voice
+                    or reader.engine.kind == "imported"
+                ):
+                    raise ValueError(
+                        f"'{voice.model}' cannot read aloud. "
+                        'Name a model of this study with "audio" in outputs and no voice.'
+                    )
+        endpoints = [(name, e) for name, e in self.engines() if isinstance(e, Endpoint)]
+        for (name, one), (other_name, other) in combinations(endpoints, 2):
+            same_role = name.split(".")[0] == other_name.split(".")[0]
+            if same_role and one.identity == other.identity and one.base_url != other.base_url:
+                raise ValueError(
+                    f"{name} and {other_name} differ only in base_url, so they would share their "
+                    'stored answers. Give one of them revision = "some label".'
+                )
+
+    def _check_pairs(self, name: str, judge: Judge) -> None:
+        named = [model for pair in judge.pairs or [] for model in pair]
+        for model in [*named, *filter(None, [judge.anchor])]:
+            if model != HUMAN and model not in self.models:
+                fix = suggest(model, [*self.models, HUMAN])
+                raise ValueError(f"judges.{name}: there is no model '{model}'. {fix}")
+            if judge.modality == "audio" and (model == HUMAN or not self.models[model].speaks):
+                raise ValueError(
+                    f"judges.{name} listens, but '{model}' gives only text. "
+                    "Pair it with models that speak, or use a text judge."
+                )
+        if judge.anchor and judge.anchor not in self.candidates(judge.modality):
+            raise ValueError(
+                f"judges.{name}: its anchor '{judge.anchor}' is switched off. "
+                "Remove `anchor` to compare all models with each other."
+            )
+        if any(first == second for first, second in judge.pairs or []):
+            raise ValueError(f"judges.{name}: a model is paired with itself. Use controls = true.")
+
+    def path(self, relative: str) -> Path:
+        return self.file.parent / Path(relative).expanduser()
+
+    @property
+    def data_path(self) -> Path:
+        return self.path(self.data_dir)
+
+    @property
+    def active_models(self) -> dict[str, Model]:
+        return {name: model for name, model in self.models.items() if model.enabled}
+
+    @property
+    def active_judges(self) -> dict[str, Judge]:
+        if "respond" not in self.tasks:
+            return {}
+        return {name: judge for name, judge in self.judges.items() if judge.enabled}
+
+    def engines(self) -> Iterator[tuple[str, Engine]]:
+        """Every engine in use, with its place in study.toml."""
+        yield "tts", self.tts
+        if self.intelligibility:
+            yield "intelligibility", self.intelligibility
+        roles: list[tuple[str, Model | Judge]] = [
+            *((f"models.{name}", model) for name, model in self.active_models.items()),
+            *((f"judges.{name}", judge) for name, judge in self.active_judges.items()),
+        ]
+        for place, role in roles:
+            yield place, role.engine
+            for attachment in ("ears", "voice"):
+                if engine := getattr(role, attachment, None):
+                    yield f"{place}.{attachment}", engine
+
+    def limits(self, engine: Metered) -> Metered:
+        """The settings that ration an engine: an entry cannot dodge its own model's quota."""
+        twins = (
+            other
+            for _, other in self.engines()
+            if isinstance(other, Metered)
+            and other.daily_calls is not None
+            and other.quota_key == engine.quota_key
+            and getattr(other, "model", None) == getattr(engine, "model", None)
+        )
+        if engine.daily_calls is not None or not (twin := next(twins, None)):
+            return engine
+        shared = {key: getattr(twin, key) for key in ("daily_calls", "quota_reset", "quota_zone")}
+        return engine.model_copy(update=shared)
+
+    def candidates(self, modality: str) -> list[str]:
+        if modality == "audio":
+            return [name for name, model in self.active_models.items() if model.speaks]
+        return [*self.active_models, HUMAN]
+
+    def pairs(self, judge: Judge) -> list[tuple[str, str]]:
+        """Each pair once, without models that are switched off."""
+        every = combinations(self.candidates(judge.modality), 2)
+        if judge.pairs is not None:
+            wanted = {frozenset(pair) for pair in judge.pairs}
+            return [pair for pair in every if frozenset(pair) in wanted]
+        return [pair for pair in every if not judge.anchor or judge.anchor in pair]
+
+    def rubric_axes(self, rubric: Rubric | None = None) -> dict[str, Axis]:
+        chosen = rubric or self.rubric
+        return RUBRICS[chosen] if isinstance(chosen, str) else chosen
+
+    def axes(self, judge: Judge) -> dict[str, Axis]:
+        """The axes that this judge answers."""
+        axes = self.rubric_axes(judge.rubric)
+        if isinstance(judge.engine, Embedding):
+            axes = {name: axis for name, axis in axes.items() if "mismatch" in axis.detects}
+        if judge.ears:
+            return {name: axis for name, axis in axes.items() if axis.text and not axis.voice_only}
+        return {name: axis for name, axis in axes.items() if getattr(axis, judge.modality)}
+
+    def tone(self, category: str) -> Tone | None:
+        return self.tones.get(category) or TONES.get(category)

@@ -1,0 +1,34 @@
+"""The ways a dialogue can be presented. A new text or image variant is one entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from emo_assets.records import Turn, transcript
+
+
+def _bare(situation: str, turns: tuple[Turn, ...]) -> str:
+    return transcript(turns)
+
+
+def _with_situation(situation: str, turns: tuple[Turn, ...]) -> str:
+    return f"[상황]\n{situation}\n\n{transcript(turns)}"
+
+
+@dataclass(frozen=True)
+class Variant:
+    modality: str
+    file_suffix: str
+    # Given only the turns that the task may show, so no variant can leak the last one.
+    compose: Callable[[str, tuple[Turn, ...]], str] = _bare
+    emotional: bool = False
+
+
+VARIANTS = {
+    "text-bare": Variant("text", "text.txt"),
+    "text-ctx": Variant("text", "text-ctx.txt", _with_situation),
+    "image-bare": Variant("image", "image.png"),
+    "image-ctx": Variant("image", "image-ctx.png", _with_situation),
+    "audio-neutral": Variant("audio", "neutral.wav"),
+    "audio-emotion": Variant("audio", "emotion.wav", emotional=True),
+}
+DEFAULT_VARIANTS = ["text-bare", "image-bare", "audio-neutral", "audio-emotion"]
