@@ -1,0 +1,71 @@
+"""Where "OpenAI-compatible" servers differ. A new dialect is one entry in DIALECTS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from emo_assets.study.engines import ChatEndpoint
+
+Body = dict[str, Any]
+_BOTH = ["text", "audio"]
+_TEXT_ONLY = {"modalities": ["text"]}
+
+
+def _openai_speech(voice: str | None) -> Body:
+    return {"modalities": _BOTH, "audio": {"voice": voice or "alloy", "format": "wav"}}
+
+
+def _kanana_speech(voice: str | None) -> Body:
+    return {"modalities": _BOTH, "audio": {"voice": voice or "preset_spk_1"}}
+
+
+def _vllm_omni_speech(voice: str | None) -> Body:
+    return {"modalities": _BOTH, "audio": {"format": "wav"}} | ({"voice": voice} if voice else {})
+
+
+@dataclass(frozen=True)
+class Dialect:
+    structured: str = "text"
+    image_format: str = "data-url"
+    stream_audio: bool = False
+    max_audio_seconds: float | None = None
+    input_rate: int | None = None
+    media_by_url: bool = False
+    speaks_when_asked: bool = False
+    # Keys added to the body: always, for a spoken reply, for a written one, and for a
+    # written reply to speech.
+    always: Body = field(default_factory=dict)
+    spoken: Callable[[str | None], Body] = lambda voice: {}
+    written: Body = field(default_factory=dict)
+    written_after_hearing: Body = field(default_factory=dict)
+
+
+DIALECTS = {
+    # gpt-audio takes a function call but no response schema.
+    "openai": Dialect("tool", spoken=_openai_speech, written_after_hearing=_TEXT_ONLY),
+    "gemini": Dialect("tool"),
+    "kanana": Dialect(
+        image_format="base64",
+        stream_audio=True,
+        max_audio_seconds=60,
+        input_rate=16_000,
+        spoken=_kanana_speech,
+        written=_TEXT_ONLY,
+    ),
+    "omniserve": Dialect(
+        media_by_url=True,
+        speaks_when_asked=True,
+        always={"chat_template_kwargs": {"skip_reasoning": True}},
+    ),
+    "vllm": Dialect("schema"),
+    # Without `modalities`, vLLM-Omni speaks every reply.
+    "vllm-omni": Dialect(spoken=_vllm_omni_speech, written=_TEXT_ONLY),
+    "llama-server": Dialect("schema"),
+}
+_OVERRIDES = ("structured", "image_format", "stream_audio", "max_audio_seconds")
+
+
+def dialect_of(endpoint: ChatEndpoint) -> Dialect:
+    overrides = {name: getattr(endpoint, name) for name in _OVERRIDES}
+    chosen = {name: value for name, value in overrides.items() if value is not None}
+    return replace(DIALECTS[endpoint.dialect], **chosen)

@@ -1,0 +1,38 @@
+"""The parts of an item in, speech out."""
+
+import base64
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import soundfile
+import soxr
+from PIL import Image
+
+HEARING_RATE = 16_000
+
+Item = dict[str, Any]
+Answers = Iterator[tuple[int, dict[str, Any]]]
+
+
+def load_part(part: dict[str, str]) -> Any:
+    """Text as a str, a picture as an RGB image, sound as mono floats at 16 kHz."""
+    if part["type"] == "text":
+        return part["text"]
+    if part["type"] == "image":
+        return Image.open(part["path"]).convert("RGB")
+    frames, rate = soundfile.read(part["path"], dtype="float32", always_2d=True)
+    mono = frames.mean(axis=1)
+    return mono if rate == HEARING_RATE else soxr.resample(mono, rate, HEARING_RATE)
+
+
+def load_parts(item: Item, kind: str) -> list[Any]:
+    return [load_part(part) for part in item["parts"] if part["type"] == kind]
+
+
+def encode_speech(waveform: Any, rate: int) -> str:
+    samples = waveform.detach().float().cpu().numpy().reshape(-1)
+    buffer = io.BytesIO()
+    soundfile.write(buffer, np.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
+    return base64.b64encode(buffer.getvalue()).decode()

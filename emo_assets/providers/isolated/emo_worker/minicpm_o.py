@@ -1,0 +1,57 @@
+"""MiniCPM-o 2.6, through its own remote code on transformers 4.44."""
+
+from typing import Any
+
+import torch
+import transformers
+
+from . import weights
+from .media import Answers, Item, encode_speech, load_part
+
+
+class Adapter:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        source = {"revision": settings["revision"], "trust_remote_code": True}
+        device = weights.device_of(settings)
+        model = transformers.AutoModel.from_pretrained(
+            settings["model"],
+            attn_implementation="sdpa",
+            torch_dtype=weights.dtype_of(settings),
+            **source,
+        )
+        self.model = model.eval().to(device)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(settings["model"], **source)
+        self.speaker = settings["speaker"]
+        self.can_speak = False
+        # Its `sampling=False` means beam search, so the maker's speech examples are the default.
+        self.params = {"sampling": True, "temperature": 0.3, "max_new_tokens": 256}
+        self.params |= settings["params"]
+
+    def answer(self, items: list[Item]) -> Answers:
+        # One at a time: a batched call never speaks.
+        for index, item in enumerate(items):
+            yield index, self._answer(item)
+
+    def _answer(self, item: Item) -> dict[str, Any]:
+        messages = [{"role": "user", "content": [load_part(part) for part in item["parts"]]}]
+        speech = {}
+        if item["want_audio"]:
+            messages.insert(0, self._voice_prompt(item["options"].get("voice") or self.speaker))
+            # Without use_tts_template, text and image input silently give no audio.
+            speech = {"use_tts_template": True, "generate_audio": True}
+        torch.manual_seed(item["seed"])
+        result = self.model.chat(msgs=messages, tokenizer=self.tokenizer, **speech, **self.params)
+        text = result if isinstance(result, str) else result.text
+        size = len(self.tokenizer.encode(text, add_special_tokens=False))
+        reply = {"text": text, "truncated": size >= self.params["max_new_tokens"]}
+        if getattr(result, "audio_wav", None) is not None:
+            reply["audio"] = encode_speech(result.audio_wav, result.sampling_rate)
+        return reply
+
+    def _voice_prompt(self, reference_wav: str | None) -> Any:
+        if not self.can_speak:
+            self.model.init_tts()
+            self.model.tts.float()
+            self.can_speak = True
+        voice = load_part({"type": "audio", "path": reference_wav}) if reference_wav else None
+        return self.model.get_sys_prompt(ref_audio=voice, mode="audio_assistant", language="en")

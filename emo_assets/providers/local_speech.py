@@ -1,0 +1,75 @@
+"""Voices that run on this CPU. Neither follows an instruction, so a tone is pitch and rate."""
+
+import ctypes
+import threading
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import espeakng_loader
+
+from emo_assets.audio import SPEECH_RATE, Clip
+from emo_assets.providers.base import CallFailed, Provider, Stopped
+from emo_assets.records import Raw, Request
+
+_SYNCHRONOUS, _RATE, _PITCH, _UTF8, _BY_CHARACTER = 2, 1, 3, 1, 1
+_NORMAL_PITCH = 50
+_SUPERTONIC_RATE = 44_100
+_SUPERTONIC_SPEED = 1.05
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
+# eSpeak's state is global to the process.
+_espeak_in_use = threading.Lock()
+
+
+@cache
+def _espeak() -> tuple[ctypes.CDLL, int]:
+    library = ctypes.CDLL(espeakng_loader.get_library_path())
+    data = espeakng_loader.get_data_path().encode()
+    return library, library.espeak_Initialize(_SYNCHRONOUS, 0, data, 0)
+
+
+class EspeakVoice(Provider):
+    def __init__(self, words_per_minute: int) -> None:
+        self._words_per_minute = words_per_minute
+
+    def answer(self, request: Request) -> Raw:
+        chunks: list[bytes] = []
+
+        def collect(samples: int, count: int, events: Any) -> int:
+            chunks.append(ctypes.string_at(samples, 2 * count) if count > 0 else b"")
+            return 0
+
+        callback = _Callback(collect)
+        options = request.options
+        # Control characters would be taken as commands, and a NUL would end the text.
+        text = "".join(c if c.isprintable() else " " for c in request.text).encode()
+        with _espeak_in_use:
+            library, rate = _espeak()
+            library.espeak_SetSynthCallback(callback)
+            if library.espeak_SetVoiceByName(options["voice"].encode()):
+                raise Stopped("no_voice", f"eSpeak has no voice '{options['voice']}'. Try 'ko+f3'.")
+            library.espeak_SetParameter(_RATE, round(self._words_per_minute * options["rate"]), 0)
+            library.espeak_SetParameter(_PITCH, round(_NORMAL_PITCH * options["pitch"]), 0)
+            size = ctypes.c_size_t(len(text) + 1)
+            if code := library.espeak_Synth(text, size, 0, _BY_CHARACTER, 0, _UTF8, None, None):
+                raise CallFailed("provider_error", f"eSpeak returned {code}")
+        return Raw("sound", Clip.from_pcm(b"".join(chunks), rate).at(SPEECH_RATE).wav())
+
+
+class SupertonicVoice(Provider):
+    def __init__(self, model_dir: Path | None) -> None:
+        try:
+            import supertonic
+        except ImportError:
+            raise Stopped("not_installed", "this voice needs: pip install supertonic") from None
+        offline = {"model_dir": model_dir, "auto_download": False} if model_dir else {}
+        self._tts = supertonic.TTS(**offline)
+
+    def answer(self, request: Request) -> Raw:
+        waveform, _ = self._tts.synthesize(
+            request.text,
+            voice_style=self._tts.get_voice_style(voice_name=request.options["voice"]),
+            lang="ko",
+            speed=min(2.0, max(0.7, _SUPERTONIC_SPEED * request.options["rate"])),
+        )
+        return Raw("sound", Clip.from_floats(waveform.reshape(-1), _SUPERTONIC_RATE).wav())

@@ -1,0 +1,82 @@
+"""The count of calls that an endpoint has had today, shared by every process."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from emo_assets.store.files import write_atomically
+from emo_assets.store.store import Store
+from emo_assets.study.engines import Metered
+
+_KEPT_MINUTES = 2 * 24 * 60
+
+
+class Quota:
+    """Calls are counted by the minute, so a corrected reset time recounts them rightly."""
+
+    def __init__(self, store: Store, limits: Metered) -> None:
+        self._store = store
+        self._limits = limits
+        self._path = store.root / "quota" / f"{limits.quota_key}.json"
+
+    def last_reset(self) -> datetime:
+        zone = ZoneInfo(self._limits.quota_zone)
+        now = datetime.fromtimestamp(time.time(), zone)
+        reset = datetime.combine(now.date(), self._limits.quota_reset, zone)
+        return reset if reset <= now else reset - timedelta(days=1)
+
+    def next_reset(self) -> datetime:
+        return self.last_reset() + timedelta(days=1)
+
+    def remaining(self) -> int | None:
+        if self._limits.daily_calls is None:
+            return None
+        first_minute = self.last_reset().timestamp() // 60
+        used = sum(n for minute, n in self._read()["calls"].items() if int(minute) >= first_minute)
+        return max(0, self._limits.daily_calls - used)
+
+    def take(self) -> bool:
+        """Count a call before it is made, so that a crash can only overcount."""
+        if self._limits.daily_calls is None:
+            return True
+        with self._ledger() as ledger:
+            if not self.remaining():
+                return False
+            self._count(ledger, 1)
+            return True
+
+    def give_back(self) -> None:
+        """Uncount a call that never reached the model."""
+        if self._limits.daily_calls is not None:
+            with self._ledger() as ledger:
+                self._count(ledger, -1)
+
+    def seconds_until_turn(self) -> float:
+        """Book the next free moment under `requests_per_minute`."""
+        if self._limits.requests_per_minute is None:
+            return 0
+        with self._ledger() as ledger:
+            turn = max(time.time(), ledger["next_turn"])
+            ledger["next_turn"] = turn + 60 / self._limits.requests_per_minute
+            return turn - time.time()
+
+    def _count(self, ledger: dict[str, Any], change: int) -> None:
+        now = int(time.time() // 60)
+        calls = {m: n for m, n in ledger["calls"].items() if int(m) > now - _KEPT_MINUTES}
+        ledger["calls"] = calls | {str(now): calls.get(str(now), 0) + change}
+
+    def _read(self) -> dict[str, Any]:
+        if not self._path.exists():
+            return {"calls": {}, "next_turn": 0}
+        return json.loads(self._path.read_bytes())
+
+    @contextmanager
+    def _ledger(self) -> Iterator[dict[str, Any]]:
+        with self._store.lock(f"quota-{self._limits.quota_key}"):
+            ledger = self._read()
+            yield ledger
+            write_atomically(self._path, json.dumps(ledger).encode())

@@ -1,0 +1,130 @@
+"""The truth of a study: every reply as it arrived. docs/store.md describes the format."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock
+
+from emo_assets.errors import InputError
+from emo_assets.records import Media, Raw
+from emo_assets.store.files import sync_folder, write_atomically
+from emo_assets.store.journal import Journal, Record
+
+FORMAT_VERSION = 1
+INLINE_BYTES = 16_384
+_SUFFIXES = {"audio": ".wav", "image": ".png"}
+
+
+def check_format(data_dir: Path) -> None:
+    marker = data_dir / "store" / "FORMAT"
+    found = marker.read_text().strip() if marker.exists() else str(FORMAT_VERSION)
+    if found != str(FORMAT_VERSION):
+        raise InputError(
+            f"{marker}: this store has format {found}, newer than the format {FORMAT_VERSION} "
+            "that this emo-assets reads. Upgrade emo-assets; the store was not touched."
+        )
+
+
+def named_lock(data_dir: Path, name: str) -> BaseFileLock:
+    """A lock across processes, which the system releases when its holder dies."""
+    return FileLock(data_dir / "locks" / f"{name}.lock")
+
+
+class Store:
+    def __init__(self, data_dir: Path) -> None:
+        check_format(data_dir)
+        self.root = data_dir / "store"
+        self.answers: dict[tuple[str, int], Record] = {}
+        self.errors: dict[str, Record] = {}
+        self.retries: dict[str, Record] = {}
+        self.votes: dict[tuple[str, str], Record] = {}
+        self.stops: list[Record] = []
+        self.notes: dict[str, Any] = {}
+        self._journal = Journal(self.root / "journal")
+        self._blobs = self.root / "blobs"
+        self._indexing = threading.Lock()
+        self._is_marked = False
+        self.refresh()
+
+    def refresh(self) -> None:
+        with self._indexing:
+            for record in self._journal.read_new():
+                self._index(record)
+
+    def mark_format(self) -> None:
+        if not self._is_marked and not (self.root / "FORMAT").exists():
+            write_atomically(self.root / "FORMAT", f"{FORMAT_VERSION}\n".encode())
+        self._is_marked = True
+
+    def add(self, record_type: str, durable: bool = True, **fields: Any) -> None:
+        self.mark_format()
+        record = {"type": record_type, "at": time.time(), **fields}
+        self._journal.append(record, durable=durable)
+        with self._indexing:
+            self._index(record)
+
+    def add_answer(self, raw: Raw, **fields: Any) -> None:
+        if len(raw.body) <= INLINE_BYTES and raw.format != "sound":
+            fields["body"] = raw.body.decode(errors="surrogateescape")
+        else:
+            fields["blob"] = self.put_blob(raw.body, ".wav" if raw.format == "sound" else ".raw")
+        self.add("answer", format=raw.format, **fields)
+
+    def raw(self, answer: Record) -> Raw:
+        if "body" in answer:
+            return Raw(answer["format"], answer["body"].encode(errors="surrogateescape"))
+        return Raw(answer["format"], self.blob_path(answer["blob"]).read_bytes())
+
+    def derive(self, key: str, compute: Callable[[], Any], durable: bool = False) -> Any:
+        """The JSON value first computed under this key. Most can be made again, so need no sync."""
+        if key not in self.notes:
+            self.add("note", durable, key=key, value=compute())
+        return self.notes[key]
+
+    def put_blob(self, data: bytes, suffix: str) -> str:
+        self.mark_format()
+        name = hashlib.sha256(data).hexdigest() + suffix
+        path = self.blob_path(name)
+        if not path.exists():
+            write_atomically(path, data)
+            sync_folder(path.parent)
+        return name
+
+    def blob_path(self, name: str) -> Path:
+        return self._blobs / f"{name[:2]}/{name}"
+
+    def put_media(self, kind: str, data: bytes, seconds: float | None = None) -> Record:
+        """Store a picture or a clip, and return the JSON value that `media` reads."""
+        return {"blob": self.put_blob(data, _SUFFIXES[kind]), "seconds": seconds}
+
+    def media(self, stored: Record) -> Media:
+        sha256, suffix = stored["blob"].split(".")
+        path = self.blob_path(stored["blob"])
+        return Media("audio" if suffix == "wav" else "image", sha256, path, stored["seconds"])
+
+    def lock(self, name: str) -> BaseFileLock:
+        return named_lock(self.root.parent, name)
+
+    def _index(self, record: Record) -> None:
+        match record["type"]:
+            case "answer":
+                self.answers.setdefault((record["key"], record["attempt"]), record)
+            case "note":
+                self.notes.setdefault(record["key"], record["value"])
+            case "error":
+                _keep_latest(self.errors, record["key"], record)
+            case "retry":
+                _keep_latest(self.retries, record["key"], record)
+            case "vote":
+                _keep_latest(self.votes, (record["rater"], record["key"]), record)
+            case "stop":
+                self.stops.append(record)
+
+
+def _keep_latest(index: dict[Any, Record], key: Any, record: Record) -> None:
+    if key not in index or index[key]["at"] <= record["at"]:
+        index[key] = record
