@@ -1,0 +1,8 @@
+-- One row per classification that was answered. An unparsed one is wrong; an absent one is left out.
+SELECT
+    model, variant, sample_id, outputs.category, label, is_correct::INTEGER AS correct,
+    holds_own_label
+FROM main.outputs
+JOIN main.samples USING (sample_id)
+WHERE task = 'classify' AND label IS NOT NULL
+ORDER BY model, variant, sample_id

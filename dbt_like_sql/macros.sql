@@ -1,0 +1,25 @@
+-- Aggregates over one row per dialogue, where `total` sums that dialogue's `n` scores.
+-- interval_low and interval_high are Python: emo_assets/stats/intervals.py.
+-- Rounding hides the last bits, which depend on the order of a parallel sum.
+
+CREATE TEMP MACRO rate(total, n) AS round(sum(total) / nullif(sum(n), 0), 12);
+
+CREATE TEMP MACRO n_dialogues(n) AS count(nullif(n, 0));
+
+CREATE TEMP MACRO clustered_se(total, n) AS round(
+    sqrt(
+        n_dialogues(n) / nullif(n_dialogues(n) - 1, 0)
+        * round(abs(
+            sum(total * total)
+            - 2 * sum(total * n) * sum(total) / nullif(sum(n), 0)
+            + sum(n * n) * pow(sum(total) / nullif(sum(n), 0), 2)
+        ), 9)
+    ) / nullif(sum(n), 0),
+    12
+);
+
+CREATE TEMP MACRO rate_low(total, n) AS
+    interval_low(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n));
+
+CREATE TEMP MACRO rate_high(total, n) AS
+    interval_high(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n));

@@ -1,0 +1,20 @@
+-- One row per model, task and variant, and per judge and variant. A judge's count is of verdicts:
+-- one for each order and axis, without the controls.
+WITH cells AS (
+    SELECT 'outputs' AS stage, model, NULL AS judge, task, variant, status FROM main.outputs
+    UNION ALL
+    SELECT 'verdicts', NULL, judge, 'judge', variant, status FROM main.verdicts WHERE control IS NULL
+)
+
+SELECT
+    stage, model, judge, task, variant,
+    count(*) AS n_planned,
+    count(*) FILTER (status = 'ok') AS n_ok,
+    count(*) FILTER (status = 'pending') AS n_pending,
+    count(*) FILTER (status = 'failed') AS n_failed,
+    count(*) FILTER (status = 'no_audio') AS n_no_audio,
+    count(*) FILTER (status = 'unsupported') AS n_unsupported,
+    n_ok / nullif(n_planned - n_unsupported, 0) AS coverage
+FROM cells
+GROUP BY stage, model, judge, task, variant
+ORDER BY stage, model, judge, task, variant

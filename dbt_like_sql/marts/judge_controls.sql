@@ -1,0 +1,65 @@
+-- One row per judge, axis and check that applies to it. docs/judges.md explains the thresholds.
+WITH limits ("check", floor, ceiling, is_required) AS (
+    VALUES
+        ('self', 0.7, 1.0, true),
+        ('mismatch', 0.7, 1.0, true),
+        ('padded', 0.4, 1.0, true),
+        ('degraded', 0.7, 1.0, true),
+        ('repeat', 0.7, 1.0, true),
+        ('position', 0.35, 0.65, false),
+        ('consistency', NULL, 1.0, false)
+),
+
+choices AS (
+    SELECT judge, modality, axis, unnest([score_as_first, 1 - score_as_second]) AS first_score
+    FROM intermediate.matches
+    WHERE is_consistent IS NOT NULL
+),
+
+-- How often the two orders would agree if the judge drew its answers blindly, at its own rates.
+chance AS (
+    SELECT
+        judge, modality, axis,
+        2 * avg((first_score > 0.5)::INTEGER) * avg((first_score < 0.5)::INTEGER)
+            + pow(avg((first_score = 0.5)::INTEGER), 2) AS chance
+    FROM choices
+    GROUP BY judge, modality, axis
+),
+
+-- These describe the judge, not the dialogues, so each unit counts as one trial.
+measured AS (
+    SELECT
+        judge, modality, axis, "check", count(*) AS n_units,
+        rate(score, 1) AS rate, rate_low(score, 1) AS ci_low, rate_high(score, 1) AS ci_high
+    FROM intermediate.control_scores
+    GROUP BY judge, modality, axis, "check"
+),
+
+applicable AS (
+    SELECT
+        judge, modality, axis, "check", is_required,
+        round(coalesce(floor::DOUBLE, chance + 0.2 * (1 - chance)), 12) AS floor,
+        ceiling::DOUBLE AS ceiling,
+        chance
+    FROM main.judge_consistency
+    CROSS JOIN limits
+    LEFT JOIN chance USING (judge, modality, axis)
+    WHERE "check" NOT IN ('mismatch', 'degraded')
+        OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM raw.axis_controls)
+)
+
+SELECT
+    judge, modality, axis, "check", is_required,
+    coalesce(measured.n_units, 0) AS n_units,
+    rate, ci_low, ci_high, floor, ceiling,
+    CASE
+        WHEN coalesce(measured.n_units, 0) < 10 THEN 'untested'
+        -- A judge that all but always ties leaves no room above chance.
+        WHEN "check" = 'consistency' AND chance > 0.9 THEN 'untested'
+        WHEN ci_high < floor OR ci_low > ceiling THEN 'failed'
+        WHEN rate BETWEEN floor AND ceiling THEN 'passed'
+        ELSE 'unclear'
+    END AS result
+FROM applicable
+LEFT JOIN measured USING (judge, modality, axis, "check")
+ORDER BY judge, modality, axis, "check"

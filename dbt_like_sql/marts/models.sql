@@ -1,0 +1,4 @@
+-- One row per model in the study.
+SELECT model, description, inputs, outputs, is_cascade
+FROM raw.models
+ORDER BY model

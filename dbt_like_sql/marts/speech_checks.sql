@@ -1,0 +1,6 @@
+-- One row per spoken stimulus and spoken reply, when `intelligibility` is set.
+SELECT
+    model, task, sample_id, variant, status, audio_path, heard,
+    character_error_rate, is_mostly_silent, is_clipped, stops_early
+FROM raw.speech_checks
+ORDER BY model, task, sample_id, variant

@@ -1,0 +1,27 @@
+-- One row per judge call and axis: the study's own verdicts and imported ones, scored alike.
+WITH imported AS (
+    SELECT
+        -- An imported judge must never be pooled with a configured one of the same name.
+        CASE WHEN judge IN (SELECT judge FROM raw.judges) THEN judge || ' (imported)' ELSE judge END
+            AS judge,
+        modality, sample_id, variant, category, axis, rater, first_model, second_model,
+        verdict, p_first, first_length, second_length,
+        CASE WHEN verdict IS NULL AND p_first IS NULL THEN 'failed' ELSE 'ok' END AS status,
+        CASE WHEN verdict IS NULL AND p_first IS NULL THEN 'imported_empty' END AS cause,
+        CASE WHEN first_model = second_model THEN 'self' END AS control,
+        CASE WHEN first_model = second_model THEN 'tie' END AS expected,
+        'imported' AS source
+    FROM raw.imported_verdicts
+),
+
+combined AS (
+    SELECT * FROM raw.verdicts
+    UNION ALL BY NAME
+    SELECT * FROM imported
+)
+
+SELECT
+    *,
+    coalesce(p_first, CASE verdict WHEN '1' THEN 1 WHEN 'tie' THEN 0.5 WHEN '2' THEN 0 END)
+        AS first_score
+FROM combined

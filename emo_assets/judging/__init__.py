@@ -1,0 +1,1 @@
+"""Reads labels and verdicts out of replies, and builds what a judge is asked."""

@@ -1,0 +1,1 @@
+"""The study as plain functions: what is to be done, doing it, and publishing it."""

@@ -1,0 +1,1 @@
+"""Turns a dialogue into what a model is shown."""

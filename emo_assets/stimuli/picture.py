@@ -1,0 +1,67 @@
+"""Draws text as a PNG that is as tall as the text needs."""
+
+import io
+from collections.abc import Iterator
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from emo_assets.font import FONT_PATH
+
+WIDTH = 768
+MARGIN = 32
+FONT_SIZE = 28
+LINE_HEIGHT = 42
+PARAGRAPH_GAP = 12
+HANGING_INDENT = 32
+# Pictures are stored under this, so a new Pillow does not change what models were shown.
+LAYOUT = (WIDTH, MARGIN, FONT_SIZE, LINE_HEIGHT, PARAGRAPH_GAP, HANGING_INDENT)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(FONT_PATH, FONT_SIZE, layout_engine=ImageFont.Layout.BASIC)
+
+
+def wrap(paragraph: str) -> Iterator[str]:
+    """Break at spaces, and inside a word only when it is wider than a line."""
+    room = WIDTH - 2 * MARGIN - HANGING_INDENT
+    line = ""
+    for word in paragraph.split():
+        if line and _font().getlength(f"{line} {word}") <= room:
+            line = f"{line} {word}"
+            continue
+        if line:
+            yield line
+        line = ""
+        for character in word:
+            if _font().getlength(line + character) > room:
+                yield line
+                line = ""
+            line += character
+    yield line
+
+
+def draw(text: str) -> bytes:
+    placed = []
+    top = MARGIN
+    for paragraph in text.splitlines():
+        for index, line in enumerate(wrap(paragraph)):
+            placed.append(((MARGIN + HANGING_INDENT * bool(index), top), line))
+            top += LINE_HEIGHT if line else PARAGRAPH_GAP
+        top += PARAGRAPH_GAP
+    image = Image.new("L", (WIDTH, top - PARAGRAPH_GAP + MARGIN), "white")
+    pen = ImageDraw.Draw(image)
+    for position, line in placed:
+        pen.text(position, line, font=_font(), fill="black")
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def is_png(data: bytes) -> bool:
+    try:
+        Image.open(io.BytesIO(data), formats=["PNG"]).verify()
+    except (OSError, SyntaxError, Image.DecompressionBombError):
+        return False
+    return True
