@@ -1,0 +1,42 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from emo_assets.study.schema import Study
+
+WORK_LEFT = 3
+BAD_INPUT = 2
+
+Decorator = Callable[[Any], Any]
+
+
+def _remember(context: click.Context, _: click.Parameter, file: Path | None) -> None:
+    if file:
+        context.meta["study"] = file
+
+
+study_option: Decorator = click.option(
+    "--study",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    callback=_remember,
+    expose_value=False,
+    help="The study file. Default: $EMO_STUDY, else ./study.toml.",
+)
+format_option: Decorator = click.option(
+    "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table"
+)
+encoding_option: Decorator = click.option(
+    "--encoding", help="The file's encoding when it is not UTF-8, such as cp949."
+)
+
+
+def chosen_study() -> "Study":
+    from emo_assets.study.load import load_study
+
+    return load_study(click.get_current_context().meta.get("study"))

@@ -1,0 +1,50 @@
+"""What `emo run` prints when it ends."""
+
+import click
+
+from emo_assets.cli.output import print_table
+from emo_assets.store.database import FILE_NAME, Table, open_results
+from emo_assets.study.schema import Study
+
+_ACCURACY = """
+SELECT
+    model || CASE WHEN is_cascade THEN ' (cascade)' ELSE '' END AS model,
+    variant, n, n_unparsed AS unparsed, accuracy,
+    format('{:.2f} to {:.2f}', ci_low, ci_high) AS "95% interval"
+FROM accuracy JOIN models USING (model)
+ORDER BY model, variant
+"""
+_WIN_RATES = """
+SELECT
+    judge,
+    modality || CASE WHEN via_transcript THEN ' (transcript)' ELSE '' END AS "on",
+    model, opponent, axis, n_units AS units, winrate,
+    format('{:.2f} to {:.2f}', ci_low, ci_high) AS "95% interval",
+    CASE trusted WHEN true THEN 'trusted' WHEN false THEN 'DISTRUSTED' ELSE 'untested' END AS trust
+FROM winrate_overall JOIN judge_trust USING (judge, modality, axis)
+WHERE opponent = 'human' OR (model < opponent AND model <> 'human')
+ORDER BY judge, modality, model, opponent, axis
+"""
+_DISTRUST = """
+SELECT judge, string_agg(axis, ', ' ORDER BY axis) AS axes, reason
+FROM judge_trust WHERE NOT trusted
+GROUP BY judge, reason ORDER BY judge, axes
+"""
+_SPEECH = """
+SELECT model, n AS clips, median_character_error_rate AS "median CER", n_stops_early AS "stop early"
+FROM intelligibility
+"""
+
+
+def print_results(study: Study, failures: Table) -> None:
+    with open_results(study.data_path) as results:
+        print_table(results.query(_ACCURACY), title="Accuracy")
+        print_table(results.query(_WIN_RATES), title="Win rates")
+        print_table(results.query(_SPEECH), title="Intelligibility")
+        print_table(results.query(_DISTRUST), title="Distrusted judges")
+    print_table(failures, title="Failures")
+    click.echo(f"\n{study.note}" if study.note else "")
+    click.echo(f"Report:    {study.data_path / 'report' / 'index.html'}")
+    click.echo(f"Tables:    {study.data_path / FILE_NAME}")
+    if study.pool:
+        click.echo(f"Artifacts: {study.data_path / 'artifacts'}")

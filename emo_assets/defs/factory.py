@@ -1,0 +1,45 @@
+"""Puts a study's definitions together."""
+
+import multiprocessing
+import warnings
+
+import dagster as dg
+
+from emo_assets.defs.automation import JOB_NAME, follow_study_sensor, resume_schedules
+from emo_assets.defs.cluster import celery_executor
+from emo_assets.defs.results import report_asset, tables_asset
+from emo_assets.defs.stages import pool_asset, stage_assets
+from emo_assets.study.schema import Study
+
+
+def build_definitions(study: Study) -> dg.Definitions:
+    warnings.filterwarnings("ignore", category=dg.BetaWarning)
+    assets = [tables_asset(study), report_asset(study)]
+    sensors: list[dg.SensorDefinition] = [
+        dg.AutomationConditionSensorDefinition(
+            "refresh_tables",
+            target=dg.AssetSelection.all(),
+            default_status=dg.DefaultSensorStatus.RUNNING,
+        )
+    ]
+    if study.pool:
+        assets += [pool_asset(study), *stage_assets(study)]
+        sensors.append(follow_study_sensor(study))
+    description = "For `emo run` and the daily schedule. To backfill, select assets, not this job."
+    return dg.Definitions(
+        assets=assets,
+        jobs=[dg.define_asset_job(JOB_NAME, description=description)],
+        sensors=sensors,
+        schedules=list(resume_schedules(study)) if study.pool else [],
+        executor=_executor(study, len(assets)),
+    )
+
+
+def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
+    if study.cluster:
+        return celery_executor(study, study.cluster)
+    # Steps mostly wait, on endpoints or for a device, so all of them may run at once.
+    config: dict[str, object] = {"max_concurrent": n_steps}
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        config["start_method"] = {"forkserver": {"preload_modules": ["emo_assets.defs.preload"]}}
+    return dg.multiprocess_executor.configured(config)

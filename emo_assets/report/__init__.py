@@ -1,0 +1,1 @@
+"""A static report, made from results.duckdb."""

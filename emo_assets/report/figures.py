@@ -1,0 +1,124 @@
+"""Forest plots and confusion matrices, as SVG."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
+
+from emo_assets.font import FONT_PATH
+
+COLOURS = {"better": "#0b6e4f", "worse": "#b3411e", "cannot tell": "#5b6470"}
+MOST_ROWS = 60
+_FONT_SIZE = 10
+_ROW_INCHES = 0.27
+_LONGEST_LABEL = 70
+
+
+class Estimate(NamedTuple):
+    label: str
+    value: float
+    low: float
+    high: float
+    verdict: str
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    family = FontProperties(fname=FONT_PATH).get_name()
+    if family not in fontManager.get_font_names():
+        fontManager.addfont(FONT_PATH)
+    settings = {
+        "font.family": family,
+        "font.size": _FONT_SIZE,
+        # Outlines, so that Hangul survives on a machine or in a paper without the font.
+        "svg.fonttype": "path",
+        "svg.hashsalt": "emo",
+        "text.parse_math": False,
+        "axes.unicode_minus": False,
+    }
+    with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def _svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+def _short(label: str) -> str:
+    label = " ".join("".join(c if c.isprintable() else " " for c in label).split())
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+
+
+def _inches(labels: Sequence[str]) -> float:
+    """Measured here, since matplotlib's own layout would draw the figure twice."""
+    sizes = (text_to_path.get_text_width_height_descent(s, FontProperties(), False) for s in labels)
+    return max(width for width, _, _ in sizes) / 72
+
+
+def forest(
+    estimates: Sequence[Estimate],
+    axis_label: str,
+    neutral: float,
+    limits: tuple[float, float] | None = None,
+) -> bytes:
+    with _style():
+        labels = [_short(estimate.label) for estimate in estimates]
+        left, plot_height = _inches(labels) + 0.25, _ROW_INCHES * len(estimates)
+        width, height = left + 4.6, plot_height + 0.65
+        figure = Figure((width, height))
+        axes = figure.add_axes((left / width, 0.55 / height, 4.4 / width, plot_height / height))
+        rows = range(len(estimates))
+        _, values, lows, highs, verdicts = zip(*estimates, strict=True)
+        colours = [COLOURS[verdict] for verdict in verdicts]
+        axes.axvline(neutral, color="#9aa1ab", linewidth=0.8, linestyle="--")
+        axes.hlines(rows, lows, highs, colors=colours, linewidth=1.8)
+        axes.scatter(values, rows, c=colours, s=28, zorder=3, clip_on=False)
+        beside = axes.get_yaxis_transform()
+        for row, label in zip(rows, labels, strict=True):
+            axes.text(-0.03, row, label, transform=beside, ha="right", va="center")
+        axes.set(ylim=(len(estimates) - 0.5, -0.5), yticks=[], xlabel=axis_label, xlim=limits)
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        return _svg(figure)
+
+
+def confusion(
+    panels: dict[str, dict[tuple[str, str], int]], true: Sequence[str], predicted: Sequence[str]
+) -> bytes:
+    """One panel per variant; `panels` counts by (true, predicted) category."""
+    with _style():
+        cell, margin = 0.3, _inches([_short(label) for label in predicted]) + 0.45
+        panel = (cell * len(predicted) + margin, cell * len(true) + margin + 0.35)
+        n_columns = min(len(panels), max(1, int(12.5 // panel[0])))
+        n_rows = -(-len(panels) // n_columns)
+        width, height = panel[0] * n_columns + 0.1, panel[1] * n_rows
+        figure = Figure((width, height))
+        for index, (variant, counts) in enumerate(panels.items()):
+            x = index % n_columns * panel[0] + margin
+            y = height - (index // n_columns + 1) * panel[1] + margin
+            size = cell * len(predicted) / width, cell * len(true) / height
+            axes = figure.add_axes((x / width, y / height, *size))
+            matrix = [[counts.get((t, p), 0) for p in predicted] for t in true]
+            peak = max(counts.values())
+            axes.pcolor(matrix, cmap="Blues", vmin=0, vmax=peak)
+            for (t, p), count in counts.items():
+                place = predicted.index(p) + 0.5, true.index(t) + 0.5
+                colour = "white" if count > peak * 0.6 else "black"
+                axes.text(*place, str(count), ha="center", va="center", color=colour)
+            for row, label in enumerate(true):
+                axes.text(-0.2, row + 0.5, _short(label), ha="right", va="center")
+            for column, label in enumerate(predicted):
+                axes.text(
+                    column + 0.5, len(true) + 0.2, _short(label), ha="center", va="top", rotation=90
+                )
+            axes.set(xticks=[], yticks=[], ylim=(len(true), 0))
+            axes.set_title(variant, fontsize=_FONT_SIZE, y=1)
+        return _svg(figure)

@@ -1,0 +1,145 @@
+// The dialogues behind one win rate. The address after # says which, and holds the filters.
+"use strict";
+
+const PAGE_SIZE = 20;
+const samples = new Map(STUDY.samples);
+const choice = new URLSearchParams(location.hash.slice(1));
+const [model, opponent] = [choice.get("model"), choice.get("opponent")];
+const form = document.getElementById("filters");
+const byId = (id) => document.getElementById(id);
+let page = 0;
+
+// Strings are appended as text nodes, so no reply can become markup.
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const words = (text) => text && element("p", { className: "words", lang: "ko" }, text);
+const player = (src) => src && element("audio", { src, controls: true, preload: "none" });
+
+function scoresOf(call, axis) {
+  return call.scores
+    .filter(([name, score]) => name === axis && score !== null)
+    .map(([, score]) => (call.first_model === model ? score : 1 - score));
+}
+
+function unitScore(unit, axis) {
+  const orders = [model, opponent]
+    .map((first) => unit.calls.filter((call) => call.first_model === first))
+    .map((calls) => calls.flatMap((call) => scoresOf(call, axis)))
+    .filter((scores) => scores.length);
+  return orders.length ? mean(orders.map(mean)) : null;
+}
+
+function disagrees(unit, axis) {
+  const scores = unit.calls.flatMap((call) => scoresOf(call, axis));
+  return new Set(scores.map((score) => Math.sign(score - 0.5))).size > 1;
+}
+
+function winner(score) {
+  if (score === 0.5) return "tie";
+  const name = score > 0.5 ? model : opponent;
+  return Number.isInteger(score) ? name : `${name} (${Math.max(score, 1 - score).toFixed(2)})`;
+}
+
+function stimulus(unit) {
+  const sample = samples.get(unit.sample_id);
+  if (!sample) return [];
+  const [modality, content] = sample.stimuli[unit.variant] || ["text", sample.dialogue];
+  const situation = element("p", { className: "small", lang: "ko" }, sample.situation);
+  if (modality === "image") {
+    return [situation, element("img", { src: content, alt: sample.dialogue, loading: "lazy" })];
+  }
+  return modality === "audio"
+    ? [situation, words(sample.dialogue), player(content)]
+    : [situation, words(content)];
+}
+
+function reply(unit, name) {
+  const { text, audio, truncated } = unit.replies.find((entry) => entry.model === name);
+  const cut = truncated && element("p", { className: "small" }, "Cut off by the token limit.");
+  return (text || audio) && element("div", {}, element("b", {}, name), words(text), cut, player(audio));
+}
+
+function verdictTable(unit, axes) {
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const rows = unit.calls.map((call) =>
+    row("td", [
+      call.first_model + (call.rater ? ` (rater ${call.rater})` : ""),
+      ...axes.map((axis) => scoresOf(call, axis).map(winner).join(", ") || "–"),
+      call.reason || [call.cause, call.raw].filter(Boolean).join(": "),
+    ]),
+  );
+  const table = element("table", {}, row("th", ["shown first", ...axes, "the judge's words"]), ...rows);
+  return element("div", { className: "scroll" }, table);
+}
+
+function card(unit, axes) {
+  const title = [unit.sample_id, unit.category, unit.variant].filter(Boolean).join(" · ");
+  const replies = element("div", { className: "replies" }, reply(unit, model), reply(unit, opponent));
+  const parts = [element("h3", {}, title), ...stimulus(unit), replies, verdictTable(unit, axes)];
+  return element("article", {}, ...parts);
+}
+
+function render(axes) {
+  const { axis, category, variant, disagree } = form.elements;
+  const units = UNITS.filter(
+    (unit) =>
+      (!category.value || unit.category === category.value) &&
+      (!variant.value || unit.variant === variant.value) &&
+      (!disagree.checked || disagrees(unit, axis.value)),
+  );
+  const scores = units.map((unit) => unitScore(unit, axis.value)).filter((score) => score !== null);
+  byId("summary").textContent = scores.length
+    ? `Win rate of ${model}: ${mean(scores).toFixed(3)}, over ${scores.length} units.`
+    : "No scored unit matches these filters.";
+  const pageCount = Math.max(1, Math.ceil(units.length / PAGE_SIZE));
+  const visible = units.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
+  byId("units").replaceChildren(...visible.map((unit) => card(unit, axes)));
+  byId("page").textContent = `Page ${page + 1} of ${pageCount}`;
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = page + 1 === pageCount;
+}
+
+function start() {
+  const distinct = (values) => [...new Set(values.filter(Boolean))].sort();
+  const axes = distinct(UNITS.flatMap((u) => u.calls.flatMap((call) => call.scores.map(([a]) => a))));
+  for (const name of ["axis", "category", "variant"]) {
+    const values = name === "axis" ? axes : ["", ...distinct(UNITS.map((unit) => unit[name]))];
+    form.elements[name].append(...values.map((value) => new Option(value || "all", value)));
+    form.elements[name].value = values.includes(choice.get(name)) ? choice.get(name) : values[0];
+  }
+  form.elements.disagree.checked = Boolean(choice.get("disagree"));
+  form.onchange = ({ target }) => {
+    choice.set(target.name, target.type === "checkbox" && !target.checked ? "" : target.value);
+    history.replaceState(null, "", `#${choice}`);
+    page = 0;
+    render(axes);
+  };
+  for (const [id, step] of [["previous", -1], ["next", 1]]) {
+    byId(id).onclick = () => {
+      page += step;
+      render(axes);
+      scrollTo(0, 0);
+    };
+  }
+  render(axes);
+}
+
+const number = STUDY.pairs.findIndex(
+  ([judge, modality, ...pair]) =>
+    judge === choice.get("judge") &&
+    modality === choice.get("modality") &&
+    pair.includes(model) &&
+    pair.includes(opponent),
+);
+window.onhashchange = () => location.reload();
+if (number < 0) {
+  byId("summary").textContent = "Open this page by clicking a win rate in the report.";
+} else {
+  byId("title").textContent = `${model} vs ${opponent}, judged by ${choice.get("judge")}`;
+  document.head.append(element("script", { src: `data/pair-${number}.js`, onload: start }));
+}

@@ -1,0 +1,22 @@
+telemetry:
+  enabled: false
+
+storage:
+  postgres:
+    postgres_url:
+      env: EMO_POSTGRES_URL
+
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
+concurrency:
+  pools:
+    granularity: run
+    default_limit: 1
+
+run_monitoring:
+  enabled: true
+
+nux:
+  enabled: false
