@@ -20,3 +20,6 @@ run_monitoring:
 
 nux:
   enabled: false
+
+python_logs:
+  python_log_level: INFO

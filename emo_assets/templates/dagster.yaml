@@ -24,3 +24,6 @@ run_monitoring:
 
 nux:
   enabled: false
+
+python_logs:
+  python_log_level: INFO
