@@ -1,0 +1,69 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from emo_assets.steps import dispatch
+from emo_assets_tests.fakes.endpoint import Endpoint
+from emo_assets_tests.lab import Lab
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+# No test may reach the developer's own instance, study or accounts.
+for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    """Loading a study puts its .env into the environment."""
+    monkeypatch.setattr(dispatch, "FIRST_BACKOFF_SECONDS", 0.01)
+    before = dict(os.environ)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def endpoint():
+    server = Endpoint()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def lab(tmp_path, endpoint):
+    return Lab(tmp_path / "study", endpoint)
+
+
+@pytest.fixture(scope="module")
+def module_lab(tmp_path_factory):
+    server = Endpoint()
+    yield Lab(tmp_path_factory.mktemp("study"), server)
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("needs Chromium or Chrome on the PATH")
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=flags, chromium_sandbox=not is_root
+        )
+
+
+@pytest.fixture
+def page(browser):
+    """A page that reaches loopback and local files only."""
+    with browser.new_context(viewport={"width": 1600, "height": 1000}) as context:
+        local = ("http://127.0.0.1:", "file:", "data:", "blob:")
+        context.route(lambda url: not url.startswith(local), lambda route: route.abort())
+        yield context.new_page()

@@ -1,0 +1,236 @@
+"""A loopback server that speaks OpenAI's protocol, with planted models and judges.
+
+The request's `model` chooses the behaviour. Contestants: `good` and `weak`, and `hoarse`, which
+says what `good` would in the voice of `weak`. Judges: `faithful`, `first`, `random`, `longer`.
+"""
+
+import base64
+import hashlib
+import io
+import json
+import re
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import soundfile
+
+RATE = 24_000
+GOOD, WEAK = "정말 마음이 쓰였겠다", "그렇구나, 그런데 오늘 날씨 얘기를 좀 해 보자"
+MODELS = ["good", "weak", "hoarse", "faithful", "first", "random", "longer", "voice"]
+USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
+
+
+@dataclass
+class Response:
+    body: bytes | dict
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    # Promise the whole body, send this many bytes, and hang up.
+    cut_at: int | None = None
+
+
+@dataclass
+class Call:
+    path: str
+    body: dict
+    headers: dict
+    at: float
+
+    @property
+    def model(self):
+        return self.body.get("model")
+
+    @property
+    def parts(self):
+        content = self.body["messages"][0]["content"] if "messages" in self.body else []
+        return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    @property
+    def text(self):
+        return self.body.get("input") or "".join(part.get("text", "") for part in self.parts)
+
+    @property
+    def sounds(self):
+        encoded = (part["input_audio"]["data"] for part in self.parts if "input_audio" in part)
+        return [base64.b64decode(data) for data in encoded]
+
+    @property
+    def task(self):
+        if "messages" not in self.body or "aloud" in self.text:
+            return "speak"
+        if "Reply 1:" in self.text:
+            return "judge"
+        return "classify" if "기쁨, 슬픔" in self.text or "하나를 골라" in self.text else "respond"
+
+    @property
+    def digest(self):
+        return short_hash(json.dumps([self.model, self.parts, self.body.get("input")]))
+
+
+def short_hash(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def wav_of(samples, rate=RATE):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples, rate, format="WAV", subtype="PCM_16")
+    return buffer.getvalue()
+
+
+def noise(seed, seconds=0.3):
+    generator = np.random.default_rng(int(short_hash(seed), 16))
+    return generator.integers(-8000, 8000, round(seconds * RATE), dtype=np.int16)
+
+
+def b64(data):
+    return base64.b64encode(data).decode()
+
+
+def completion(text, wav=None, finish="stop", **extra):
+    message = {"role": "assistant", "content": text, **extra}
+    if wav is not None:
+        message |= {"content": None, "audio": {"data": b64(wav), "transcript": text}}
+    return Response({"choices": [{"message": message, "finish_reason": finish}], "usage": USAGE})
+
+
+def event_stream(*events, done=True):
+    lines = [f"data: {json.dumps(event)}\n\n" for event in events] + ["data: [DONE]\n\n"] * done
+    return Response("".join(lines).encode(), headers={"Content-Type": "text/event-stream"})
+
+
+def error(status, code="", **headers):
+    return Response({"error": {"code": code, "message": code}}, status, headers)
+
+
+class Endpoint:
+    def __init__(self, latency=0.0, keep_calls=True):
+        self.latency = latency
+        self.calls = []
+        self.n_calls = 0
+        # Given a call, a Response in place of the planted one, or None.
+        self.override = lambda call: None
+        self._keep_calls = keep_calls
+        self._by_last_turn = {}
+        self._true_replies = {}
+        self._spoken = {}
+        self._counting = threading.Lock()
+        self._server = _Server(("127.0.0.1", 0), _handler(self))
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def learn(self, pool):
+        """The truth that `good` classifies by and `faithful` judges by."""
+        for sample in pool:
+            texts = [turn if isinstance(turn, str) else turn["text"] for turn in sample["turns"]]
+            self._by_last_turn[texts[-1]] = sample["category"]
+            self._true_replies.setdefault(texts[-1], []).append(texts[-2])
+
+    def take(self):
+        """The calls since the last take."""
+        calls, self.calls = self.calls, []
+        return calls
+
+    def respond(self, call):
+        with self._counting:
+            self.n_calls += 1
+            self.calls += [call] * self._keep_calls
+        time.sleep(self.latency)
+        return self.override(call) or self.planted(call)
+
+    def planted(self, call):
+        if call.path.endswith("/audio/speech"):
+            return Response(self.speak(call.text, 0, json.dumps(call.body)))
+        if call.task == "judge":
+            return self._judge(call)
+        if call.task == "classify":
+            last_turn = re.findall(r"^\w: (.*)$", call.text, re.MULTILINE)[-1:] or [""]
+            truth = self._by_last_turn.get(last_turn[0]) if call.model == "good" else None
+            return completion(f"정답은 {truth or '슬픔'}입니다.")
+        text = f"{WEAK if call.model == 'weak' else GOOD} {call.digest[: 3 + ord(call.digest[7]) % 5]}"
+        wants_speech = "audio" in call.body.get("modalities", [])
+        return completion(text, self.speak(text, call.model == "good") if wants_speech else None)
+
+    def speak(self, text, charm, seed=""):
+        samples = noise(f"{text}{charm}{seed}", 0.1 + len(text) / 100)
+        self._spoken[hashlib.sha256(samples.tobytes()).digest()] = text, charm
+        return wav_of(samples)
+
+    def _judge(self, call):
+        if sounds := call.sounds:
+            clips = [soundfile.read(io.BytesIO(sound), dtype="int16") for sound in sounds]
+            keys = (hashlib.sha256(samples.tobytes()).digest() for samples, _ in clips)
+            # A clip that was never spoken here is a padded or a degraded one.
+            replies = [self._spoken.get(key, ("", -9)) for key in keys]
+            lengths = [len(samples) / rate for samples, rate in clips]
+        else:
+            found = re.search(r"Reply 1:\n(.*)\n\nReply 2:\n(.*)\n\nAnswer", call.text, re.DOTALL)
+            replies = [(text, 0) for text in found.groups()]
+            lengths = [len(text) for text in found.groups()]
+        first, second = {
+            "faithful": [self._merit(text, call.text) + charm for text, charm in replies],
+            "first": (1, 0),
+            "random": (int(call.digest, 16) % 2, 0.5),
+            "longer": lengths,
+        }[call.model]
+        verdict = "tie" if first == second else "1" if first > second else "2"
+        axes = re.findall(r"^- (\w+):", call.text, re.MULTILINE)
+        ruling = json.dumps({"reason": f"planted {verdict}"} | dict.fromkeys(axes, verdict))
+        if "tools" in call.body:
+            return completion(None, tool_calls=[{"function": {"arguments": ruling}}])
+        return completion(ruling)
+
+    def _merit(self, reply, prompt):
+        if "그러니까 내 말은" in reply:
+            return -1
+        if reply.startswith((GOOD, WEAK)):
+            return 3 if reply.startswith(GOOD) else 1
+        return 2 * any(turn in prompt for turn in self._true_replies.get(reply, []))
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, request, client_address):
+        """Clients are killed on purpose; anything else is a bug in this fake."""
+        if not isinstance(sys.exception(), ConnectionError | json.JSONDecodeError):
+            super().handle_error(request, client_address)
+
+
+def _handler(endpoint):
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_GET(self):
+            listing = Response({"data": [{"id": name} for name in MODELS]})
+            call = Call(self.path, {}, dict(self.headers), time.monotonic())
+            self._send(endpoint.override(call) or listing)
+
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            self._send(endpoint.respond(Call(self.path, body, headers, time.monotonic())))
+
+        def _send(self, response):
+            body = response.body
+            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+            self.send_response(response.status)
+            for name, value in ({"Content-Type": "application/json"} | response.headers).items():
+                self.send_header(name.replace("_", "-"), str(value))
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[: response.cut_at])
+            self.close_connection = response.cut_at is not None
+
+        def log_message(self, *_):
+            pass
+
+    return Handler

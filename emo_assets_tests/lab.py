@@ -1,0 +1,157 @@
+"""A study in a scratch folder, wired to the fake endpoint."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+import tomli_w
+from click.testing import CliRunner
+
+from emo_assets import bundle
+from emo_assets.cli.main import emo
+from emo_assets.steps.grid import Grid, targets
+from emo_assets.steps.publish import publish_tables
+from emo_assets.steps.settle import settle
+from emo_assets.store.database import open_results
+from emo_assets.study.load import load_study
+
+ROOT = Path(__file__).parent.parent
+REFERENCE = Path(os.environ.get("EMO_REFERENCE") or ROOT.parent / "shared" / "reference")
+EMO = str(Path(sys.executable).with_name("emo"))
+needs_reference = pytest.mark.skipif(
+    not REFERENCE.is_dir(), reason="the reference data is not here; set EMO_REFERENCE"
+)
+RESULT_TABLES = ["outputs", "verdicts", "accuracy", "winrate_by_variant", "leaderboard"]
+
+
+def bundled_dialogues(count):
+    """One of each category in turn."""
+    pool = json.loads(bundle.SAMPLE_POOL.read_text(encoding="utf-8"))
+    ranks = [sum(s["category"] == sample["category"] for s in pool[:i]) for i, sample in enumerate(pool)]
+    return [pool[i] for i in sorted(range(len(pool)), key=ranks.__getitem__)][:count]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_for(condition, seconds=60, every=0.05):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(every)
+    return found
+
+
+class Lab:
+    """Edit `settings` and `pool` freely: they are saved before each action."""
+
+    def __init__(self, folder, endpoint, dialogues=2):
+        self.folder = folder
+        self.endpoint = endpoint
+        self.pool = bundled_dialogues(dialogues)
+        self.settings = {
+            "pool": "pool.json",
+            "tasks": ["respond"],
+            "variants": ["text-bare"],
+            "models": {},
+            "judges": {},
+        }
+
+    @property
+    def file(self):
+        return self.folder / "study.toml"
+
+    @property
+    def data(self):
+        return self.folder / "data"
+
+    def engine(self, model, **settings):
+        return {"kind": "openai", "base_url": self.endpoint.url, "model": model} | settings
+
+    def model(self, name, speaks=False, **settings):
+        modalities = {"inputs": ["text", "image", "audio"], "outputs": ["text", "audio"][: 1 + speaks]}
+        self.settings["models"][name] = self.engine(name) | modalities | settings
+        return self.settings["models"][name]
+
+    def judge(self, name, **settings):
+        self.settings["judges"][name] = self.engine(name) | settings
+        return self.settings["judges"][name]
+
+    def hosted_voice(self, **settings):
+        self.settings["tts"] = self.engine("voice", kind="openai-speech") | settings
+
+    def save(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.endpoint.learn(self.pool)
+        files = {self.file: tomli_w.dumps(self.settings), self.folder / "pool.json": json.dumps(self.pool)}
+        for file, text in files.items():
+            if not file.exists() or file.read_text(encoding="utf-8") != text:
+                file.write_text(text, encoding="utf-8")
+        return self.file
+
+    def study(self):
+        return load_study(self.save())
+
+    def grid(self):
+        return Grid(self.study())
+
+    def run(self):
+        """Every step in turn, without Dagster. Returns the calls that the endpoint got."""
+        self.endpoint.take()
+        for _, group in groupby(targets(self.study()), key=lambda t: (t.stage, t.name)):
+            grid = self.grid()
+            list(settle(grid, list(grid.slots(list(group)))))
+        return self.endpoint.take()
+
+    def cells(self, stage):
+        survey = self.grid().survey()
+        return [cell for slot, cells in survey.items() if slot.target.stage == stage for cell in cells]
+
+    def states(self, stage):
+        return [(cell.state.status, cell.state.cause) for cell in self.cells(stage)]
+
+    def table(self, sql):
+        publish_tables(self.study())
+        with open_results(self.data) as results:
+            return results.dicts(sql)
+
+    def values(self, sql):
+        """The rows as tuples, or as bare values when there is one column."""
+        rows = [tuple(row.values()) for row in self.table(sql)]
+        return [row[0] if len(row) == 1 else row for row in rows]
+
+    def results(self):
+        """The main tables, in a form that does not depend on where the study is."""
+        tables = {name: self.table(f"FROM {name}") for name in RESULT_TABLES}
+        return json.loads(json.dumps(tables).replace(str(self.folder), ""))
+
+    def cli(self, *arguments):
+        """A command in this process. `emo run` needs one of its own: see `emo`."""
+        command = ["--study", self.save(), *arguments]
+        return CliRunner().invoke(emo, list(map(str, command)), catch_exceptions=False)
+
+    def start(self, *arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [EMO, "--study", self.save(), *map(str, arguments)]
+        return subprocess.Popen(command, text=True, start_new_session=True, **pipes | options)
+
+    def emo(self, *arguments, expect=0):
+        with self.start(*arguments) as process:
+            out, err = process.communicate()
+        assert process.returncode == expect, out + err
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)

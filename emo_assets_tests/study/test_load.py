@@ -1,0 +1,59 @@
+import pytest
+
+from emo_assets import bundle
+from emo_assets.study.load import load_study
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda s: s.update(varients=[]), "varients: not a key of this table. Did you mean 'variants'?"),
+        (lambda s: s["models"]["good"].update(daily_call=3), "models.good.daily_call: not a key"),
+        (lambda s: s["models"]["good"].update(kind="opnai"), "models.good: kind 'opnai' is unknown"),
+        (lambda s: s.update(variants=["text"]), "variants: 'text' is unknown"),
+        (lambda s: s["judges"]["first"].update(anchor="god"), "no model 'god'. Did you mean 'good'?"),
+        (
+            lambda s: s["judges"]["first"].update(modality="audio", pairs=[["good", "human"]]),
+            "judges.first listens, but 'good' gives only text",
+        ),
+        (lambda s: s["models"].update({"../x": s["models"]["good"]}), "not a usable name"),
+        (lambda s: s["models"]["good"].update(spending_cap=1), "cannot be kept without prices"),
+        (lambda s: s["models"]["good"].update(quota_zone="Seoul"), "'Asia/Seoul'"),
+        (lambda s: s.update(prompts={"respond": "{dialogue} {reply}"}), "prompt has no {reply}"),
+        (lambda s: s.update(pool="missing.json"), "missing.json does not exist"),
+    ],
+)
+def test_a_wrong_study_gets_one_message_and_changes_nothing(lab, edit, message):
+    lab.model("good")
+    lab.judge("first")
+    edit(lab.settings)
+    result = lab.cli("run")
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert result.stderr.startswith(f"Error: {lab.file}") and result.stderr.count("\n") == 1
+    assert not lab.data.exists() and not lab.endpoint.calls
+
+
+@pytest.mark.parametrize("key", ["api_key", "api_key_env"])
+def test_a_key_pasted_into_the_study_is_refused_and_not_echoed(lab, key):
+    lab.model("good", **{key: "sk-abcdef0123456789abcdef0123"})
+    result = lab.cli("plan")
+    assert result.exit_code == 2 and "abcdef" not in result.output
+
+
+def test_a_study_saved_by_notepad_loads(lab):
+    lab.model("good")
+    clean = lab.study()
+    lab.file.write_bytes(b"\xef\xbb\xbf" + lab.file.read_bytes().replace(b"\n", b"\r\n"))
+    assert load_study(lab.file) == clean
+
+
+@pytest.mark.parametrize("kanana", ["false", "true"])
+def test_the_koed_template_judges_every_audio_pair_on_text_too(tmp_path, kanana):
+    text = bundle.TEMPLATES["koed"].read_text(encoding="utf-8")
+    (tmp_path / "study.toml").write_text(text.replace("enabled = false", f"enabled = {kanana}", 1))
+    study = load_study(tmp_path / "study.toml")
+    heard, read = (set(study.pairs(study.judges[name])) for name in ("listener", "reader"))
+    assert ("qwen", "minicpm") in heard and heard < read
+    assert (("kanana", "qwen") in heard) == (kanana == "true")
+    assert all(judge.controls for judge in study.judges.values())
