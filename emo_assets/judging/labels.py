@@ -13,7 +13,7 @@ _MARKUP = r"[\s*_`'\"“”‘’「」\[\]()<>]*"
 # What may follow a one-syllable label. 도, 가 and 다 are left out: 정도, 한가, 한다.
 _ENDING = (
     r"(?:입니다|이다|이에요|이예요|이요|이야|이네요|이죠|이지요|이었\w*|이겠\w*|이라\w*|이란|이고|이며"
-    r"|이지만|이나|인\w*|일|임|으로\w*|에\w*|보다\w*|이|은|을|과)?"
+    r"|이지|이지만|이네|이구나|이잖\w*|이니까|이나|인\w*|일|임|으로\w*|에\w*|보다\w*|이|은|을|과)?"
 )
 # 한 and 정 before another word are usually "one" and "really", unless it is one of these.
 _NEXT_WORD = r"또는|혹은|아니면|그리고|및|입니다|이다|이라|같|쪽|중|아닌|아니"
@@ -52,7 +52,7 @@ def _is_the_answer(text: str, mentions: list[re.Match[str]], index: int) -> bool
     match = mentions[index]
     if index + 1 < len(mentions):
         between = text[match.end() : mentions[index + 1].start()]
-        if _LIST_GAP.fullmatch(re.sub(r"\([^)]*\)", "", between)):
+        if "\n\n" not in between and _LIST_GAP.fullmatch(re.sub(r"\([^)]*\)", "", between)):
             return False
     first_line = text.partition("\n")[0]
     stands_alone = index == 0 and re.sub(r"\W|입니다", "", first_line) == match[0]

@@ -43,6 +43,7 @@ class Dispatch:
         self._engine = calls[0].engine
         self._owner = calls[0].owner
         self._halt = threading.Event()
+        self._taking_turns = threading.Lock()
         self._todo: deque[list[Call]] = deque()
         self._finished: queue.SimpleQueue[Call | BaseException | None] = queue.SimpleQueue()
         self.stop: Stopped | None = None
@@ -143,15 +144,21 @@ class Dispatch:
             self._finished.put(error)
 
     def _next_batch(self) -> list[Call] | None:
-        try:
-            return self._todo.popleft()
-        except IndexError:
-            return None
+        # Taken and counted as one act, or a later call could get the day's last place.
+        with self._taking_turns:
+            try:
+                batch = self._todo.popleft()
+            except IndexError:
+                return None
+            if self._budget:
+                self._budget.begin_call()
+            return batch
 
     def _metered(self, provider: Provider, budget: Budget, call: Call) -> None:
         assert isinstance(self._engine, Metered)
         for retry in range(self._engine.max_retries + 1):
-            budget.begin_call()
+            if retry:
+                budget.begin_call()
             record = None
             try:
                 result = _answer(provider, budget, _sent(call))

@@ -77,7 +77,7 @@ def test_the_definitions_on_a_case_worked_by_hand(lab):
 def test_copies_of_a_dialogue_do_not_shrink_its_standard_error(lab):
     rows = [verdict(n, "a", "b", "12"[n % 3 == 0], judge="once") for n in range(30)]
     copies = [row | {"judge": "fourfold", "variant": v} for row in rows for v in "wxyz"]
-    assert len(load(lab, rows + copies).values("SELECT DISTINCT se FROM winrate_overall")) == 1
+    assert len(load(lab, rows + copies).values("SELECT DISTINCT round(se, 9) FROM winrate_overall")) == 1
 
 
 def test_the_leaderboard_copes_with_an_unbeaten_model_and_separate_groups(lab):

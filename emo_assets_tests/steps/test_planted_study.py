@@ -67,7 +67,8 @@ def test_a_judge_is_blind_and_a_listener_gets_both_clips_and_no_text(study):
     judged = [call for call in study.calls if call.task == "judge"]
     assert not any("good" in call.text or "weak" in call.text for call in judged)
     heard = [call for call in judged if call.sounds]
-    assert len(heard) == 336
+    # To eSpeak, the tone of 중립 is the neutral one, so those ten dialogues share their calls.
+    assert len(heard) == 2 * (3 * 56 - 10)
     assert all(len(call.sounds) == 2 and "마음이 쓰였겠다" not in call.text for call in heard)
 
 
@@ -82,7 +83,7 @@ def test_no_request_is_made_twice_and_a_second_run_makes_none(study):
 
 def test_the_plain_client_reads_every_table_and_each_column_has_a_comment(study):
     with duckdb.connect(study.data / "results.duckdb", read_only=True) as db:
-        assert db.sql("SELECT count(*) FROM samples").fetchone() == (56,)
+        assert db.sql("SELECT count(*) FROM samples").fetchall() == [(56,)]
         bare = db.sql(
             "SELECT table_name, column_name FROM duckdb_columns() "
             "WHERE database_name = 'results' AND schema_name = 'main' AND comment IS NULL"

@@ -1,0 +1,77 @@
+"""`emo run` as a process: its exit codes, its faults, and its secrets."""
+
+import json
+import threading
+
+import pytest
+
+from emo_assets.store.store import Store
+from emo_assets_tests import interruption
+from emo_assets_tests.fakes.endpoint import Response, completion
+from emo_assets_tests.lab import wait_for
+
+
+@pytest.fixture(scope="module")
+def undisturbed(module_lab):
+    lab = interruption.study(module_lab.folder, module_lab.endpoint)
+    return len(lab.run()), lab.results()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_killed_or_interrupted_run_resumes_to_the_same_tables(lab, undisturbed, seed):
+    n_calls, results = undisturbed
+    lab.endpoint.latency = 0.02
+    lab = interruption.study(lab.folder, lab.endpoint)
+    interruption.trial(lab, seed, n_calls)
+    assert lab.results() == results
+
+
+def test_two_runs_at_once_make_each_call_once(lab, undisturbed):
+    lab.endpoint.latency = 0.05
+    lab = interruption.study(lab.folder, lab.endpoint)
+    runs = [lab.start("run"), lab.start("run")]
+    said = [run.communicate()[1] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], said
+    assert (len(lab.endpoint.calls), lab.results()) == undisturbed
+
+
+def test_an_exhausted_quota_exits_3_with_tables_and_a_time_to_come_back(lab):
+    lab.model("good", daily_calls=1)
+    lab.judge("faithful", quota_name="its own")
+    result = lab.emo("run", expect=3)
+    assert "Come back after" in result.stderr and "Win rates" in result.stdout
+    counted = lab.cli("query", "SELECT DISTINCT n_samples FROM winrate_overall", "--format", "json")
+    assert json.loads(counted.stdout) == [{"n_samples": 1}]
+
+
+def test_only_runs_one_model_and_a_slow_endpoint_holds_up_no_other(lab):
+    lab.model("good")
+    lab.model("weak")
+    lab.model("hoarse")
+    lab.judge("faithful", pairs=[["good", "human"]])
+    lab.emo("run", "--only", "hoarse")
+    assert {call.model for call in lab.endpoint.take()} == {"hoarse"}
+    release = threading.Event()
+    lab.endpoint.override = lambda call: call.model == "weak" and release.wait(120) and None
+    with lab.start("run") as run:
+        try:
+            wait_for(lambda: sum(a["task"] == "judge" for a in Store(lab.data).answers.values()) == 4)
+            assert lab.cli("query", "FROM outputs").exit_code == 0
+        finally:
+            release.set()
+        run.communicate()
+    assert run.returncode == 0
+
+
+def test_a_key_from_dotenv_reaches_its_endpoint_and_nothing_else(lab):
+    key = "sk-test-0123456789abcdef"
+    lab.save()
+    (lab.folder / ".env").write_text(f"\ufeffMY_KEY={key}\r\n")
+    echoes = [completion(f"your key is {key}"), Response({"error": f"bad request from {key}"}, 400)]
+    lab.endpoint.override = lambda call: echoes.pop()
+    lab.model("good", api_key_env="MY_KEY", concurrency=1)
+    result = lab.emo("run")
+    assert lab.endpoint.calls[0].headers["authorization"] == f"Bearer {key}"
+    assert "bad request from" in result.stdout and key not in result.stdout + result.stderr
+    files = [path for path in lab.data.rglob("*") if path.is_file()]
+    assert not [path for path in files if key.encode() in path.read_bytes()]

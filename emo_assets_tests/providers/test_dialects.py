@@ -1,0 +1,176 @@
+"""What each kind of server is sent, and how its replies are read."""
+
+import base64
+import io
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+from emo_assets_tests.fakes.endpoint import Response, b64, completion, event_stream, noise, wav_of
+
+PCM = noise("pcm", 0.2)
+
+
+@pytest.fixture(autouse=True)
+def one_dialogue(lab):
+    lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
+
+
+def delta(**fields):
+    return {"choices": [{"delta": fields}]}
+
+
+def spoken_reply(lab):
+    [cell] = lab.cells("outputs")
+    samples, rate = soundfile.read(cell.audio.path, dtype="int16")
+    return cell.text, samples.tolist(), rate
+
+
+def extras(call):
+    return {key: value for key, value in call.body.items() if key not in ("model", "messages")}
+
+
+def test_openai_gets_a_data_url_a_wav_and_a_request_for_speech(lab):
+    lab.settings["variants"] = ["image-bare", "audio-neutral"]
+    lab.model("good", speaks=True, concurrency=1)
+    seen, heard = lab.run()
+    files = lab.data / "artifacts" / "respond"
+    assert seen.parts[1]["image_url"]["url"] == "data:image/png;base64," + b64((files / "x-image.png").read_bytes())
+    assert heard.sounds == [(files / "x-neutral.wav").read_bytes()]
+    assert extras(heard) == {"modalities": ["text", "audio"], "audio": {"voice": "alloy", "format": "wav"}}
+
+
+def test_calls_run_concurrently(lab):
+    lab.pool = [lab.pool[0] | {"id": n, "turns": [f"{n}번", "네"]} for n in range(6)]
+    lab.endpoint.latency = 3
+    lab.model("good", concurrency=6)
+    moments = [call.at for call in lab.run()]
+    assert max(moments) - min(moments) < lab.endpoint.latency
+
+
+@pytest.mark.parametrize("wrap", [lambda s: s, lambda s: {"data": s}, lambda s: {"audio": s}])
+def test_kanana_takes_bare_base64_and_streams_raw_pcm(lab, wrap):
+    pcm = PCM.tobytes()
+    chunks = [delta(audio=wrap(b64(chunk))) for chunk in (pcm[:1001], pcm[1001:])]
+    lab.endpoint.override = lambda call: event_stream(delta(content="먹었"), {"choices": []}, *chunks, delta(content="어요"))
+    lab.settings["variants"] = ["image-bare"]
+    lab.model("good", speaks=True, dialect="kanana")
+    [call] = lab.run()
+    assert base64.b64decode(call.parts[1]["image_url"]["url"], validate=True).startswith(b"\x89PNG")
+    assert extras(call) == {"modalities": ["text", "audio"], "audio": {"voice": "preset_spk_1"}, "stream": True}
+    assert spoken_reply(lab) == ("먹었어요", PCM.tolist(), 24_000)
+
+
+def test_a_stream_that_ends_early_is_asked_again(lab):
+    streams = [event_stream(delta(content="다 말했다")), event_stream(delta(content="반"), done=False)]
+    lab.endpoint.override = lambda call: streams.pop()
+    lab.model("good", dialect="kanana")
+    assert len(lab.run()) == 2
+    assert lab.cells("outputs")[0].text == "다 말했다"
+
+
+def test_kananas_length_limit_is_checked_before_a_call_is_spent(lab):
+    lab.settings["variants"] = ["audio-neutral"]
+    file = lab.data / "artifacts" / "respond" / "x-neutral.wav"
+    file.parent.mkdir(parents=True)
+    file.write_bytes(wav_of(noise("long", 61)))
+    model = lab.model("good", dialect="kanana")
+    assert lab.run() == []
+    assert lab.states("outputs") == [("failed", "too_long")]
+    model["max_audio_seconds"] = 90
+    [call] = lab.run()
+    assert soundfile.info(io.BytesIO(call.sounds[0])).samplerate == 16_000
+
+
+def test_vllm_omni_is_told_when_not_to_speak_and_may_speak_in_a_second_choice(lab):
+    choices = [{"message": {"content": "네"}}, {"message": {"audio": {"data": b64(wav_of(PCM))}}}]
+    lab.endpoint.override = lambda call: Response({"choices": choices})
+    model = lab.model("good", dialect="vllm-omni", speaker="Ethan")
+    assert extras(lab.run()[0]) == {"modalities": ["text"]}
+    model["outputs"] = ["text", "audio"]
+    assert lab.run()[0].body["voice"] == "Ethan"
+    assert spoken_reply(lab) == ("네", PCM.tolist(), 24_000)
+
+
+def test_vllm_omni_streams_whole_files_in_the_content(lab):
+    halves = [delta(content=b64(wav_of(half))) | {"modality": "audio"} for half in np.split(PCM, 2)]
+    lab.endpoint.override = lambda call: event_stream(delta(content="네"), *halves)
+    lab.model("good", speaks=True, dialect="vllm-omni", stream_audio=True)
+    lab.run()
+    assert spoken_reply(lab) == ("네", PCM.tolist(), 24_000)
+
+
+def test_a_missing_projector_in_llama_server_is_not_retried(lab):
+    lab.endpoint.override = lambda call: Response(b"audio input is not supported", 500)
+    lab.model("good", dialect="llama-server")
+    assert len(lab.run()) == 1
+    assert lab.states("outputs") == [("failed", "rejected")]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "modality", "keys"),
+    [
+        ("openai", "text", {"tools", "tool_choice"}),
+        ("openai", "audio", {"tools", "tool_choice", "modalities"}),
+        ("gemini", "audio", {"tools", "tool_choice"}),
+        ("vllm", "text", {"response_format"}),
+        ("llama-server", "text", {"response_format"}),
+    ],
+)
+def test_a_judge_is_sent_only_what_it_accepts(lab, dialect, modality, keys):
+    lab.model("good", speaks=True)
+    lab.model("weak", speaks=True)
+    lab.judge("faithful", dialect=dialect, modality=modality, pairs=[["good", "weak"]])
+    call = lab.run()[-1]
+    assert set(extras(call)) == keys and "strict" not in json.dumps(call.body.get("tools"))
+    assert [cell.choices["overall"] for cell in lab.cells("verdicts")] == ["1", "2"]
+
+
+def test_the_retry_of_an_audio_judge_carries_the_audio_again(lab):
+    lab.endpoint.override = lambda call: completion("?") if call.task == "judge" else None
+    lab.model("good", speaks=True)
+    lab.model("weak", speaks=True)
+    lab.judge("faithful", modality="audio")
+    assert [len(call.sounds) for call in lab.run() if call.task == "judge"] == [2] * 4
+
+
+@pytest.mark.parametrize(
+    "inline",
+    [{"data": b64(wav_of(PCM))}, {"data": b64(PCM.tobytes()), "mimeType": "audio/L16;rate=24000"}],
+)
+def test_gemini_tts_gets_the_tone_apart_from_the_text(lab, monkeypatch, inline):
+    monkeypatch.setenv("VOICE_KEY", "a-key-for-the-voice")
+    lab.endpoint.override = lambda c: Response({"candidates": [{"content": {"parts": [{"inlineData": inline}]}}]})
+    lab.settings["variants"] = ["audio-emotion"]
+    lab.hosted_voice(kind="gemini-tts", api_key_env="VOICE_KEY")
+    [call] = lab.run()
+    assert call.path == "/v1/models/voice:generateContent"
+    assert call.headers["x-goog-api-key"] == "a-key-for-the-voice"
+    [part] = call.body["contents"][0]["parts"]
+    assert part["text"] == "밥은 먹었니" and "fondly" in part["speech_metadata"]["style"]
+    assert lab.cells("artifacts")[0].content.seconds == pytest.approx(0.2)
+
+
+def test_hosted_speech_is_stored_and_budgeted_like_any_call(lab):
+    lab.settings["variants"] = ["audio-neutral", "audio-emotion"]
+    lab.hosted_voice(daily_calls=1, prices={"per_call": 0.25})
+    assert len(lab.run()) == 1
+    assert lab.states("artifacts") == [("ok", None), ("pending", None)]
+    assert lab.values("SELECT owner, usd FROM cost") == [("tts", 0.25)]
+
+
+def test_a_contestant_can_read_the_stimuli_aloud_and_the_report_says_so(lab):
+    lab.settings |= {"variants": ["audio-emotion"], "tts": {"kind": "model", "model": "good"}}
+    lab.model("good", speaks=True)
+    reading, answering = lab.run()
+    assert reading.task == "speak" and "fondly" in reading.text and len(answering.sounds) == 1
+    lab.cli("report")
+    assert "A contestant, good, voiced the stimuli" in (lab.data / "report" / "index.html").read_text()
+
+
+def test_openais_key_goes_to_no_other_server(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-alone")
+    lab.model("good")
+    assert "sk-for" not in str(lab.run()[0].headers)

@@ -1,0 +1,94 @@
+"""Real weights, which the first run downloads."""
+
+import importlib
+import sys
+
+import numpy as np
+import pytest
+
+from emo_assets.providers.worker import ISOLATED
+from emo_assets.study.engines import Transformers
+from emo_assets_tests.lab import bundled_dialogues, free_port
+from emo_assets_tests.servers import running
+
+GRANITE = "ibm-granite/granite-4.0-350m"
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+@pytest.fixture
+def worker_module(monkeypatch):
+    monkeypatch.syspath_prepend(ISOLATED)
+    return lambda name: importlib.import_module(f"emo_worker.{name}")
+
+
+def item(task, text, **options):
+    return {"task": task, "parts": [{"type": "text", "text": text}], "options": options, "seed": 0}
+
+
+def test_batching_and_shared_prefixes_change_no_answer(worker_module):
+    engine = Transformers(kind="transformers", model=GRANITE, params={"max_new_tokens": 8})
+    adapter = worker_module("chat").Adapter(engine.model_dump() | {"on_gpu": False})
+    questions = {"a": " Answer 1, 2 or tie: which is kinder?", "b": " Which is longer, 1 or 2?"}
+    items = [item("respond", f"대답하세요: {text}") for text in ("안녕", "오늘 정말 힘든 하루였어")]
+    items += [item("judge", f"1: 고마워. 2: {text}", questions=questions) for text in ("싫어.", "응.")]
+    together = dict(adapter.answer(items))
+    adapter.shares_prefixes = False
+    for index, one in enumerate(items):
+        [(_, alone)] = adapter.answer([one])
+        assert alone["text"] == together[index]["text"] != ""
+        for axis, logits in alone.get("logits", {}).items():
+            assert together[index]["logits"][axis] == pytest.approx(logits, abs=1e-2)
+
+
+def test_long_speech_is_cut_at_a_pause_and_none_is_dropped(worker_module):
+    speech = np.random.default_rng(0).normal(0, 0.1, 70 * 16_000)
+    speech[22 * 16_000 : 23 * 16_000] = 0
+    pieces = worker_module("whisper").split_at_pauses(speech)
+    assert 22 < len(pieces[0]) / 16_000 < 23 and all(len(p) <= 30 * 16_000 for p in pieces)
+    assert np.array_equal(np.concatenate(pieces), speech)
+
+
+def test_a_cascade_sees_hears_and_speaks(lab):
+    lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
+    lab.settings["variants"] = ["image-bare", "audio-neutral"]
+    lab.settings["models"]["smolvlm"] = {
+        "kind": "transformers",
+        "model": SMOLVLM,
+        "inputs": ["image", "audio"],
+        "outputs": ["text", "audio"],
+        "ears": "openai/whisper-tiny",
+        "voice": "espeak",
+        "params": {"max_new_tokens": 8},
+        "processor_params": {"do_image_splitting": False},
+    }
+    lab.run()
+    seen, heard = lab.cells("outputs")
+    assert seen.text and seen.audio.seconds > 0.1
+    assert heard.heard and heard.text
+
+
+def test_the_similarity_judge_passes_its_mismatch_control(lab):
+    lab.pool = bundled_dialogues(56)
+    lab.model("good")
+    lab.settings["judges"]["similarity"] = {"kind": "embedding", "controls": True}
+    lab.run()
+    rows = lab.values("SELECT axis, result FROM judge_controls WHERE \"check\" = 'mismatch'")
+    assert rows == [("context", "passed"), ("overall", "passed")]
+
+
+@pytest.mark.opt_in
+def test_the_openai_provider_against_transformers_serve(lab, tmp_path):
+    port = free_port()
+    serve = [sys.executable, "-m", "transformers.cli.transformers", "serve", "--device", "cpu"]
+    served = {"base_url": f"http://127.0.0.1:{port}/v1", "concurrency": 1, "params": {"max_tokens": 8}}
+    lab.pool = lab.pool[:1]
+    lab.settings["variants"] = ["text-bare", "image-bare"]
+    lab.model("granite", model=GRANITE, inputs=["text"], **served)
+    lab.model("smolvlm", model=SMOLVLM, inputs=["image"], **served)
+    with running([*serve, "--host", "127.0.0.1", "--port", port], tmp_path / "log", port):
+        lab.run()
+    assert lab.values("SELECT model, variant FROM outputs WHERE status = 'ok' AND model <> 'human'") == [
+        ("granite", "text-bare"),
+        ("smolvlm", "image-bare"),
+    ]
+    assert lab.values("SELECT DISTINCT text_tokens_in > 0 FROM cost") == [True]

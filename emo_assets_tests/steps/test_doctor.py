@@ -1,0 +1,56 @@
+import json
+import os
+from collections import namedtuple
+
+import pytest
+
+from emo_assets_tests.fakes.endpoint import Response, error
+from emo_assets_tests.lab import free_port
+
+
+def problems(lab):
+    result = lab.cli("doctor", "--format", "json")
+    found = [row for row in json.loads(result.stdout) if row["level"] != "ok"]
+    assert all(row["fix"] for row in found) and not lab.endpoint.calls
+    assert result.exit_code == (2 if any(row["level"] == "error" for row in found) else 0)
+    return " | ".join(" ".join(row.values()) for row in found)
+
+
+def test_a_sound_study_has_no_finding(lab):
+    lab.model("good")
+    assert problems(lab) == ""
+
+
+@pytest.mark.parametrize(
+    ("settings", "finding"),
+    [
+        ({"api_key_env": "ABSENT_KEY"}, "Put ABSENT_KEY=... in the study's .env"),
+        ({"model": "goood"}, "does not list goood Set model to one of: good"),
+        ({"model": "gpt-4o-audio-preview"}, "was retired on 2026-05-07 Use gpt-audio-1.5"),
+    ],
+)
+def test_a_wrong_entry(lab, settings, finding):
+    lab.model("good", **settings)
+    assert finding in problems(lab)
+
+
+def test_a_server_that_is_down_refuses_the_key_or_announces_a_shutdown(lab):
+    model = lab.model("good")
+    lab.endpoint.override = lambda call: error(401)
+    assert "bad key" in problems(lab)
+    lab.endpoint.override = lambda c: Response({"data": [{"id": "good", "shutdown_date": "2999-01-01"}]})
+    assert problems(lab).startswith("warning models.good good retires on 2999-01-01")
+    model["base_url"] = f"http://127.0.0.1:{free_port()}/v1"
+    assert "does not answer Start its server" in problems(lab)
+
+
+def test_a_missing_environment_gpu_and_disk(lab, tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '0, RTX 3090, 24576 MiB'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(1e6))
+    lab.settings["gpus"] = [0, 1]
+    lab.settings["models"]["qwen"] = {"kind": "qwen-omni", "model": "q", "python": "envs/qwen"}
+    found = problems(lab)
+    assert "Run `emo env qwen`" in found and "Free some space" in found
+    assert "gpus: 1 no such GPU Set gpus = [0]" in found and "gpus: 0" not in found

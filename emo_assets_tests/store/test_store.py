@@ -1,0 +1,80 @@
+import errno
+import os
+import subprocess
+import sys
+
+import pytest
+
+from emo_assets.providers import decoding
+from emo_assets.store.store import Store
+from emo_assets_tests.lab import bundled_dialogues
+
+
+def test_a_record_torn_by_a_crash_costs_that_record_only(lab):
+    lab.model("good", concurrency=1)
+    lab.run()
+    segment = max((lab.data / "store" / "journal").iterdir())
+    segment.write_bytes(segment.read_bytes()[: segment.read_bytes().rindex(b'"type":"answer"') + 40])
+    assert len(lab.run()) == 1
+    assert set(lab.states("outputs")) == {("ok", None)}
+
+
+def test_a_newer_format_is_refused_and_left_alone(lab):
+    lab.model("good")
+    lab.run()
+    (lab.data / "store" / "FORMAT").write_text("2\n")
+    before = sorted(lab.data.rglob("*"))
+    result = lab.cli("run")
+    assert result.exit_code == 2 and "Upgrade emo-assets" in result.stderr
+    assert sorted(lab.data.rglob("*")) == before
+
+
+def test_a_reply_is_stored_before_anything_parses_it(lab, monkeypatch):
+    lab.model("good", concurrency=1)
+    lab.pool = lab.pool[:1]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setitem(decoding._DECODERS, "chat", lambda body: 1 / 0)
+        lab.run()
+    assert lab.run() == [] and lab.states("outputs") == [("ok", None)]
+
+
+def test_a_full_disk_stops_the_calls_and_loses_no_stored_answer(lab, monkeypatch):
+    lab.pool = bundled_dialogues(20)
+    lab.model("good", concurrency=2)
+    sync = os.fsync
+
+    def fills_up(descriptor):
+        if len(lab.endpoint.calls) > 6:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        sync(descriptor)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(os, "fsync", fills_up)
+        lab.run()
+    spent, kept = len(lab.endpoint.calls), len(Store(lab.data).answers)
+    assert 5 <= kept <= spent <= 8
+    assert len(lab.run()) == 20 - kept
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
+    lab.model("good")
+    assert lab.values("SELECT count(*) FROM outputs WHERE status = 'pending'") == [2]
+    code = f"import duckdb, sys; db = duckdb.connect(sys.argv[1], read_only={read_only}); "
+    code += "db.execute('SELECT 1' if " + f"{read_only} else 'CREATE TABLE mine AS SELECT 1'); print(flush=True); input()"
+    command = [sys.executable, "-c", code, lab.data / "results.duckdb"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
+        client.stdout.readline()
+        lab.run()
+        assert lab.values("SELECT count(*) FROM outputs WHERE status = 'pending'") == [0]
+        client.communicate(b"\n")
+    assert lab.values("SELECT count(*) FROM outputs WHERE status = 'ok'") == [4]
+
+
+def test_the_key_of_a_call_never_changes(lab):
+    """A different hash would make every user pay for their study again."""
+    lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
+    lab.model("good")
+    lab.judge("faithful")
+    lab.run()
+    assert sorted(key for key, _ in Store(lab.data).answers) == ["KEYS"]
