@@ -33,7 +33,9 @@ RESULT_TABLES = ["outputs", "verdicts", "accuracy", "winrate_by_variant", "leade
 def bundled_dialogues(count):
     """One of each category in turn."""
     pool = json.loads(bundle.SAMPLE_POOL.read_text(encoding="utf-8"))
-    ranks = [sum(s["category"] == sample["category"] for s in pool[:i]) for i, sample in enumerate(pool)]
+    ranks = [
+        sum(s["category"] == sample["category"] for s in pool[:i]) for i, sample in enumerate(pool)
+    ]
     return [pool[i] for i in sorted(range(len(pool)), key=ranks.__getitem__)][:count]
 
 
@@ -83,7 +85,10 @@ class Lab:
         return {"kind": "openai", "base_url": self.endpoint.url, "model": model} | settings
 
     def model(self, name, speaks=False, **settings):
-        modalities = {"inputs": ["text", "image", "audio"], "outputs": ["text", "audio"][: 1 + speaks]}
+        modalities = {
+            "inputs": ["text", "image", "audio"],
+            "outputs": ["text", "audio"][: 1 + speaks],
+        }
         self.settings["models"][name] = self.engine(name) | modalities | settings
         return self.settings["models"][name]
 
@@ -97,7 +102,10 @@ class Lab:
     def save(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         self.endpoint.learn(self.pool)
-        files = {self.file: tomli_w.dumps(self.settings), self.folder / "pool.json": json.dumps(self.pool)}
+        files = {
+            self.file: tomli_w.dumps(self.settings),
+            self.folder / "pool.json": json.dumps(self.pool),
+        }
         for file, text in files.items():
             if not file.exists() or file.read_text(encoding="utf-8") != text:
                 file.write_text(text, encoding="utf-8")
@@ -119,7 +127,9 @@ class Lab:
 
     def cells(self, stage):
         survey = self.grid().survey()
-        return [cell for slot, cells in survey.items() if slot.target.stage == stage for cell in cells]
+        return [
+            cell for slot, cells in survey.items() if slot.target.stage == stage for cell in cells
+        ]
 
     def states(self, stage):
         return [(cell.state.status, cell.state.cause) for cell in self.cells(stage)]

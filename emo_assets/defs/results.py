@@ -67,7 +67,7 @@ def tables_asset(study: Study) -> dg.AssetsDefinition:
             for name in (table.name for table in graph.tables):
                 if table_key(name) in context.selected_asset_keys:
                     count, columns, head = describe(results, name)
-                    metadata = {
+                    metadata: dict[str, Any] = {
                         "dagster/row_count": count,
                         "dagster/column_schema": dg.TableSchema(
                             [dg.TableColumn(*c) for c in columns]

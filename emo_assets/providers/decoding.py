@@ -54,7 +54,7 @@ def _chat(body: bytes) -> Reply:
     # Older vLLM-Omni gives the speech as a second choice.
     messages = [choice["message"] for choice in response["choices"]]
     first = messages[0]
-    speech = next((message["audio"] for message in messages if message.get("audio")), {})
+    speech: dict[str, str] = next((m["audio"] for m in messages if m.get("audio")), {})
     text = next(filter(None, (_text(message.get("content")) for message in messages)), "")
     arguments = [call["function"]["arguments"] for call in first.get("tool_calls") or []]
     calls = [value if isinstance(value, str) else json.dumps(value) for value in arguments]

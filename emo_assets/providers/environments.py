@@ -32,8 +32,10 @@ def build_environment(study: Study, name: str, base_python: str) -> Path:
     requirements = ISOLATED / f"{model.engine.kind}.txt"
     try:
         subprocess.run([base_python, "-m", "venv", folder], check=True)
-        install = [interpreter(study, model.engine), "-m", "pip", "install", "-r", requirements]
-        subprocess.run(install, check=True, stdout=sys.stderr)
+        python = interpreter(study, model.engine)
+        subprocess.run(
+            [python, "-m", "pip", "install", "-r", requirements], check=True, stdout=sys.stderr
+        )
     except (OSError, subprocess.CalledProcessError) as error:
         raise InputError(f"{folder} could not be built from {requirements}: {error}") from None
     return folder

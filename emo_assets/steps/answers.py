@@ -70,7 +70,7 @@ class Answers:
             key = digest("decoded", DECODER_VERSION, record["key"], record["attempt"])
             fields = self.store.derive(key, lambda: self._decode(record))
         audio = self.store.media(fields["audio"]) if fields.get("audio") else None
-        return Answer(**fields | {"audio": audio, "usage": Usage(**fields.get("usage", {}))})
+        return replace(Answer(**fields), audio=audio, usage=Usage(**fields.get("usage", {})))
 
     def _decode(self, record: Record) -> Record:
         try:

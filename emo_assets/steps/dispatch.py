@@ -180,7 +180,7 @@ class Dispatch:
                 budget.wait(backoff * random.uniform(1, 1.5))
 
     def _keep(self, call: Call, result: Result) -> Record | None:
-        about = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
+        about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
         if isinstance(result, CallFailed):
             self._failures_in_a_row += call.key not in self._store.errors
             setup = setup_of(call.engine) if result.rejected else None

@@ -116,7 +116,7 @@ def _register(db: duckdb.DuckDBPyConnection, name: str, function: Function) -> N
     def call(rate: float | None, se: float, n_dialogues: int) -> Any:
         return None if rate is None else function.call(rate, se, n_dialogues)
 
-    types = [db.dtype(kind) for kind in ("DOUBLE", "DOUBLE", "BIGINT")]
+    types: list[Any] = [db.dtype(kind) for kind in ("DOUBLE", "DOUBLE", "BIGINT")]
     special: Any = "special"
     db.create_function(name, call, types, db.dtype(function.returns), null_handling=special)
 

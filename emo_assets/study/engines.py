@@ -179,7 +179,7 @@ class Custom(Metered):
 class Local(Engine):
     """A model whose weights are loaded by a worker process."""
 
-    DECISIVE = ("model", "params", "dtype")
+    DECISIVE: ClassVar[tuple[str, ...]] = ("model", "params", "dtype")
 
     model: str
     params: dict[str, JsonValue] = {}

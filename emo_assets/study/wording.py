@@ -131,8 +131,8 @@ class Tone(Settings):
     """An instruction for a voice that follows one; pitch and rate for a voice that cannot."""
 
     instruction: str
-    pitch: float = Field(1.0, ge=0.2, le=2)
-    rate: float = Field(1.0, ge=0.6, le=2)
+    pitch: float = Field(default=1.0, ge=0.2, le=2)
+    rate: float = Field(default=1.0, ge=0.6, le=2)
 
 
 NEUTRAL_TONE = Tone(instruction="Speak naturally, as in everyday conversation.")

@@ -33,7 +33,9 @@ def test_init_then_run(tmp_path, endpoint, source):
     install = ["install", "--no-deps", "--no-build-isolation", "--target", site]
     shell(sys.executable, "-m", "pip", *install, source(tmp_path))
     away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = shell(sys.executable, "-c", "from emo_assets import bundle; print(bundle.SQL_DIR)", **away)
+    where = shell(
+        sys.executable, "-c", "from emo_assets import bundle; print(bundle.SQL_DIR)", **away
+    )
     assert where.startswith(str(site))
 
     shell(site / "bin" / "emo", "init", "study", **away)
@@ -54,4 +56,6 @@ def test_init_overwrites_nothing(lab):
 
 def test_help_and_query_import_nothing_heavy():
     code = "import sys, emo_assets.cli.main, emo_assets.store.database; print(*sys.modules)"
-    assert not {"dagster", "torch", "pandas", "openai"} & set(shell(sys.executable, "-c", code).split())
+    assert not {"dagster", "torch", "pandas", "openai"} & set(
+        shell(sys.executable, "-c", code).split()
+    )

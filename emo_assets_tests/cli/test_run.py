@@ -55,7 +55,9 @@ def test_only_runs_one_model_and_a_slow_endpoint_holds_up_no_other(lab):
     lab.endpoint.override = lambda call: call.model == "weak" and release.wait(120) and None
     with lab.start("run") as run:
         try:
-            wait_for(lambda: sum(a["task"] == "judge" for a in Store(lab.data).answers.values()) == 4)
+            wait_for(
+                lambda: sum(a["task"] == "judge" for a in Store(lab.data).answers.values()) == 4
+            )
             assert lab.cli("query", "FROM outputs").exit_code == 0
         finally:
             release.set()

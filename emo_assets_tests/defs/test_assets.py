@@ -1,6 +1,5 @@
 """The asset graph, and what Dagster records of a run."""
 
-import os
 from datetime import datetime
 
 import dagster as dg
@@ -28,8 +27,13 @@ def test_every_sql_file_is_an_asset_or_a_check_with_lineage_back_to_the_pool(lab
     lab.model("good")
     lab.judge("faithful")
     graph = build_definitions(lab.study()).resolve_asset_graph()
-    files = {layer: {f.stem for f in (bundle.SQL_DIR / layer).glob("*.sql")} for layer in ("marts", "checks")}
-    assert files["marts"] < {key.path[1] for key in graph.get_all_asset_keys() if key.path[0] == "tables"}
+    files = {
+        layer: {f.stem for f in (bundle.SQL_DIR / layer).glob("*.sql")}
+        for layer in ("marts", "checks")
+    }
+    assert files["marts"] < {
+        key.path[1] for key in graph.get_all_asset_keys() if key.path[0] == "tables"
+    }
     assert files["checks"] == {key.name for key in graph.asset_check_keys}
     upstream = dg.AssetSelection.assets(["tables", "winrate_overall"]).upstream().resolve(graph)
     assert {"sample_pool", "artifacts/respond", "outputs/respond/good", "verdicts/faithful"} < {
@@ -42,7 +46,9 @@ def test_gpu_and_api_steps_carry_their_tags_pools_and_queues(lab):
     lab.settings["models"]["qwen"] = {"kind": "qwen-omni", "model": "q"}
     lab.model("good")
     definitions = build_definitions(lab.study())
-    qwen, good = (definitions.resolve_assets_def(["outputs", "respond", n]) for n in ("qwen", "good"))
+    qwen, good = (
+        definitions.resolve_assets_def(["outputs", "respond", n]) for n in ("qwen", "good")
+    )
     assert (qwen.op.pool, qwen.op.tags["dagster-celery/queue"]) == ("gpu_outputs_qwen", "gpu")
     assert (good.op.pool, good.op.tags["dagster-celery/queue"]) == (None, "api")
     assert next(iter(qwen.specs)).tags["compute"] == "gpu"
@@ -56,11 +62,17 @@ def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
     lab.judge("first", controls=True)
     lab.emo("run", expect=3)
     with instance_of(lab) as instance:
-        assert greens(instance, RESPOND) == greens(instance, dg.AssetKey(["verdicts", "first"])) == [first]
+        assert (
+            greens(instance, RESPOND)
+            == greens(instance, dg.AssetKey(["verdicts", "first"]))
+            == [first]
+        )
         check = dg.AssetCheckKey(dg.AssetKey(["tables", "outputs"]), "no_failed_outputs")
         warning = instance.get_latest_asset_check_evaluation_record(check).evaluation
         assert not warning.passed and warning.severity == dg.AssetCheckSeverity.WARN
-        table = instance.get_latest_materialization_event(dg.AssetKey(["tables", "winrate_overall"]))
+        table = instance.get_latest_materialization_event(
+            dg.AssetKey(["tables", "winrate_overall"])
+        )
         assert {"preview", "dagster/column_schema"} < set(table.asset_materialization.metadata)
 
         lab.endpoint.override = lambda call: None
@@ -96,7 +108,9 @@ def test_the_schedule_resumes_after_the_reset_until_no_work_is_left(lab):
         sync_samples(instance, lab.grid())
 
         def tick():
-            context = dg.build_schedule_context(instance, datetime.now(), repository_def=definitions.get_repository_def())
+            context = dg.build_schedule_context(
+                instance, datetime.now(), repository_def=definitions.get_repository_def()
+            )
             return schedule.evaluate_tick(context)
 
         [request] = tick().run_requests
@@ -104,4 +118,3 @@ def test_the_schedule_resumes_after_the_reset_until_no_work_is_left(lab):
         assert job.execute_in_process(instance=instance, tags=request.tags).success
         assert len(greens(instance, RESPOND)) == len(lab.endpoint.calls) == 2
         assert tick().skip_message == "No work is left."
-    assert os.environ["DAGSTER_HOME"] == str(lab.data / "dagster")

@@ -25,7 +25,9 @@ def postgres(log):
         if user:
             shutil.chown(folder, user)
         data, port = Path(folder) / "db", free_port()
-        subprocess.run(["initdb", "-U", "emo", "-A", "trust", data], user=user, check=True, cwd=folder)
+        subprocess.run(
+            ["initdb", "-U", "emo", "-A", "trust", data], user=user, check=True, cwd=folder
+        )
         command = ["postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", folder]
         with running(command, log, port, user=user, cwd=folder):
             wait_for(lambda: "ready to accept" in log.read_text())

@@ -154,7 +154,9 @@ class Endpoint:
             last_turn = re.findall(r"^\w: (.*)$", call.text, re.MULTILINE)[-1:] or [""]
             truth = self._by_last_turn.get(last_turn[0]) if call.model == "good" else None
             return completion(f"정답은 {truth or '슬픔'}입니다.")
-        text = f"{WEAK if call.model == 'weak' else GOOD} {call.digest[: 3 + ord(call.digest[7]) % 5]}"
+        text = (
+            f"{WEAK if call.model == 'weak' else GOOD} {call.digest[: 3 + ord(call.digest[7]) % 5]}"
+        )
         wants_speech = "audio" in call.body.get("modalities", [])
         return completion(text, self.speak(text, call.model == "good") if wants_speech else None)
 

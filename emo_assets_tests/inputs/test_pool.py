@@ -123,7 +123,10 @@ def test_any_text_survives_a_csv(tmp_path_factory, texts, delimiter):
     assert [turn.text for turn in read(file)[0].turns] == list(map(clean, texts))
 
 
-@given(st.binary() | st.text('id,category,text\n"[]{}:정').map(str.encode), st.sampled_from(["csv", "json", "jsonl", "xlsx"]))
+@given(
+    st.binary() | st.text('id,category,text\n"[]{}:정').map(str.encode),
+    st.sampled_from(["csv", "json", "jsonl", "xlsx"]),
+)
 def test_any_bytes_give_dialogues_or_a_message_that_names_the_file(tmp_path_factory, data, suffix):
     file = tmp_path_factory.mktemp("pool") / f"p.{suffix}"
     file.write_bytes(data)

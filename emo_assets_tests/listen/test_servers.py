@@ -42,7 +42,9 @@ def enter(page, url, name):
 
 
 def test_a_rater_votes_blind_by_keyboard_resumes_and_becomes_a_judge(answered, page):
-    best = {cell.audio.path.read_bytes() for cell in answered.cells("outputs") if cell.model == "good"}
+    best = {
+        cell.audio.path.read_bytes() for cell in answered.cells("outputs") if cell.model == "good"
+    }
     received, positions = [], []
 
     def rate(url, done):
@@ -72,7 +74,9 @@ def test_a_rater_votes_blind_by_keyboard_resumes_and_becomes_a_judge(answered, p
     sql = "SELECT DISTINCT n_units, agreement FROM judge_agreement WHERE judge = 'people-audio'"
     assert answered.values(sql) == [(8, 1)]
     answered.pool[1]["turns"][0] = "다른 이야기"
-    assert answered.values("SELECT count(DISTINCT sample_id) FROM verdicts WHERE source = 'people'") == [7]
+    assert answered.values(
+        "SELECT count(DISTINCT sample_id) FROM verdicts WHERE source = 'people'"
+    ) == [7]
 
 
 def test_text_can_be_rated_too(answered, page):
@@ -89,7 +93,9 @@ def test_the_file_server_gives_speech_and_the_report_and_nothing_else(answered):
         threading.Thread(target=server.serve_forever, daemon=True).start()
 
         def status(path, **headers):
-            request = urllib.request.Request(f"http://127.0.0.1:{server.server_port}/{path}", headers=headers)
+            request = urllib.request.Request(
+                f"http://127.0.0.1:{server.server_port}/{path}", headers=headers
+            )
             try:
                 return urllib.request.urlopen(request).status
             except urllib.error.HTTPError as refusal:

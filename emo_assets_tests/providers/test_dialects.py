@@ -37,9 +37,14 @@ def test_openai_gets_a_data_url_a_wav_and_a_request_for_speech(lab):
     lab.model("good", speaks=True, concurrency=1)
     seen, heard = lab.run()
     files = lab.data / "artifacts" / "respond"
-    assert seen.parts[1]["image_url"]["url"] == "data:image/png;base64," + b64((files / "x-image.png").read_bytes())
+    assert seen.parts[1]["image_url"]["url"] == "data:image/png;base64," + b64(
+        (files / "x-image.png").read_bytes()
+    )
     assert heard.sounds == [(files / "x-neutral.wav").read_bytes()]
-    assert extras(heard) == {"modalities": ["text", "audio"], "audio": {"voice": "alloy", "format": "wav"}}
+    assert extras(heard) == {
+        "modalities": ["text", "audio"],
+        "audio": {"voice": "alloy", "format": "wav"},
+    }
 
 
 def test_calls_run_concurrently(lab):
@@ -54,17 +59,26 @@ def test_calls_run_concurrently(lab):
 def test_kanana_takes_bare_base64_and_streams_raw_pcm(lab, wrap):
     pcm = PCM.tobytes()
     chunks = [delta(audio=wrap(b64(chunk))) for chunk in (pcm[:1001], pcm[1001:])]
-    lab.endpoint.override = lambda call: event_stream(delta(content="먹었"), {"choices": []}, *chunks, delta(content="어요"))
+    lab.endpoint.override = lambda call: event_stream(
+        delta(content="먹었"), {"choices": []}, *chunks, delta(content="어요")
+    )
     lab.settings["variants"] = ["image-bare"]
     lab.model("good", speaks=True, dialect="kanana")
     [call] = lab.run()
     assert base64.b64decode(call.parts[1]["image_url"]["url"], validate=True).startswith(b"\x89PNG")
-    assert extras(call) == {"modalities": ["text", "audio"], "audio": {"voice": "preset_spk_1"}, "stream": True}
+    assert extras(call) == {
+        "modalities": ["text", "audio"],
+        "audio": {"voice": "preset_spk_1"},
+        "stream": True,
+    }
     assert spoken_reply(lab) == ("먹었어요", PCM.tolist(), 24_000)
 
 
 def test_a_stream_that_ends_early_is_asked_again(lab):
-    streams = [event_stream(delta(content="다 말했다")), event_stream(delta(content="반"), done=False)]
+    streams = [
+        event_stream(delta(content="다 말했다")),
+        event_stream(delta(content="반"), done=False),
+    ]
     lab.endpoint.override = lambda call: streams.pop()
     lab.model("good", dialect="kanana")
     assert len(lab.run()) == 2
@@ -142,7 +156,9 @@ def test_the_retry_of_an_audio_judge_carries_the_audio_again(lab):
 )
 def test_gemini_tts_gets_the_tone_apart_from_the_text(lab, monkeypatch, inline):
     monkeypatch.setenv("VOICE_KEY", "a-key-for-the-voice")
-    lab.endpoint.override = lambda c: Response({"candidates": [{"content": {"parts": [{"inlineData": inline}]}}]})
+    lab.endpoint.override = lambda c: Response(
+        {"candidates": [{"content": {"parts": [{"inlineData": inline}]}}]}
+    )
     lab.settings["variants"] = ["audio-emotion"]
     lab.hosted_voice(kind="gemini-tts", api_key_env="VOICE_KEY")
     [call] = lab.run()
@@ -167,7 +183,9 @@ def test_a_contestant_can_read_the_stimuli_aloud_and_the_report_says_so(lab):
     reading, answering = lab.run()
     assert reading.task == "speak" and "fondly" in reading.text and len(answering.sounds) == 1
     lab.cli("report")
-    assert "A contestant, good, voiced the stimuli" in (lab.data / "report" / "index.html").read_text()
+    assert (
+        "A contestant, good, voiced the stimuli" in (lab.data / "report" / "index.html").read_text()
+    )
 
 
 def test_openais_key_goes_to_no_other_server(lab, monkeypatch):

@@ -30,7 +30,9 @@ def test_batching_and_shared_prefixes_change_no_answer(worker_module):
     adapter = worker_module("chat").Adapter(engine.model_dump() | {"on_gpu": False})
     questions = {"a": " Answer 1, 2 or tie: which is kinder?", "b": " Which is longer, 1 or 2?"}
     items = [item("respond", f"대답하세요: {text}") for text in ("안녕", "오늘 정말 힘든 하루였어")]
-    items += [item("judge", f"1: 고마워. 2: {text}", questions=questions) for text in ("싫어.", "응.")]
+    items += [
+        item("judge", f"1: 고마워. 2: {text}", questions=questions) for text in ("싫어.", "응.")
+    ]
     together = dict(adapter.answer(items))
     adapter.shares_prefixes = False
     for index, one in enumerate(items):
@@ -80,14 +82,20 @@ def test_the_similarity_judge_passes_its_mismatch_control(lab):
 def test_the_openai_provider_against_transformers_serve(lab, tmp_path):
     port = free_port()
     serve = [sys.executable, "-m", "transformers.cli.transformers", "serve", "--device", "cpu"]
-    served = {"base_url": f"http://127.0.0.1:{port}/v1", "concurrency": 1, "params": {"max_tokens": 8}}
+    served = {
+        "base_url": f"http://127.0.0.1:{port}/v1",
+        "concurrency": 1,
+        "params": {"max_tokens": 8},
+    }
     lab.pool = lab.pool[:1]
     lab.settings["variants"] = ["text-bare", "image-bare"]
     lab.model("granite", model=GRANITE, inputs=["text"], **served)
     lab.model("smolvlm", model=SMOLVLM, inputs=["image"], **served)
     with running([*serve, "--host", "127.0.0.1", "--port", port], tmp_path / "log", port):
         lab.run()
-    assert lab.values("SELECT model, variant FROM outputs WHERE status = 'ok' AND model <> 'human'") == [
+    assert lab.values(
+        "SELECT model, variant FROM outputs WHERE status = 'ok' AND model <> 'human'"
+    ) == [
         ("granite", "text-bare"),
         ("smolvlm", "image-bare"),
     ]

@@ -22,11 +22,23 @@ SPEECH = wav_of(noise("hcx"))
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("s3"), free_port()
-    user = {"name": "u", "credentials": [{"accessKey": ACCESS, "secretKey": SECRET}], "actions": ["Admin"]}
+    user = {
+        "name": "u",
+        "credentials": [{"accessKey": ACCESS, "secretKey": SECRET}],
+        "actions": ["Admin"],
+    }
     (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
-    ports = {f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")}
+    ports = {
+        f"{part}.port{kind}": free_port()
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
     command = ["weed", "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}"]
-    command += ["-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0", f"-s3.config={folder / 's3.json'}"]
+    command += [
+        "-master.volumeSizeLimitMB=16",
+        "-volume.minFreeSpace=0",
+        f"-s3.config={folder / 's3.json'}",
+    ]
     command += [f"-{name}={number}" for name, number in (ports | {"s3.port": port}).items()]
     client = boto3.client(
         "s3",
@@ -53,14 +65,19 @@ def hcx(lab, s3, monkeypatch):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
     lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
-    return lab.model("good", dialect="omniserve", storage={"endpoint_url": s3.meta.endpoint_url, "bucket": "emo"})
+    return lab.model(
+        "good", dialect="omniserve", storage={"endpoint_url": s3.meta.endpoint_url, "bucket": "emo"}
+    )
 
 
 def test_the_server_can_fetch_each_stimulus_and_text_is_the_default(lab, hcx):
     lab.settings["variants"] = ["image-bare", "audio-neutral"]
     hcx["concurrency"] = 1
     seen, heard = lab.run()
-    urls = {"x-image.png": seen.parts[1]["image_url"]["url"], "x-neutral.wav": heard.parts[1]["input_audio"]["data"]}
+    urls = {
+        "x-image.png": seen.parts[1]["image_url"]["url"],
+        "x-neutral.wav": heard.parts[1]["input_audio"]["data"],
+    }
     for name, url in urls.items():
         with urllib.request.urlopen(url) as fetched:
             assert fetched.read() == (lab.data / "artifacts" / "respond" / name).read_bytes()

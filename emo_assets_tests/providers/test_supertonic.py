@@ -17,7 +17,8 @@ def test_each_speaker_has_a_korean_voice_and_a_tone_sets_its_speed(lab, monkeypa
     lab.settings |= {"variants": ["audio-emotion"], "tts": {"kind": "supertonic"}}
     lab.run()
     assert [call.kwargs for call in tts.synthesize.call_args_list] == [
-        {"voice_style": voice, "lang": "ko", "speed": pytest.approx(1.05 * 0.8)} for voice in ("F1", "M1")
+        {"voice_style": voice, "lang": "ko", "speed": pytest.approx(1.05 * 0.8)}
+        for voice in ("F1", "M1")
     ]
     assert lab.cells("artifacts")[0].content.seconds == pytest.approx(2.5)
 

@@ -20,7 +20,9 @@ def own_gpu_locks(tmp_path_factory, monkeypatch):
 
 
 def omni(lab, name, words, **settings):
-    lab.pool = [{"id": n, "category": "정", "turns": [f"{word} {n}", "네"]} for n, word in enumerate(words)]
+    lab.pool = [
+        {"id": n, "category": "정", "turns": [f"{word} {n}", "네"]} for n, word in enumerate(words)
+    ]
     lab.settings["models"][name] = {
         "kind": "qwen-omni",
         "model": name,
@@ -53,7 +55,9 @@ def test_a_model_is_loaded_once_and_only_if_there_is_work(lab):
 
 @pytest.mark.parametrize("batch_size", [1, 8])
 def test_a_crash_a_hang_or_a_lack_of_memory_costs_that_item_only(lab, batch_size):
-    omni(lab, "m", ["a", "CRASH", "b", "MEMORY", "c", "HANG", "d"], timeout=2, batch_size=batch_size)
+    omni(
+        lab, "m", ["a", "CRASH", "b", "MEMORY", "c", "HANG", "d"], timeout=2, batch_size=batch_size
+    )
     lab.run()
     causes = [cause for _, cause in lab.states("outputs")]
     assert causes == [None, "crash", None, "out_of_memory", None, "timeout", None]
@@ -64,13 +68,17 @@ def test_a_crash_a_hang_or_a_lack_of_memory_costs_that_item_only(lab, batch_size
 def test_text_without_speech_keeps_its_text_and_can_be_retried_alone(lab):
     omni(lab, "m", ["MUTE", "a"])
     assert "no_audio" in lab.emo("run").stdout
-    assert lab.values("SELECT status, text FROM outputs WHERE model = 'm'") == [("no_audio", "대답"), ("ok", "대답")]
+    assert lab.values("SELECT status, text FROM outputs WHERE model = 'm'") == [
+        ("no_audio", "대답"),
+        ("ok", "대답"),
+    ]
     lab.emo("run", "--retry-failed")
     assert len(events(lab, "end")) == 3 and set(lab.states("outputs")) == {("ok", None)}
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"), [({"model": "absent"}, "no such weights"), ({"python": "envs/m"}, "emo env")]
+    ("settings", "message"),
+    [({"model": "absent"}, "no such weights"), ({"python": "envs/m"}, "emo env")],
 )
 def test_a_model_that_cannot_start_says_why_and_leaves_its_work_pending(lab, settings, message):
     omni(lab, "m", "ab", **settings)
@@ -126,9 +134,11 @@ def test_a_cascade_and_a_transcript_judge_are_labelled_and_each_clip_is_heard_on
     lab.model("weak", speaks=True, ears=ears, voice="espeak")
     lab.judge("first", modality="audio", ears=ears)
     calls = lab.run()
-    assert [bool(call.sounds) for call in calls] == [True, False, False, False]
+    assert [call.model for call in calls if call.sounds] == ["good"]
     assert len(events(lab, "end")) == 3
-    assert lab.values("SELECT model, heard FROM outputs WHERE is_cascade") == [("weak", "밥은 먹었니")]
+    assert lab.values("SELECT model, heard FROM outputs WHERE is_cascade") == [
+        ("weak", "밥은 먹었니")
+    ]
     axes = lab.values("SELECT DISTINCT axis, via_transcript FROM winrate_overall ORDER BY 1")
     assert axes == [("context", True), ("empathy", True), ("overall", True)]
     rates = dict(lab.values("SELECT model, median_character_error_rate FROM intelligibility"))

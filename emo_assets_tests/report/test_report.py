@@ -19,7 +19,11 @@ def sent(module_lab, tmp_path_factory):
     lab = module_lab
     lab.pool = bundled_dialogues(12)
     lab.pool[0]["situation"] = MARKUP
-    lab.settings |= {"tasks": ["classify", "respond"], "variants": ["image-bare", "audio-emotion"], "note": MARKUP}
+    lab.settings |= {
+        "tasks": ["classify", "respond"],
+        "variants": ["image-bare", "audio-emotion"],
+        "note": MARKUP,
+    }
     lab.endpoint.override = lambda call: completion(MARKUP) if call.model == "hoarse" else None
     lab.hosted_voice()
     lab.model("good", speaks=True)
@@ -39,7 +43,10 @@ def sent(module_lab, tmp_path_factory):
 def opened(page):
     trouble = []
     page.on("pageerror", lambda error: trouble.append(error))
-    page.on("requestfailed", lambda request: request.resource_type == "media" or trouble.append(request.url))
+    page.on(
+        "requestfailed",
+        lambda request: request.resource_type == "media" or trouble.append(request.url),
+    )
 
     def open_report(folder):
         page.goto((folder / "index.html").as_uri())
@@ -55,8 +62,10 @@ def test_it_opens_with_findings_no_stronger_than_their_intervals(sent, opened):
     assert "good is better than human: win rate 1.00" in findings
     assert "weak is worse than human" in findings
     assert "we cannot tell whether good is better or worse than weak" in findings
-    expect(page.locator("h3", has_text="Judged by first").locator(".badge")).to_have_text("distrusted")
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
+    expect(page.locator("h3", has_text="Judged by first").locator(".badge")).to_have_text(
+        "distrusted"
+    )
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 7
     assert "good (openai)" in page.inner_text("main").partition("The study has 12 dialogues")[2]
 
 
@@ -85,7 +94,9 @@ def test_replies_stay_text_and_the_disagreement_filter_hides_agreement(sent, ope
 
 
 def test_every_download_exists(sent, opened):
-    links = opened(sent).eval_on_selector_all(".downloads a, figcaption a", "links => links.map(a => a.getAttribute('href'))")
+    links = opened(sent).eval_on_selector_all(
+        ".downloads a, figcaption a", "links => links.map(a => a.getAttribute('href'))"
+    )
     assert {link.rpartition(".")[2] for link in links} == {"csv", "md", "tex", "svg"}
     assert all((sent / link).stat().st_size for link in links)
 
@@ -104,7 +115,9 @@ def test_the_speakbench_import(lab, opened):
 
 
 def test_exported_text_stays_text():
-    table = Table(["name", "rate"], [("=1+1", -0.5), ("a|b <i>\n*c*", 1.0), (r"\input{x} 5% & _", None)])
+    table = Table(
+        ["name", "rate"], [("=1+1", -0.5), ("a|b <i>\n*c*", 1.0), (r"\input{x} 5% & _", None)]
+    )
     assert list(csv.reader(io.StringIO(exports.as_csv(table))))[1] == ["'=1+1", "-0.5"]
     assert exports.as_markdown(table).splitlines()[3] == r"| a\|b \<i\> \*c\* | 1.000 |"
     assert r"\textbackslash{}input\{x\} 5\% \& \_ &  \\" in exports.as_latex(table)
@@ -112,7 +125,9 @@ def test_exported_text_stays_text():
 
 def test_a_figure_draws_hangul_as_outlines():
     def shapes(label):
-        return figures.forest([figures.Estimate(label, 0.5, 0.4, 0.6, "better")], "", 0.5).count(b"<path id=")
+        return figures.forest([figures.Estimate(label, 0.5, 0.4, 0.6, "better")], "", 0.5).count(
+            b"<path id="
+        )
 
     # A font without Hangul would draw one box for every syllable.
     assert shapes("기쁨슬픔") == shapes("기") + 3

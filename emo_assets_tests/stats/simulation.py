@@ -23,8 +23,12 @@ def coverage(rate, dialogues, correlation, studies=4000, variants=4, orders=2):
     rows = pd.DataFrame({"study": np.arange(studies).repeat(dialogues), "total": totals.ravel()})
     with duckdb.connect() as db:
         for function in (intervals.interval_low, intervals.interval_high):
-            db.create_function(function.__name__, function, ["DOUBLE", "DOUBLE", "BIGINT"], "DOUBLE")
+            db.create_function(
+                function.__name__, function, ["DOUBLE", "DOUBLE", "BIGINT"], "DOUBLE"
+            )
         db.execute((bundle.SQL_DIR / "macros.sql").read_text())
         db.register("dialogues", rows.assign(n=variants))
-        ends = db.sql("SELECT rate_low(total, n), rate_high(total, n) FROM dialogues GROUP BY study")
+        ends = db.sql(
+            "SELECT rate_low(total, n), rate_high(total, n) FROM dialogues GROUP BY study"
+        )
         return np.mean([low <= rate <= high for low, high in ends.fetchall()])

@@ -14,7 +14,9 @@ def test_coverage_at_56_dialogues(rate, correlation):
 
 
 @pytest.mark.parametrize("correlation", CORRELATIONS)
-@pytest.mark.parametrize(("rate", "dialogues"), [(0.98, 56), (0.5, 8), (0.7, 8), (0.9, 8), (0.98, 8)])
+@pytest.mark.parametrize(
+    ("rate", "dialogues"), [(0.98, 56), (0.5, 8), (0.7, 8), (0.9, 8), (0.98, 8)]
+)
 def test_coverage_near_the_edge_and_at_8_dialogues(rate, dialogues, correlation):
     assert coverage(rate, dialogues, correlation) >= 0.93
 

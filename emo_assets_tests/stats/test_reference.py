@@ -27,7 +27,9 @@ def test_the_reference_studys_40_rates(lab):
     assert len(expected) == 40
     for place, row in keyed(expected, *key).items():
         assert found[place]["n_verdicts"] == int(row["n_verdicts"])
-        assert found[place]["verdict_winrate"] == pytest.approx(float(row["verdict_winrate"]), abs=5.01e-4)
+        assert found[place]["verdict_winrate"] == pytest.approx(
+            float(row["verdict_winrate"]), abs=5.01e-4
+        )
     sql = "SELECT n_errors, round(consistency, 3) FROM judge_consistency WHERE axis = 'overall'"
     assert lab.values(sql) == [(28, 0.638)]
 
@@ -57,9 +59,13 @@ def test_alpaca_eval_with_errors_and_length_control(lab):
     for pair, row in keyed(expected, "model", "opponent").items():
         assert plain[pair]["winrate"] == pytest.approx(float(row["winrate"]), abs=1e-6)
         assert plain[pair]["se"] == pytest.approx(float(row["se"]), abs=1e-6)
-        assert controlled[pair]["winrate"] == pytest.approx(float(row["length_controlled"]), abs=0.04)
+        assert controlled[pair]["winrate"] == pytest.approx(
+            float(row["length_controlled"]), abs=0.04
+        )
 
 
 def test_bradley_terry_strengths(lab):
     expected = {row["model"]: float(row["strength"]) for row in imported(lab, "llmfao")}
-    assert dict(lab.values("SELECT model, strength FROM leaderboard")) == pytest.approx(expected, abs=1e-4)
+    assert dict(lab.values("SELECT model, strength FROM leaderboard")) == pytest.approx(
+        expected, abs=1e-4
+    )

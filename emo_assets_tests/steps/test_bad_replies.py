@@ -49,7 +49,9 @@ def test_an_unusable_reply_is_not_asked_again_until_the_user_says_so(lab, respon
 @pytest.mark.parametrize("size", [0, 0xFFFFFFFF])
 def test_a_streamed_wav_gets_a_true_header(lab, size):
     lie = struct.pack("<I", size)
-    lab.endpoint.override = lambda call: completion("말", SPEECH[:4] + lie + SPEECH[8:40] + lie + SPEECH[44:])
+    lab.endpoint.override = lambda call: completion(
+        "말", SPEECH[:4] + lie + SPEECH[8:40] + lie + SPEECH[44:]
+    )
     lab.model("good", speaks=True)
     lab.run()
     audio = lab.cells("outputs")[0].audio
@@ -74,7 +76,11 @@ def test_a_reply_cut_by_the_token_limit_is_marked(lab):
 
 def test_unparsed_is_wrong_and_a_failed_call_is_left_out(lab):
     lab.pool = [{"id": t, "category": "정", "turns": [t, "응"]} for t in ("맞다", "몰라", "오류")]
-    replies = {"맞다": completion("정입니다"), "몰라": completion("감정이 복잡한데요"), "오류": error(400)}
+    replies = {
+        "맞다": completion("정입니다"),
+        "몰라": completion("감정이 복잡한데요"),
+        "오류": error(400),
+    }
     lab.endpoint.override = lambda call: next(r for word, r in replies.items() if word in call.text)
     lab.settings["tasks"] = ["classify"]
     lab.model("good")
@@ -89,7 +95,9 @@ def test_accuracy_is_also_given_without_dialogues_that_hold_their_label(lab):
     lab.settings["tasks"] = ["classify"]
     lab.model("good")
     lab.run()
-    assert lab.values("SELECT accuracy, n_clean, clean_accuracy FROM accuracy") == [(pytest.approx(2 / 3), 2, 0.5)]
+    assert lab.values("SELECT accuracy, n_clean, clean_accuracy FROM accuracy") == [
+        (pytest.approx(2 / 3), 2, 0.5)
+    ]
 
 
 def test_a_malformed_verdict_gets_one_retry_and_is_never_a_tie(lab):
@@ -110,7 +118,9 @@ def test_a_malformed_verdict_gets_one_retry_and_is_never_a_tie(lab):
 
 def test_a_reply_without_speech_reaches_the_reader_and_never_the_listener(lab):
     mute = lab.pool[0]["turns"][0]["text"]
-    lab.endpoint.override = lambda c: completion("글만") if c.model == "weak" and mute in c.text else None
+    lab.endpoint.override = lambda c: (
+        completion("글만") if c.model == "weak" and mute in c.text else None
+    )
     lab.model("good", speaks=True)
     lab.model("weak", speaks=True)
     lab.judge("faithful", pairs=[["good", "weak"]])

@@ -38,7 +38,9 @@ def test_a_server_that_is_down_refuses_the_key_or_announces_a_shutdown(lab):
     model = lab.model("good")
     lab.endpoint.override = lambda call: error(401)
     assert "bad key" in problems(lab)
-    lab.endpoint.override = lambda c: Response({"data": [{"id": "good", "shutdown_date": "2999-01-01"}]})
+    lab.endpoint.override = lambda c: Response(
+        {"data": [{"id": "good", "shutdown_date": "2999-01-01"}]}
+    )
     assert problems(lab).startswith("warning models.good good retires on 2999-01-01")
     model["base_url"] = f"http://127.0.0.1:{free_port()}/v1"
     assert "does not answer Start its server" in problems(lab)

@@ -31,7 +31,9 @@ def test_an_imported_judge_is_not_pooled_with_a_configured_one(lab, tmp_path):
     lab.run()
     (tmp_path / "v.csv").write_text(HEADER + "1,good,human,2\n")
     lab.cli("import", "verdicts", tmp_path / "v.csv", "--judge", "faithful")
-    rows = lab.values("SELECT judge, winrate FROM winrate_overall WHERE model = 'good' AND axis = 'overall'")
+    rows = lab.values(
+        "SELECT judge, winrate FROM winrate_overall WHERE model = 'good' AND axis = 'overall'"
+    )
     assert rows == [("faithful", 1), ("faithful (imported)", 0)]
 
 

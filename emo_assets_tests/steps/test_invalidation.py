@@ -79,7 +79,9 @@ def test_stale_results_never_reach_a_table_and_plan_names_them(done):
     done.pool[0]["turns"][0] = "떨어졌어"
     plan = done.cli("plan").stdout
     assert "outputs/respond/good" in plan.partition("stale")[2]
-    assert done.values("SELECT DISTINCT status FROM outputs WHERE sample_id = 'a' AND model <> 'human'") == ["pending"]
+    assert done.values(
+        "SELECT DISTINCT status FROM outputs WHERE sample_id = 'a' AND model <> 'human'"
+    ) == ["pending"]
     assert done.values("SELECT DISTINCT n_samples FROM winrate_overall") == [1]
     done.pool[0]["turns"][0] = "붙었어"
     assert done.results() == before
@@ -89,7 +91,9 @@ def test_removing_a_sample_model_or_pair_deletes_nothing(done):
     before, kept = done.results(), copy.deepcopy((done.settings, done.pool))
     del done.pool[1], done.settings["judges"]["faithful"]["anchor"]
     done.settings["judges"]["faithful"]["pairs"] = [["human", "good"]]
-    assert done.values("SELECT DISTINCT sample_id, least(first_model, second_model) FROM verdicts") == [("a", "good")]
+    assert done.values(
+        "SELECT DISTINCT sample_id, least(first_model, second_model) FROM verdicts"
+    ) == [("a", "good")]
     del done.settings["models"]["weak"]
     assert done.values("SELECT DISTINCT model FROM accuracy") == ["good"]
     assert done.run() == []

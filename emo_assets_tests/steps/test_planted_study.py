@@ -49,7 +49,9 @@ def test_a_judge_that_always_says_1_is_seen_through(study):
 
 
 def test_accuracy_and_recall(study):
-    rows = study.values("SELECT model, n, n_unparsed, accuracy FROM accuracy WHERE variant = 'text-bare'")
+    rows = study.values(
+        "SELECT model, n, n_unparsed, accuracy FROM accuracy WHERE variant = 'text-bare'"
+    )
     assert rows == [("good", 56, 0, 1.0), ("weak", 56, 0, pytest.approx(10 / 56))]
     weak = "WHERE model = 'weak' AND variant = 'text-bare'"
     assert study.values(f"SELECT macro_f1 FROM accuracy {weak}") == [pytest.approx(20 / 66 / 6)]
@@ -78,7 +80,9 @@ def test_no_request_is_made_twice_and_a_second_run_makes_none(study):
     assert "Nothing to do" in again.stderr and study.endpoint.take() == []
     assert again.stdout == study.first_run.stdout
     assert "Accuracy" in again.stdout and "Win rates" in again.stdout
-    assert "DISTRUSTED" in next(line for line in again.stdout.splitlines() if line.startswith("first"))
+    assert "DISTRUSTED" in next(
+        line for line in again.stdout.splitlines() if line.startswith("first")
+    )
 
 
 def test_the_plain_client_reads_every_table_and_each_column_has_a_comment(study):

@@ -27,7 +27,12 @@ def test_koed_gives_the_reference_shape_and_says_what_it_left_out(draw):
     pool, said = draw(KOED)
     assert sorted(Counter(sample["category"] for sample in pool).values()) == [8, 8, 10, 10, 10, 10]
     assert all(len(sample["turns"]) % 2 == 0 for sample in pool)
-    for note in ("124 for an odd number", "2 for only one turn", "2 for an empty", "중립 is a proxy"):
+    for note in (
+        "124 for an odd number",
+        "2 for only one turn",
+        "2 for an empty",
+        "중립 is a proxy",
+    ):
         assert note in said
 
 

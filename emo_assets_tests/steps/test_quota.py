@@ -46,7 +46,9 @@ def scarce(lab):
     return lab
 
 
-WHOLE_AND_BALANCED = sorted((category, 4) for category in ["기쁨", "슬픔", "분노", "중립", "정", "한"])
+WHOLE_AND_BALANCED = sorted(
+    (category, 4) for category in ["기쁨", "슬픔", "분노", "중립", "정", "한"]
+)
 
 
 def test_a_days_calls_complete_whole_dialogues_of_every_category(scarce, clock):
@@ -67,7 +69,9 @@ def test_a_backfill_that_goes_variant_by_variant_is_as_fair(scarce):
     for variant in grid.study.variants:
         for task in grid.study.tasks:
             grid = scarce.grid()
-            slots = [s for s in grid.slots([Target("outputs", task, "good")]) if s.variant == variant]
+            slots = [
+                s for s in grid.slots([Target("outputs", task, "good")]) if s.variant == variant
+            ]
             list(settle(grid, slots, share_quota=True))
     assert finished_dialogues(scarce) == WHOLE_AND_BALANCED
 
@@ -149,7 +153,9 @@ def test_a_broken_set_up_cannot_eat_the_days_quota(lab):
 
 
 def test_a_server_that_is_down_costs_no_quota(lab):
-    lab.model("good", daily_calls=2, quota_name="shared", base_url=f"http://127.0.0.1:{free_port()}")
+    lab.model(
+        "good", daily_calls=2, quota_name="shared", base_url=f"http://127.0.0.1:{free_port()}"
+    )
     lab.run()
     assert "stopped (unreachable)" in lab.cli("status").stdout
     lab.settings["models"]["good"]["base_url"] = lab.endpoint.url

@@ -39,7 +39,9 @@ def failed_checks(lab, judge):
     ],
 )
 def test_trust(judged, judge, trusted):
-    assert judged.values(f"SELECT DISTINCT trusted FROM judge_trust WHERE judge = '{judge}'") == [trusted]
+    assert judged.values(f"SELECT DISTINCT trusted FROM judge_trust WHERE judge = '{judge}'") == [
+        trusted
+    ]
 
 
 def test_each_fault_is_caught_by_its_own_check_and_the_reason_gives_the_threshold(judged):
@@ -47,17 +49,25 @@ def test_each_fault_is_caught_by_its_own_check_and_the_reason_gives_the_threshol
     assert "padded" in failed_checks(judged, "longer")
     assert "self" not in failed_checks(judged, "longer")
     assert "self" in failed_checks(judged, "random")
-    [reason] = judged.values("SELECT reason FROM judge_trust WHERE judge = 'first' AND axis = 'overall'")
+    [reason] = judged.values(
+        "SELECT reason FROM judge_trust WHERE judge = 'first' AND axis = 'overall'"
+    )
     assert "self 0.00 (needs 0.70" in reason
 
 
 def test_only_a_listener_gets_degraded_speech(judged):
-    assert judged.values("SELECT DISTINCT judge FROM verdicts WHERE control = 'degraded'") == ["listener"]
+    assert judged.values("SELECT DISTINCT judge FROM verdicts WHERE control = 'degraded'") == [
+        "listener"
+    ]
 
 
 def test_a_repeat_is_a_second_call(judged):
-    [repeats] = judged.values("SELECT count(*) FROM verdicts WHERE control = 'repeat' AND judge = 'first' AND axis = 'overall'")
-    [rows] = judged.values("SELECT count(*) FROM verdicts WHERE judge = 'first' AND axis = 'overall'")
+    [repeats] = judged.values(
+        "SELECT count(*) FROM verdicts WHERE control = 'repeat' AND judge = 'first' AND axis = 'overall'"
+    )
+    [rows] = judged.values(
+        "SELECT count(*) FROM verdicts WHERE judge = 'first' AND axis = 'overall'"
+    )
     assert repeats >= 10
     assert judged.values("SELECT n_calls FROM cost WHERE owner = 'judges.first'") == [rows]
 

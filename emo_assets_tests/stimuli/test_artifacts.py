@@ -40,9 +40,15 @@ def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
         assert sample.reply not in cut["text.txt"].read_text() + cut["text-ctx.txt"].read_text()
         assert cut["text-ctx.txt"].read_text().startswith(f"[상황]\n{sample.situation}")
         assert cut["image.png"].read_bytes() == picture.draw(cut["text.txt"].read_text())
-        assert soundfile.info(cut["neutral.wav"]).duration < soundfile.info(whole["neutral.wav"]).duration
+        assert (
+            soundfile.info(cut["neutral.wav"]).duration
+            < soundfile.info(whole["neutral.wav"]).duration
+        )
         if sample.category in ("슬픔", "한"):
-            assert soundfile.info(cut["emotion.wav"]).duration > soundfile.info(cut["neutral.wav"]).duration
+            assert (
+                soundfile.info(cut["emotion.wav"]).duration
+                > soundfile.info(cut["neutral.wav"]).duration
+            )
 
 
 def test_no_prompt_holds_the_answer(lab):
@@ -69,7 +75,9 @@ def test_speech_has_a_voice_per_speaker_a_tone_and_pauses(lab):
     assert np.count_nonzero(samples == 0) / rate == pytest.approx(2 * 0.5, abs=0.02)
 
 
-@pytest.mark.parametrize("text", ["가" * 500, "아주 긴 문장 " * 200, "W" * 300 + "\n\n" + "뷁 " * 90])
+@pytest.mark.parametrize(
+    "text", ["가" * 500, "아주 긴 문장 " * 200, "W" * 300 + "\n\n" + "뷁 " * 90]
+)
 def test_a_picture_is_never_clipped(text):
     ink = np.array(Image.open(io.BytesIO(picture.draw(text)))) < 255
     edge = picture.MARGIN // 2
@@ -108,7 +116,11 @@ def test_a_users_own_files_are_adopted_and_never_overwritten(lab):
     lab.settings["variants"] = ["text-bare", "image-bare", "audio-neutral"]
     lab.hosted_voice()
     lab.model("good")
-    own = {"text.txt": "내 글".encode(), "image.png": picture.draw("내 그림"), "neutral.wav": wav_of(noise("mine"))}
+    own = {
+        "text.txt": "내 글".encode(),
+        "image.png": picture.draw("내 그림"),
+        "neutral.wav": wav_of(noise("mine")),
+    }
     folder = lab.data / "artifacts" / "respond"
     folder.mkdir(parents=True)
     for suffix, data in own.items():

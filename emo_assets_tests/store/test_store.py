@@ -14,7 +14,9 @@ def test_a_record_torn_by_a_crash_costs_that_record_only(lab):
     lab.model("good", concurrency=1)
     lab.run()
     segment = max((lab.data / "store" / "journal").iterdir())
-    segment.write_bytes(segment.read_bytes()[: segment.read_bytes().rindex(b'"type":"answer"') + 40])
+    segment.write_bytes(
+        segment.read_bytes()[: segment.read_bytes().rindex(b'"type":"answer"') + 40]
+    )
     assert len(lab.run()) == 1
     assert set(lab.states("outputs")) == {("ok", None)}
 
@@ -61,7 +63,10 @@ def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
     lab.model("good")
     assert lab.values("SELECT count(*) FROM outputs WHERE status = 'pending'") == [2]
     code = f"import duckdb, sys; db = duckdb.connect(sys.argv[1], read_only={read_only}); "
-    code += "db.execute('SELECT 1' if " + f"{read_only} else 'CREATE TABLE mine AS SELECT 1'); print(flush=True); input()"
+    code += (
+        "db.execute('SELECT 1' if "
+        + f"{read_only} else 'CREATE TABLE mine AS SELECT 1'); print(flush=True); input()"
+    )
     command = [sys.executable, "-c", code, lab.data / "results.duckdb"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
         client.stdout.readline()
@@ -77,4 +82,5 @@ def test_the_key_of_a_call_never_changes(lab):
     lab.model("good")
     lab.judge("faithful")
     lab.run()
-    assert sorted(key for key, _ in Store(lab.data).answers) == ["KEYS"]
+    keys = sorted(key for key, _ in Store(lab.data).answers)
+    assert [key[:8] for key in keys[:2]] == ["0672d037", "6959227f"] and len(keys) == 3

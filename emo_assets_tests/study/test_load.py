@@ -7,11 +7,20 @@ from emo_assets.study.load import load_study
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda s: s.update(varients=[]), "varients: not a key of this table. Did you mean 'variants'?"),
+        (
+            lambda s: s.update(varients=[]),
+            "varients: not a key of this table. Did you mean 'variants'?",
+        ),
         (lambda s: s["models"]["good"].update(daily_call=3), "models.good.daily_call: not a key"),
-        (lambda s: s["models"]["good"].update(kind="opnai"), "models.good: kind 'opnai' is unknown"),
+        (
+            lambda s: s["models"]["good"].update(kind="opnai"),
+            "models.good: kind 'opnai' is unknown",
+        ),
         (lambda s: s.update(variants=["text"]), "variants: 'text' is unknown"),
-        (lambda s: s["judges"]["first"].update(anchor="god"), "no model 'god'. Did you mean 'good'?"),
+        (
+            lambda s: s["judges"]["first"].update(anchor="god"),
+            "no model 'god'. Did you mean 'good'?",
+        ),
         (
             lambda s: s["judges"]["first"].update(modality="audio", pairs=[["good", "human"]]),
             "judges.first listens, but 'good' gives only text",
