@@ -103,17 +103,13 @@ class Dispatch:
             record_stop(self._answers, self._owner, self.stop)
 
     def _queue(self, calls: list[Call]) -> int:
-        size = lanes = 1
+        lanes = 1
         if isinstance(self._engine, Metered):
             self._budget = Budget(self._answers, self._study.limits(self._engine), self._halt)
             lanes = self._engine.concurrency
         elif isinstance(self._engine, Local):
-            size = self._engine.batch_size
             lanes = min(self._engine.replicas, len(self._study.gpus) or 1)
-            calls = sorted(calls, key=_batch_order) if size > 1 else calls
-        for _, alike in groupby(calls, key=lambda call: _batch_order(call)[:2]):
-            group = list(alike)
-            self._todo.extend(group[start : start + size] for start in range(0, len(group), size))
+        self._todo.extend(batches(calls))
         return min(lanes, len(self._todo))
 
     def _lane(self) -> None:
@@ -237,6 +233,15 @@ def _sent(call: Call) -> Request:
     if not call.attempt:
         return call.request
     return replace(call.request, options={**call.request.options, "attempt": call.attempt})
+
+
+def batches(calls: list[Call]) -> Iterator[list[Call]]:
+    """One engine's calls. Unless it takes several at once, they keep their order."""
+    size = calls[0].engine.batch_size if isinstance(calls[0].engine, Local) else 1
+    ordered = sorted(calls, key=_batch_order) if size > 1 else calls
+    for _, alike in groupby(ordered, key=lambda call: _batch_order(call)[:2]):
+        group = list(alike)
+        yield from (group[start : start + size] for start in range(0, len(group), size))
 
 
 def _batch_order(call: Call) -> tuple[str, int, str, float]:

@@ -18,7 +18,8 @@ def read(tmp_path, text, name="v.csv"):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "Results\n\n" + CLEAN.replace(",", ";"),
-        "Sample ID, First Model, Second Model, Verdict\n1.0, a, b, 1.0\n\n1, b , a, Tie\n2,a,b,NA\n",
+        "Sample ID, First Model, Second Model, Verdict\n"
+        "1.0, a, b, 1.0\n\n1, b , a, Tie\n2,a,b,NA\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):

@@ -60,7 +60,8 @@ def test_accuracy_and_recall(study):
 
 
 def test_a_modality_that_a_model_lacks_is_unsupported_and_costs_no_call(study):
-    sql = "SELECT DISTINCT model, variant, n_unsupported FROM coverage WHERE stage = 'outputs' AND n_ok = 0"
+    sql = "SELECT DISTINCT model, variant, n_unsupported FROM coverage "
+    sql += "WHERE stage = 'outputs' AND n_ok = 0"
     assert study.values(sql) == [("weak", "image-bare", 56)]
     assert not [c for c in study.calls if c.model == "weak" and "image_url" in str(c.parts)[:600]]
 

@@ -62,11 +62,9 @@ def test_only_a_listener_gets_degraded_speech(judged):
 
 
 def test_a_repeat_is_a_second_call(judged):
-    [repeats] = judged.values(
-        "SELECT count(*) FROM verdicts WHERE control = 'repeat' AND judge = 'first' AND axis = 'overall'"
-    )
-    [rows] = judged.values(
-        "SELECT count(*) FROM verdicts WHERE judge = 'first' AND axis = 'overall'"
+    [(rows, repeats)] = judged.values(
+        "SELECT count(*), count(*) FILTER (control = 'repeat') FROM verdicts "
+        "WHERE judge = 'first' AND axis = 'overall'"
     )
     assert repeats >= 10
     assert judged.values("SELECT n_calls FROM cost WHERE owner = 'judges.first'") == [rows]

@@ -1,0 +1,101 @@
+"""A whole `emo run`: rendering, calls, Dagster's records, tables and report."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from benchmarks.engine import CONCURRENCY, LATENCY
+from benchmarks.measure import Cost, Line, cost_of
+from emo_assets.study.variants import DEFAULT_VARIANTS
+from emo_assets_tests.fakes.endpoint import Endpoint
+from emo_assets_tests.lab import EMO, REFERENCE, Lab, bundled_dialogues
+
+INSPECT = "inspect-ai==0.3.298"
+
+
+def beside_inspect(folder: Path) -> Iterator[Line]:
+    python = _inspect_python(folder)
+    with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
+        first = _run(folder / "56", endpoint, _copies(1))
+        calls = endpoint.n_calls
+        again = _run(folder / "56", endpoint, _copies(1))
+        repeated = endpoint.n_calls - calls
+        script = Path(__file__).with_name("inspect_peer.py")
+        peer = cost_of(python, script, endpoint.url, calls, cwd=folder)
+        assert endpoint.n_calls == 2 * calls + repeated
+    yield Line(
+        f"`emo run`, 56 dialogues, {calls:,} calls",
+        f"{first.seconds:.1f} s",
+        f"Inspect AI {peer.seconds:.1f} s",
+        f"{first.seconds / peer.seconds:.2f}×",
+        "≤ 0.8×",
+    )
+    yield Line(
+        "The same run again",
+        f"{again.seconds:.1f} s, {repeated} calls",
+        f"first run {first.seconds:.1f} s",
+        f"{again.seconds / first.seconds:.2f}×",
+        "≤ 0.15×",
+    )
+
+
+def ten_times(folder: Path) -> Iterator[Line]:
+    with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
+        small, large = (_run(folder / str(56 * n), endpoint, _copies(n)) for n in (1, 10))
+    ratios = large.seconds / small.seconds, large.gigabytes / small.gigabytes
+    result = "{:.1f}× time, {:.1f}× memory".format(*ratios)
+    yield Line("560 dialogues", _both(large), f"56: {_both(small)}", result, "≤ 11×, ≤ 2×")
+
+
+def all_of_koed(folder: Path) -> Iterator[Line]:
+    if not (REFERENCE / "KoED.json").exists():
+        yield Line("All of KoED", "skipped: set EMO_REFERENCE to a folder with KoED.json")
+        return
+    cost_of(EMO, "pool", REFERENCE / "KoED.json", "--all", "--out", folder / "all.json")
+    pool = json.loads((folder / "all.json").read_bytes())
+    with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
+        first = _run(folder, endpoint, pool, categories="pool")
+        again = _run(folder, endpoint, pool, categories="pool")
+    work = f"All of KoED: {len(pool):,} dialogues, {endpoint.n_calls:,} calls"
+    yield Line(work, _both(first), result=f"again: {again.seconds:.0f} s")
+
+
+def _run(folder: Path, endpoint: Endpoint, pool: list[dict[str, Any]], **settings: str) -> Cost:
+    lab = Lab(folder, endpoint)
+    lab.pool = pool
+    lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS, **settings}
+    # Two entries run at a time, so together they keep as many calls open as the peer does.
+    share = {"concurrency": CONCURRENCY // 2}
+    lab.model("good", speaks=True, **share)
+    lab.model("weak", speaks=True, **share)
+    lab.judge("reader", model="faithful", anchor="human", **share)
+    lab.judge("listener", model="faithful", modality="audio", **share)
+    return cost_of(EMO, "run", "--study", lab.save())
+
+
+def _copies(count: int) -> list[dict[str, Any]]:
+    """Every turn is numbered, so that no two dialogues share a picture, a clip or a call."""
+    return [
+        sample
+        | {"id": f"{sample['id']}-{n}", "turns": [f"{n}. {t['text']}" for t in sample["turns"]]}
+        for n in range(count)
+        for sample in bundled_dialogues(56)
+    ]
+
+
+def _both(cost: Cost) -> str:
+    return f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB"
+
+
+def _inspect_python(folder: Path) -> Path:
+    if given := os.environ.get("EMO_INSPECT_ENV"):
+        return Path(given) / "bin" / "python"
+    python = folder / "inspect" / "bin" / "python"
+    subprocess.run([sys.executable, "-m", "venv", folder / "inspect"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", INSPECT, "openai"], check=True)
+    return python
