@@ -27,6 +27,6 @@ def measure(folder: Path) -> Iterator[Line]:
         f"{TRIALS} runs of {n_calls} calls, stopped by kill -9 or Ctrl-C",
         f"{n_equal} end with equal tables",
         "an undisturbed run",
-        f"calls repeated: at most {max(repeats[::2])} after kill -9, {max(repeats[1::2])} after Ctrl-C",
+        f"most calls repeated: {max(repeats[::2])} (kill -9), {max(repeats[1::2])} (Ctrl-C)",
         f"≤ {interruption.MOST_IN_FLIGHT} in flight",
     )

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,9 @@ from emo_assets_tests.lab import Lab
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+# Started as a background job, the tests would hand an ignored Ctrl-C on to what they interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test may reach the developer's own instance, study or accounts.
 for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -20,6 +21,8 @@ _WORKSPACE = """load_from:
 
 
 def _run_until_stopped(command: list[str]) -> None:
+    # A background job starts with SIGINT ignored, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command) as process:
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         with contextlib.suppress(KeyboardInterrupt):
@@ -38,6 +41,11 @@ def ui(port: int) -> None:
     from emo_assets.steps.grid import Grid
 
     study = Grid(chosen_study()).study
+    # Dagster would start a second daemon on the same instance before it noticed.
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        raise InputError(f"--port: {port} is taken. Is the UI already running?") from None
     workspace = prepare_environment(study) / "workspace.yaml"
     workspace.write_text(_WORKSPACE)
     try:

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -63,6 +64,11 @@ def test_only_runs_one_model_and_a_slow_endpoint_holds_up_no_other(lab):
             release.set()
         run.communicate()
     assert run.returncode == 0
+
+
+def test_the_ui_refuses_a_port_that_is_taken(lab):
+    result = lab.cli("ui", "--port", urlsplit(lab.endpoint.url).port)
+    assert result.exit_code == 2 and "is taken" in result.stderr
 
 
 def test_a_key_from_dotenv_reaches_its_endpoint_and_nothing_else(lab):

@@ -59,6 +59,7 @@ def test_the_tables_equal_a_single_hosts(tmp_path, endpoint, monkeypatch):
                 return any(link.raddr and link.raddr.port == endpoint_port for link in links)
 
         wait_for(lambda: len(endpoint.calls) > 8 or run.poll() is not None, 180)
+        assert run.poll() is None, run.communicate()
         kill_group(wait_for(lambda: next(filter(is_calling, workers), None)))
         out, err = run.communicate(timeout=400)
     assert run.returncode == 0, out + err

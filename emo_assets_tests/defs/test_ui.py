@@ -1,0 +1,92 @@
+"""A user's first hour, in a browser, against `dagster dev` and workspace.yaml."""
+
+import sys
+
+import dagster as dg
+from playwright.sync_api import expect
+
+from emo_assets.defs.factory import build_definitions
+from emo_assets.defs.instance import prepare_environment
+from emo_assets.steps.grid import targets
+from emo_assets_tests.fakes.endpoint import GOOD, error
+from emo_assets_tests.lab import ROOT, bundled_dialogues, free_port, wait_for
+from emo_assets_tests.servers import running
+
+PATIENCE_MS = 90_000
+
+
+def open_launch_dialog(page, url):
+    page.goto(f"{url}/asset-groups")
+    for group in ("pool", "artifacts", "outputs", "verdicts", "win_rates", "report"):
+        expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=PATIENCE_MS)
+    page.get_by_role("button", name="Materialize all").click()
+    return page.get_by_role("dialog").filter(has_text="Partition selection")
+
+
+def materialize_one(page, url, *keys):
+    dialog = open_launch_dialog(page, url)
+    for key in keys:
+        dialog.get_by_text("Select a partition or create one").first.click()
+        page.get_by_role("menuitem", name=key).click()
+        dialog.get_by_text("Launch runs to materialize").click()
+    with page.expect_response("**/graphql?op=LaunchPipelineExecution"):
+        dialog.get_by_role("button", name="Launch 1 run").click()
+
+
+def backfill_all(page, url):
+    dialog = open_launch_dialog(page, url)
+    for index in range(2):
+        dialog.get_by_role("button", name="All", exact=True).nth(index).click()
+    with page.expect_response("**/graphql?op=LaunchPartitionBackfill"):
+        dialog.get_by_role("button", name="Launch backfill").click()
+
+
+def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
+    lab.pool = bundled_dialogues(6)
+    lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "image-bare"]}
+    lab.model("good")
+    lab.judge("faithful")
+    first, refused = lab.pool[0]["id"], lab.pool[1]["turns"][0]["text"]
+    lab.endpoint.override = lambda call: error(400) if refused in call.text else None
+    study, port = lab.study(), free_port()
+    prepare_environment(study)
+    url = f"http://127.0.0.1:{port}"
+    page.set_default_timeout(PATIENCE_MS)
+    command = [sys.executable, "-m", "dagster", "dev", "-w", ROOT / "workspace.yaml", "-p", port]
+    with (
+        running(command, lab.folder / "log", port, cwd=lab.folder),
+        dg.DagsterInstance.get() as instance,
+    ):
+        wait_for(lambda: instance.get_dynamic_partitions("sample"), every=0.5)
+
+        materialize_one(page, url, first, "image-bare")
+        [run] = wait_for(lambda: [r for r in instance.get_runs() if r.is_finished][-1:], 180, 1)
+        assert run.is_success
+        every_asset = build_definitions(study).resolve_asset_graph().get_all_asset_keys()
+        assert all(instance.get_latest_materialization_events(every_asset).values())
+        assert len(lab.endpoint.calls) == 2 + 2
+
+        backfill_all(page, url)
+        [done] = wait_for(
+            lambda: [b for b in instance.get_backfills() if b.backfill_end_timestamp], 400, 1
+        )
+        assert done.status.value == "COMPLETED_SUCCESS"
+        runs = instance.get_runs(dg.RunsFilter.for_backfill(done.backfill_id))
+        # One for the pool, one per variant, and one for the tables and the report.
+        assert len(runs) == 1 + 2 + 1
+        for target in targets(study):
+            assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
+        counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
+        assert counted.stdout.split()[-1] == "10"
+
+        lab.pool = bundled_dialogues(7)
+        lab.save()
+        page.goto(f"{url}/assets/outputs/respond/good?view=partitions&partition={first}|image-bare")
+        expect(page.get_by_text(GOOD).first).to_be_visible(timeout=PATIENCE_MS)
+        page.get_by_text("Show Markdown").click()
+        expect(page.get_by_role("img", name="dialogue")).to_be_visible()
+        page.goto(f"{url}/assets/tables/outputs?view=checks")
+        expect(page.get_by_text("no_failed_outputs").first).to_be_visible(timeout=PATIENCE_MS)
+        check = dg.AssetCheckKey(dg.AssetKey(["tables", "outputs"]), "no_failed_outputs")
+        assert not instance.get_latest_asset_check_evaluation_record(check).evaluation.passed
+        wait_for(lambda: lab.pool[-1]["id"] in instance.get_dynamic_partitions("sample"), every=0.5)
