@@ -11,6 +11,8 @@ import sqlalchemy
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
 _BUSY_TIMEOUT_SECONDS = 60
+# The tables and columns seen in each folder. Dagster looks for them again at every event.
+_FOUND: set[tuple[str, str]] = set()
 
 
 @lru_cache(maxsize=8)
@@ -31,6 +33,21 @@ class KeptOpenEventLog(SqliteEventLogStorage):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> "KeptOpenEventLog":
         return cls(str(Path(config_value["base_dir"]) / "history" / "runs"), inst_data)
+
+    def has_table(self, table_name: str) -> bool:
+        return (self._base_dir, table_name) in _FOUND or self._remember(
+            table_name, super().has_table(table_name)
+        )
+
+    def _has_asset_key_col_on_connection(self, conn: Any, column_name: str) -> bool:
+        return (self._base_dir, column_name) in _FOUND or self._remember(
+            column_name, super()._has_asset_key_col_on_connection(conn, column_name)
+        )
+
+    def _remember(self, name: str, exists: bool) -> bool:
+        if exists:
+            _FOUND.add((self._base_dir, name))
+        return exists
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:

@@ -9,6 +9,7 @@ from emo_assets.defs.automation import JOB_NAME, follow_study_sensor, resume_sch
 from emo_assets.defs.cluster import celery_executor
 from emo_assets.defs.results import report_asset, tables_asset
 from emo_assets.defs.stages import pool_asset, stage_assets
+from emo_assets.study.engines import ChatEndpoint
 from emo_assets.study.schema import Study
 
 
@@ -41,5 +42,8 @@ def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
     # Steps mostly wait, on endpoints or for a device, so all of them may run at once.
     config: dict[str, object] = {"max_concurrent": n_steps}
     if "forkserver" in multiprocessing.get_all_start_methods():
-        config["start_method"] = {"forkserver": {"preload_modules": ["emo_assets.defs.preload"]}}
+        modules = ["emo_assets.defs.preload"]
+        if any(isinstance(engine, ChatEndpoint) for _, engine in study.engines()):
+            modules.append("emo_assets.providers.openai_chat")
+        config["start_method"] = {"forkserver": {"preload_modules": modules}}
     return dg.multiprocess_executor.configured(config)

@@ -50,7 +50,7 @@ def read_verdicts(
 def _verdict(row: Row, default_judge: str) -> ImportedVerdict:
     spelt = _unless_blank(row, "verdict").lower()
     if spelt not in _VERDICTS:
-        raise row.error(f"the verdict '{spelt}' is unknown. Use 1, 2, tie, or nothing for failed.")
+        raise row.error(f"the verdict {spelt!r} is unknown. Use 1, 2, tie, or nothing for failed.")
     p_first = _number(row, "p_first")
     if p_first is not None and p_first > 1:
         raise row.error(f"p_first is {p_first:g}. Give a number from 0 to 1.")
@@ -84,10 +84,10 @@ def _unless_blank(row: Row, name: str) -> str:
 def _number(row: Row, name: str) -> float | None:
     if not (text := _unless_blank(row, name)):
         return None
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) and name != "p_first":
-        raise row.error(
-            f"{name} '{text}' could be thousands or decimals. Write it without a comma."
-        )
+    # 1.200 is a plain number of seconds, but no count of characters.
+    marks = "," if row.text("modality").lower() == "audio" else ",."
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{marks}]\d{{3}}", text) and name != "p_first":
+        raise row.error(f"{name} '{text}' could be thousands or decimals. Write 1200, or 1.2.")
     try:
         number = float(text.removesuffix("%").replace(",", "."))
     except ValueError:

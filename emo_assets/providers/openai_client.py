@@ -1,6 +1,9 @@
 """One request through the `openai` SDK, with its reply left unparsed."""
 
 import json
+import ssl
+import threading
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -11,12 +14,23 @@ from emo_assets.providers.http_errors import interpret, interpret_transport
 from emo_assets.providers.secrets import read_secret, redact
 from emo_assets.study.engines import Endpoint
 
+_loading_certificates = threading.Lock()
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Shared, since loading the certificates for every lane would delay the first calls."""
+    return httpx2.create_ssl_context()
+
 
 class OpenAIClient(Provider):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint.params)
         self.key = read_secret(endpoint.key_variable) if endpoint.key_variable else None
+        with _loading_certificates:
+            connection = openai.DefaultHttpxClient(verify=_tls())
         self._client = openai.OpenAI(
+            http_client=connection,
             base_url=endpoint.base_url,
             # Given no key, the SDK would send OPENAI_API_KEY to whatever server this is.
             api_key=self.key or "none",

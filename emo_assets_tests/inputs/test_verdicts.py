@@ -43,6 +43,7 @@ def test_json_lines_read_like_csv(tmp_path):
         (CLEAN.replace("verdict", "p_first").replace("tie", "70"), "row 3: p_first is 70"),
         (CLEAN.replace("verdict", "winner"), "neither a `verdict` nor a `p_first`"),
         (CLEAN.replace("sample_id", "item"), "no header with `sample_id`"),
+        (CLEAN.split()[0] + ",first_length\n1,a,b,1,1.200", "thousands or decimals"),
         (CLEAN.split()[0], "holds no verdict"),
     ],
 )

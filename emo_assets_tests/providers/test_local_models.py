@@ -81,13 +81,13 @@ def test_the_similarity_judge_passes_its_mismatch_control(lab):
 @pytest.mark.opt_in
 def test_the_openai_provider_against_transformers_serve(lab, tmp_path):
     port = free_port()
-    serve = [sys.executable, "-m", "transformers.cli.transformers", "serve", "--device", "cpu"]
+    serve = [sys.executable, "-m", "transformers.cli.transformers", "serve", "--dtype", "float32"]
     served = {
         "base_url": f"http://127.0.0.1:{port}/v1",
         "concurrency": 1,
         "params": {"max_tokens": 8},
     }
-    lab.pool = lab.pool[:1]
+    lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
     lab.settings["variants"] = ["text-bare", "image-bare"]
     lab.model("granite", model=GRANITE, inputs=["text"], **served)
     lab.model("smolvlm", model=SMOLVLM, inputs=["image"], **served)
