@@ -30,7 +30,8 @@ chance AS (
 measured AS (
     SELECT
         judge, modality, axis, "check", count(*) AS n_units,
-        rate(score, 1) AS rate, rate_low(score, 1) AS ci_low, rate_high(score, 1) AS ci_high
+        rate(score, 1) AS rate,
+        rate_low(score, 1) AS unit_ci_low, rate_high(score, 1) AS unit_ci_high
     FROM intermediate.control_scores
     GROUP BY judge, modality, axis, "check"
 ),
@@ -51,12 +52,12 @@ applicable AS (
 SELECT
     judge, modality, axis, "check", is_required,
     coalesce(measured.n_units, 0) AS n_units,
-    rate, ci_low, ci_high, floor, ceiling,
+    rate, unit_ci_low, unit_ci_high, floor, ceiling,
     CASE
         WHEN coalesce(measured.n_units, 0) < 10 THEN 'untested'
         -- A judge that all but always ties leaves no room above chance.
         WHEN "check" = 'consistency' AND chance > 0.9 THEN 'untested'
-        WHEN ci_high < floor OR ci_low > ceiling THEN 'failed'
+        WHEN unit_ci_high < floor OR unit_ci_low > ceiling THEN 'failed'
         WHEN rate BETWEEN floor AND ceiling THEN 'passed'
         ELSE 'unclear'
     END AS result

@@ -16,9 +16,10 @@ def import_() -> None:
 @import_.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--judge", default="imported", show_default=True, help="For rows that name no judge.")
+@click.option("--replace", is_flag=True, help="In place of earlier imports of this file name.")
 @encoding_option
 @study_option
-def verdicts(file: Path, judge: str, encoding: str | None) -> None:
+def verdicts(file: Path, judge: str, replace: bool, encoding: str | None) -> None:
     """Add the verdicts in FILE (CSV or JSON Lines), and rebuild the tables."""
     from emo_assets.steps.import_verdicts import import_verdicts
     from emo_assets.steps.pools import study_samples
@@ -26,7 +27,7 @@ def verdicts(file: Path, judge: str, encoding: str | None) -> None:
 
     study = chosen_study()
     study_samples(study)  # a bad pool must stop the import before it stores anything
-    done = import_verdicts(study, file, judge, encoding)
+    done = import_verdicts(study, file, judge, encoding, replace)
     publish_tables(study)
     click.echo(f"Read {done.n_read} verdicts; {done.n_added} were new.")
     if done.stored_as:

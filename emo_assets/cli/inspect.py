@@ -13,6 +13,7 @@ def plan(style: str) -> None:
     """Show the calls, cost and days that are left, and what an edit invalidates."""
     from emo_assets.steps.grid import Grid
     from emo_assets.steps.plan import invalidated, plan_table
+    from emo_assets.steps.status import idle_judge_notices
 
     grid = Grid(chosen_study())
     survey = grid.survey()
@@ -21,6 +22,8 @@ def plan(style: str) -> None:
         print_table(invalidated(grid, survey), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. Equal requests are made once, so a run may")
         click.echo("need fewer calls; retries may add some.")
+    for notice in idle_judge_notices(grid.study):
+        click.echo(notice, err=True)
 
 
 @click.command()

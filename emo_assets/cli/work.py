@@ -48,6 +48,7 @@ def run(only: tuple[str, ...], retry_failed: bool) -> None:
         print_results(study, status.failure_table(survey))
     notices = [
         status.missing_glyph_notice(survey),
+        *status.idle_judge_notices(study),
         *status.stop_notices(done.grid, survey, started),
     ]
     for notice in filter(None, [*notices, *(f"Error: {error}" for error in done.errors)]):

@@ -112,5 +112,5 @@ def _contrast_findings(rows: list[Row]) -> Iterator[Finding]:
         sentence = f"For {who}, {claim}: {evidence}."
         yield Finding(verdict, sentence, [f"Caution: {row['warning']}."] * bool(row["warning"]))
     if undecided:
-        sentence = f"In {undecided} contrasts, we cannot tell one variant from the other."
+        sentence = f"We cannot tell one variant from the other in {undecided} of the contrasts."
         yield Finding("cannot tell", sentence)

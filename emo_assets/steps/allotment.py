@@ -25,7 +25,7 @@ def within_todays_share(grid: Grid, calls: list[Call]) -> list[Call]:
     allotted = set(list(queued)[:remaining])
     share = [c for c in calls if c.key in allotted or (c.key, c.attempt) in grid.store.answers]
     if len(share) < len(calls):
-        record_stop(grid.answers, calls[0].owner, budget.out_of_calls())
+        record_stop(grid.answers, calls[0], budget.out_of_calls())
     return share
 
 

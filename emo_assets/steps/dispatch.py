@@ -100,7 +100,7 @@ class Dispatch:
         if error:
             raise error
         if self.stop:
-            record_stop(self._answers, self._owner, self.stop)
+            record_stop(self._answers, self._calls[0], self.stop)
 
     def _queue(self, calls: list[Call]) -> int:
         lanes = 1
@@ -201,10 +201,11 @@ class Dispatch:
         return self._store.answers[call.key, call.attempt]
 
 
-def record_stop(answers: Answers, owner: str, stop: Stopped) -> None:
+def record_stop(answers: Answers, call: Call, stop: Stopped) -> None:
     until = stop.until and stop.until.isoformat(timespec="minutes")
-    answers.store.add("stop", owner=owner, cause=stop.cause, detail=str(stop), until=until)
-    say(f"{owner} stopped: {stop}")
+    why: Record = {"cause": stop.cause, "detail": str(stop), "until": until}
+    answers.store.add("stop", owner=call.owner, settings=call.engine.settings_digest, **why)
+    say(f"{call.owner} stopped: {stop}")
 
 
 def _answer(provider: Provider, budget: Budget, request: Request) -> Result:

@@ -51,7 +51,8 @@ class ImportedOutputs:
         if not replies:
             raise Blocked(UNSUPPORTED)
         if not (reply := replies.get(_shown(sample, task))):
-            raise Blocked(State("failed", "not_imported", "no reply to this dialogue was imported"))
+            detail = "no reply was imported, or the dialogue has been edited since"
+            raise Blocked(State("failed", "not_imported", detail))
         speech = self._store.media(reply["audio"]) if "audio" in reply else None
         answer = Answer(reply.get("text", ""), speech)
         if not answer.text and not speech:

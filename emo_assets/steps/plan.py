@@ -47,8 +47,7 @@ def plan_table(grid: Grid, survey: Survey) -> Table:
     rows = []
     for place, engine in engines.items():
         count = len(calls[place])
-        each, basis = _cost_per_call(grid, place, engine)
-        usd = None if each is None else round(each * count, 4)
+        usd, basis = _cost(grid, place, engine, count)
         days = _days(grid, engine, sharing) if count else 0
         rows.append(
             (place, engine.description, count, sum(calls[place].values()), usd, basis, days)
@@ -112,7 +111,7 @@ def _later_calls(grid: Grid, slot: Slot, cell: Cell) -> Iterator[tuple[str, obje
     yield from chain[owners.index(now) + 1 :] if now in owners else chain
 
 
-def _cost_per_call(grid: Grid, place: str, engine: Engine) -> tuple[float | None, str | None]:
+def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | None, str]:
     if not isinstance(engine, Metered):
         return 0, "local"
     if engine.prices is None:
@@ -122,10 +121,11 @@ def _cost_per_call(grid: Grid, place: str, engine: Engine) -> tuple[float | None
         for record in list(grid.store.answers.values())
         if (record["owner"], record["account"]) == (place, account_of(engine))
     ]
-    if past:
-        return mean(past), "its calls so far"
     role = "tts" if place.endswith(".voice") else place.split(".")[0]
-    return engine.prices.of(_GUESSES[role]), "a guess"
+    usd = count * (mean(past) if past else engine.prices.of(_GUESSES[role]))
+    is_capped = engine.spending_cap is not None and sum(past) + usd > engine.spending_cap
+    basis = "its calls so far" if past else "a guess"
+    return round(usd, 4), basis + "; over spending_cap" * bool(is_capped and count)
 
 
 def _days(grid: Grid, engine: Engine, sharing: Counter[str]) -> int | None:

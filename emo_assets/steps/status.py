@@ -1,5 +1,6 @@
 """Progress, failures and what is left, for `emo status` and the end of `emo run`."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -7,6 +8,9 @@ from datetime import datetime
 from emo_assets.steps.cells import Cell
 from emo_assets.steps.grid import Grid, Slot
 from emo_assets.store.database import Table
+from emo_assets.store.journal import Record
+from emo_assets.study.engines import Engine
+from emo_assets.study.schema import Study
 
 Survey = Mapping[Slot, Sequence[Cell]]
 _STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
@@ -38,12 +42,13 @@ def failure_table(survey: Survey) -> Table:
 
 def stop_notices(grid: Grid, survey: Survey, since: float = 0) -> list[str]:
     """Why each engine that still has work stopped last, and when to come back."""
-    waiting = {call.owner for _, cell in _named_cells(survey) for call in cell.state.needs}
+    waiting = {c.owner: c.engine for _, cell in _named_cells(survey) for c in cell.state.needs}
     stops = sorted(grid.store.stops, key=lambda stop: stop["at"])
     latest = {stop["owner"]: stop for stop in stops if stop["at"] >= since}
     notices = []
-    for owner in sorted(waiting & set(latest)):
-        stop = latest[owner]
+    for owner in sorted(waiting.keys() & latest.keys()):
+        if _is_over(grid, stop := latest[owner], waiting[owner]):
+            continue
         notice = f"{owner} stopped ({stop['cause']}): {stop['detail'].rstrip('.')}."
         if stop["until"]:
             notice += f" Come back after {datetime.fromisoformat(stop['until']):%Y-%m-%d %H:%M %Z}."
@@ -51,6 +56,21 @@ def stop_notices(grid: Grid, survey: Survey, since: float = 0) -> list[str]:
             notice += " Come back when its quota has reset; the endpoint did not say when."
         notices.append(notice)
     return notices
+
+
+def _is_over(grid: Grid, stop: Record, engine: Engine) -> bool:
+    """Its time has passed, its entry was edited, or the entry has answered since."""
+    if stop["until"] and datetime.fromisoformat(stop["until"]).timestamp() <= time.time():
+        return True
+    later = (answer for answer in grid.store.answers.values() if answer["at"] > stop["at"])
+    return stop["settings"] != engine.settings_digest or any(
+        answer["owner"] == stop["owner"] for answer in later
+    )
+
+
+def idle_judge_notices(study: Study) -> list[str]:
+    idle = (name for name, judge in study.active_judges.items() if not study.pairs(judge))
+    return [f"judges.{name} has no pair to judge. Check the models' outputs." for name in idle]
 
 
 def missing_glyph_notice(survey: Survey) -> str | None:

@@ -31,6 +31,10 @@ class Engine(Settings):
         return digest({name: value for name, value in values.items() if value})
 
     @property
+    def settings_digest(self) -> str:
+        return digest(self.model_dump(mode="json"))
+
+    @property
     def description(self) -> str:
         return f"{self.model} ({self.kind})" if hasattr(self, "model") else self.kind
 

@@ -47,6 +47,10 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
     place = list(_written_keys(error["loc"], table))
     context = error.get("ctx", {})
     match error["type"]:
+        case "extra_forbidden" if key in Study.model_fields:
+            problem = "not a key of this table. Move it to the top, above the first [table]."
+        case "tuple_type" | "too_short" | "too_long" if "pairs" in place:
+            problem = 'write it like pairs = [["alpha", "human"]].'
         case "extra_forbidden":
             fix = suggest(key, sorted(_known_keys(Settings) - {key, "engine", "file"}))
             problem = "not a key of this table. " + (
@@ -55,7 +59,8 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
         case "missing":
             problem = f"`{key}` is missing. Add it."
         case "union_tag_not_found":
-            problem = '`kind` is missing. Add it, for example kind = "openai".'
+            problem = '`kind` is missing. Add it, like kind = "openai". '
+            problem += 'A name with a dot needs quotes: [models."qwen2.5"].'
         case "union_tag_invalid":
             problem = f"kind '{context['tag']}' is unknown. Use one of: {context['expected_tags']}."
         case "value_error":

@@ -32,7 +32,7 @@ def check_placeholders(name: str, template: str, required: set[str], optional: s
     found = set(_PLACEHOLDER.findall(template))
     if unknown := found - required - optional:
         allowed = ", ".join(f"{{{key}}}" for key in sorted(required | optional))
-        raise ValueError(f"the {name} prompt has no {{{min(unknown)}}}. Use: {allowed}.")
+        raise ValueError(f"{{{min(unknown)}}} in the {name} prompt is unknown. Use: {allowed}.")
     if absent := required - found:
         raise ValueError(f"the {name} prompt needs {{{min(absent)}}}. Add it.")
 

@@ -19,6 +19,20 @@ def test_repeats_in_a_file_count_and_importing_it_again_adds_nothing(lab, tmp_pa
     assert lab.values("SELECT sample_id FROM verdicts WHERE control = 'self'") == ["2"]
 
 
+def test_a_corrected_file_is_not_counted_beside_its_old_version(lab, tmp_path):
+    file = tmp_path / "v.csv"
+    file.write_text(HEADER + "1,a,b,1\n2,a,b,2\n")
+    lab.cli("import", "verdicts", file)
+    file.write_text(HEADER + "1,a,b,1\n2,a,b,1\n")
+    refused = lab.cli("import", "verdicts", file)
+    assert refused.exit_code == 2 and "--replace" in refused.stderr
+    assert lab.values("SELECT verdict FROM verdicts") == ["1", "2"]
+    lab.cli("import", "verdicts", file, "--replace")
+    assert lab.values("SELECT verdict FROM verdicts") == ["1", "1"]
+    file.write_text(HEADER + "3,a,b,tie\n")
+    assert "1 were new" in lab.cli("import", "verdicts", file).stdout
+
+
 def test_a_bad_row_imports_nothing(lab, tmp_path):
     (tmp_path / "v.csv").write_text(HEADER + "1,a,b,1\n2,a,b,left\n")
     assert lab.cli("import", "verdicts", tmp_path / "v.csv").exit_code == 2

@@ -145,6 +145,25 @@ def test_a_lasting_error_stops_that_entry_at_once_and_the_others_go_on(lab, resp
     assert Counter(lab.states("outputs")) == {("ok", None): 6, ("pending", None): 6}
 
 
+def test_status_forgets_a_stop_that_is_over(lab):
+    model = lab.model("good", daily_calls=1)
+    lab.run()
+    assert "Come back" in lab.cli("status").stdout
+    model["daily_calls"] = 99
+    assert "stopped" not in lab.cli("status").stdout
+    lab.endpoint.override = failing_first(1, error(401))
+    lab.run()
+    lab.run()
+    lab.pool = bundled_dialogues(3)
+    assert "stopped" not in lab.cli("status").stdout
+
+
+def test_plan_names_a_judge_with_nothing_to_judge(lab):
+    lab.model("good")
+    lab.judge("faithful", modality="audio")
+    assert "judges.faithful has no pair" in lab.cli("plan").stderr
+
+
 def test_a_broken_set_up_cannot_eat_the_days_quota(lab):
     lab.pool = bundled_dialogues(30)
     lab.endpoint.override = lambda call: error(400, "unknown parameter")
@@ -171,6 +190,7 @@ def test_the_spending_cap_holds_under_concurrency_and_cost_records_it(lab):
     sql = "SELECT n_calls, text_tokens_in, text_tokens_out, usd FROM cost"
     assert lab.values(sql) == [(6, 600, 60, pytest.approx(0.9))]
     assert plan(lab)["models.good"]["usd"] == pytest.approx(14 * 0.15)
+    assert "over spending_cap" in plan(lab)["models.good"]["usd_basis"]
 
 
 def test_plan_spends_nothing_and_counts_the_controls(lab):

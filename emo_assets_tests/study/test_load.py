@@ -28,7 +28,9 @@ from emo_assets.study.load import load_study
         (lambda s: s["models"].update({"../x": s["models"]["good"]}), "not a usable name"),
         (lambda s: s["models"]["good"].update(spending_cap=1), "cannot be kept without prices"),
         (lambda s: s["models"]["good"].update(quota_zone="Seoul"), "'Asia/Seoul'"),
-        (lambda s: s.update(prompts={"respond": "{dialogue} {reply}"}), "prompt has no {reply}"),
+        (lambda s: s.update(prompts={"respond": "{dialogue} {reply}"}), "{reply} in the respond"),
+        (lambda s: s["judges"]["first"].update(per_category=1), "Move it to the top"),
+        (lambda s: s["judges"]["first"].update(pairs=["good", "human"]), "like pairs = [["),
         (lambda s: s.update(pool="missing.json"), "missing.json does not exist"),
     ],
 )
