@@ -1,7 +1,9 @@
 import errno
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -76,11 +78,28 @@ def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
     assert lab.values("SELECT count(*) FROM outputs WHERE status = 'ok'") == [4]
 
 
-def test_the_key_of_a_call_never_changes(lab):
-    """A different hash would make every user pay for their study again."""
+def test_a_store_of_format_1_opens_whole_and_needs_no_call(lab):
+    """format_1/ is never regenerated: if this fails, users would pay for their studies again.
+
+    Its replies, its imports and its one vote all come from the fakes.
+    """
+    shutil.copytree(Path(__file__).with_name("format_1"), lab.data / "store")
+    stored_study(lab)
+    assert lab.run() == []
+    rates = "SELECT judge, model, winrate FROM winrate_overall WHERE axis = 'overall' AND "
+    assert lab.values(rates + "opponent = 'weak'") == [
+        ("faithful", "good", 1),
+        ("imported", "other", 0),
+        ("listener", "good", 1),
+        ("people-text", "good", 0.5),
+    ]
+    assert lab.values("SELECT text FROM outputs WHERE model = 'retired'") == ["그래"]
+
+
+def stored_study(lab):
     lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
-    lab.model("good")
-    lab.judge("faithful")
-    lab.run()
-    keys = sorted(key for key, _ in Store(lab.data).answers)
-    assert [key[:8] for key in keys[:2]] == ["0672d037", "6959227f"] and len(keys) == 3
+    lab.settings["variants"] = ["image-bare"]
+    lab.model("good", speaks=True)
+    lab.model("weak", speaks=True)
+    lab.judge("faithful", pairs=[["good", "weak"]])
+    lab.judge("listener", model="faithful", modality="audio")
