@@ -1,6 +1,8 @@
 """The entry point, and how errors leave it."""
 
 import errno
+import shutil
+from pathlib import Path
 from typing import Any
 
 import click
@@ -8,6 +10,9 @@ import click
 from emo_assets.cli import bring, inspect, serve, start, work
 from emo_assets.cli.options import BAD_INPUT, WORK_LEFT, study_option
 from emo_assets.errors import InputError
+from emo_assets.study.location import data_dir_of
+
+_NEARLY_FULL_BYTES = 10_000_000
 
 
 class _Emo(click.Group):
@@ -20,13 +25,27 @@ class _Emo(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted. What was answered is stored; run again to go on.", err=True)
             context.exit(WORK_LEFT)
-        except OSError as error:
-            if error.errno == errno.EPIPE:
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if _disk_is_full(error, context.meta.get("study")):
+                fix = "What was answered is stored. Free some space and run again."
+                click.echo(f"Error: the disk is full. {fix}", err=True)
+                context.exit(WORK_LEFT)
+            if not isinstance(error, OSError):
                 raise
-            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            fix = " What was answered is stored. Free some space and run again." * is_full
-            click.echo(f"Error: {error}.{fix}", err=True)
-            context.exit(WORK_LEFT if is_full else BAD_INPUT)
+            click.echo(f"Error: {error}.", err=True)
+            context.exit(BAD_INPUT)
+
+
+def _disk_is_full(error: Exception, study: Path | None) -> bool:
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    # SQLite and DuckDB report it as an error of their own.
+    try:
+        return shutil.disk_usage(data_dir_of(study)).free < _NEARLY_FULL_BYTES
+    except (OSError, InputError):
+        return False
 
 
 @click.group(cls=_Emo, context_settings={"help_option_names": ["-h", "--help"]})
