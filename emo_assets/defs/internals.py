@@ -17,6 +17,12 @@ def release_children(key: dg.AssetKey) -> dg.MaterializeResult:
     return dg.MaterializeResult(asset_key=key, metadata={"__source_asset_observation__": True})
 
 
+def record(context: dg.AssetExecutionContext, event: dg.AssetMaterialization) -> None:
+    """Logging stores the event. Dagster would also keep it, picture and all, for the run's end."""
+    context.log_event(event)
+    list(context.op_execution_context.consume_events())
+
+
 def recorded_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping[str, str]:
     """The data version of each green partition."""
     tags = instance.event_log_storage.get_latest_tags_by_partition(

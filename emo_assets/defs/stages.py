@@ -96,7 +96,7 @@ def _stage_asset(study: Study, group: Sequence[Target]) -> dg.AssetsDefinition:
         for slot, cells in settle(grid, slots, share_quota=internals.BACKFILL_TAG in tags):
             n_settled += 1
             if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
-                context.log_event(materialization(grid, slot, cells))
+                internals.record(context, materialization(grid, slot, cells))
         for stop in grid.store.stops[stops_before:]:
             context.log.warning(f"{stop['owner']} stopped: {stop['detail']}")
         context.log.info(f"{n_settled} of {len(slots)} partitions are settled.")
