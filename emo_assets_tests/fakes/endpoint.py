@@ -21,7 +21,7 @@ import soundfile
 RATE = 24_000
 GOOD, WEAK = "정말 마음이 쓰였겠다", "그렇구나, 그런데 오늘 날씨 얘기를 좀 해 보자"
 MODELS = ["good", "weak", "hoarse", "faithful", "first", "random", "longer", "voice"]
-USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
+USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 
 @dataclass
@@ -94,7 +94,8 @@ def completion(text, wav=None, finish="stop", **extra):
     message = {"role": "assistant", "content": text, **extra}
     if wav is not None:
         message |= {"content": None, "audio": {"data": b64(wav), "transcript": text}}
-    return Response({"choices": [{"message": message, "finish_reason": finish}], "usage": USAGE})
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    return Response({"id": "1", "model": "planted", "choices": [choice], "usage": USAGE})
 
 
 def event_stream(*events, done=True):
