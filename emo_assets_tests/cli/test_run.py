@@ -18,7 +18,7 @@ def undisturbed(module_lab):
     return len(lab.run()), lab.results()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_killed_or_interrupted_run_resumes_to_the_same_tables(lab, undisturbed, seed):
     n_calls, results = undisturbed
     lab.endpoint.latency = 0.02

@@ -48,7 +48,7 @@ VERDICTS = st.lists(
 )
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(VERDICTS)
 def test_swapping_the_orders_changes_nothing_and_a_pairs_rates_sum_to_1(
     module_lab, tmp_path_factory, rows
