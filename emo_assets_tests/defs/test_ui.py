@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from emo_assets.defs.factory import build_definitions
 from emo_assets.defs.instance import prepare_environment
+from emo_assets.defs.internals import RANGE_START_TAG
 from emo_assets.steps.grid import targets
 from emo_assets_tests.fakes.endpoint import GOOD, error
 from emo_assets_tests.lab import ROOT, bundled_dialogues, free_port, wait_for
@@ -72,8 +73,8 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
         )
         assert done.status.value == "COMPLETED_SUCCESS"
         runs = instance.get_runs(dg.RunsFilter.for_backfill(done.backfill_id))
-        # One for the pool, one per variant, and one for the tables and the report.
-        assert len(runs) == 1 + 2 + 1
+        # One per variant. The pool has its own, and tables follow as their parents finish.
+        assert sum(RANGE_START_TAG in run.tags for run in runs) == 2 and len(runs) <= 7
         for target in targets(study):
             assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
         counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
