@@ -11,7 +11,7 @@ ui: .venv/installed
 	$(BIN)/emo ui
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadscope $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadscope --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
