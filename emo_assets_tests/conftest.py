@@ -15,6 +15,9 @@ settings.load_profile("seeded")
 # Started as a background job, the tests would hand an ignored Ctrl-C on to what they interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Tests run two at a time, and torch's threads would spin while they wait for a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # No test may reach the developer's own instance, study or accounts.
 for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
     os.environ.pop(name, None)
