@@ -16,7 +16,7 @@ from emo_assets.defs.partitions import asset_key, sync_samples, whole_range
 from emo_assets.defs.results import REPORT_KEY, table_key
 from emo_assets.defs.stages import POOL_KEY, SKIP_RECORDED_TAG
 from emo_assets.steps.fingerprint import fingerprint
-from emo_assets.steps.grid import Grid, Target
+from emo_assets.steps.grid import Grid, Survey, Target
 from emo_assets.steps.progress import say
 from emo_assets.steps.tables import table_graph
 from emo_assets.store.database import built_from
@@ -28,7 +28,7 @@ class Launch:
     """The study after the run, and the error of each step that broke."""
 
     grid: Grid
-    survey: reconcile.Survey
+    survey: Survey
     errors: Sequence[str] = ()
 
 

@@ -1,7 +1,6 @@
 """Keeps Dagster's picture true to the store, after edits and crashes."""
 
 import socket
-from collections.abc import Mapping, Sequence
 
 import dagster as dg
 from filelock import Timeout
@@ -9,16 +8,14 @@ from filelock import Timeout
 from emo_assets.defs.internals import recorded_versions
 from emo_assets.defs.metadata import materialization
 from emo_assets.defs.partitions import asset_key, partition_key
-from emo_assets.steps.cells import Cell, version_of
-from emo_assets.steps.grid import Grid, Slot, Target, is_settled, targets
+from emo_assets.steps.cells import version_of
+from emo_assets.steps.grid import Grid, Survey, Target, is_settled, targets
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 
 # Names the lock that an `emo run` holds for as long as it lives.
 LAUNCHER_TAG = "emo/launcher"
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED")]
-
-Survey = Mapping[Slot, Sequence[Cell]]
 
 
 def behind(instance: dg.DagsterInstance, grid: Grid, survey: Survey) -> list[Target]:

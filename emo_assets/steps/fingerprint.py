@@ -1,18 +1,17 @@
 """One hash of everything that the tables and the report are built from."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from emo_assets import bundle
 from emo_assets.records import digest
-from emo_assets.steps.cells import Cell, version_of
-from emo_assets.steps.grid import Grid, Slot
+from emo_assets.steps.cells import version_of
+from emo_assets.steps.grid import Grid, Survey
 from emo_assets.steps.import_verdicts import imported_verdict_files
 
 
-def fingerprint(grid: Grid, survey: Mapping[Slot, Sequence[Cell]]) -> str:
+def fingerprint(grid: Grid, survey: Survey) -> str:
     return digest(
         _code_version(),
         str(grid.study.data_path),

@@ -3,7 +3,7 @@
 Assets, `emo plan`, `emo status` and the tables all read this one view, so they cannot disagree.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +41,9 @@ class Slot(NamedTuple):
     variant: str
 
 
+Survey = Mapping[Slot, Sequence[Cell]]
+
+
 def targets(study: Study) -> list[Target]:
     if study.pool is None:
         return []
@@ -75,7 +78,7 @@ class Grid:
                 for target in chosen:
                     yield Slot(target, sample_id, variant)
 
-    def survey(self) -> dict[Slot, Sequence[Cell]]:
+    def survey(self) -> Survey:
         return {slot: self.cells(slot) for slot in self.slots(targets(self.study))}
 
     def cells(self, slot: Slot, write: bool = False) -> Sequence[Cell]:

@@ -9,9 +9,8 @@ from emo_assets.errors import InputError
 from emo_assets.records import Usage
 from emo_assets.steps.budget import account_of
 from emo_assets.steps.cells import Cell, Output, SpeechCheck, Verdict
-from emo_assets.steps.grid import Grid, Slot
+from emo_assets.steps.grid import Grid, Slot, Survey
 from emo_assets.steps.judge import COMMON_VOICE
-from emo_assets.steps.status import Survey
 from emo_assets.store.database import Table, open_results
 from emo_assets.store.quota import Quota
 from emo_assets.study.engines import Engine, Metered, ModelVoice

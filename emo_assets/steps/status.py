@@ -2,17 +2,16 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 
 from emo_assets.steps.cells import Cell
-from emo_assets.steps.grid import Grid, Slot
+from emo_assets.steps.grid import Grid, Survey
 from emo_assets.store.database import Table
 from emo_assets.store.journal import Record
 from emo_assets.study.engines import Engine
 from emo_assets.study.schema import Study
 
-Survey = Mapping[Slot, Sequence[Cell]]
 _STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
 
 
