@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run ui test lint bench
+.PHONY: run ui test test-fast lint bench
 
 run: .venv/installed
 	$(BIN)/emo run
@@ -12,6 +12,9 @@ ui: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadscope --no-loadscope-reorder $(ARGS)
+
+test-fast: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadscope -m "not slow and not opt_in" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,10 @@ class InputError(Exception):
     """Something the user gave is wrong. The message names the file, the place and the fix."""
 
 
+class WorkLeft(Exception):
+    """A command could not finish, through no fault of its input. What it stored is kept."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: its nearest known one, or else all of them."""
     names = list(known)

@@ -5,7 +5,7 @@ import signal
 import pytest
 from hypothesis import settings
 
-from emo_assets.steps import dispatch
+from emo_assets.calls import lanes
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab
 
@@ -23,10 +23,16 @@ for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
     os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch):
     """Loading a study puts its .env into the environment."""
-    monkeypatch.setattr(dispatch, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(lanes, "FIRST_BACKOFF_SECONDS", 0.01)
     before = dict(os.environ)
     yield
     os.environ.clear()

@@ -15,11 +15,11 @@ from click.testing import CliRunner
 
 from emo_assets import bundle
 from emo_assets.cli.main import emo
-from emo_assets.steps.grid import Grid, targets
-from emo_assets.steps.publish import publish_tables
-from emo_assets.steps.settle import settle
-from emo_assets.store.database import open_results
+from emo_assets.db.results import open_results
+from emo_assets.run.grid import Grid
+from emo_assets.run.settle import settle
 from emo_assets.study.load import load_study
+from emo_assets.warehouse.publish import publish_tables
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = Path(os.environ.get("EMO_REFERENCE") or ROOT.parent / "shared" / "reference")
@@ -120,7 +120,7 @@ class Lab:
     def run(self):
         """Every step in turn, without Dagster. Returns the calls that the endpoint got."""
         self.endpoint.take()
-        for _, group in groupby(targets(self.study()), key=lambda t: (t.stage, t.name)):
+        for _, group in groupby(self.grid().targets, key=lambda t: (t.stage, t.name)):
             grid = self.grid()
             list(settle(grid, list(grid.slots(list(group)))))
         return self.endpoint.take()
@@ -153,6 +153,11 @@ class Lab:
         """A command in this process. `emo run` needs one of its own: see `emo`."""
         command = ["--study", self.save(), *arguments]
         return CliRunner().invoke(emo, list(map(str, command)), catch_exceptions=False)
+
+    def plan(self):
+        return {
+            row["entry"]: row for row in json.loads(self.cli("plan", "--format", "json").stdout)
+        }
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

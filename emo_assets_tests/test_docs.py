@@ -3,8 +3,9 @@
 import re
 import tomllib
 
+import pytest
+
 from emo_assets.study.base import Settings
-from emo_assets.study.load import _known_keys
 from emo_assets_tests.lab import ROOT, bundled_dialogues
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
@@ -15,6 +16,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_every_query_returns_rows(lab):
     lab.pool = bundled_dialogues(6)
     lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "audio-emotion"]}
@@ -47,9 +49,47 @@ def test_a_rubric_of_ones_own(lab):
     assert lab.values("SELECT DISTINCT axis FROM winrate_overall") == ["warmth"]
 
 
-def test_every_key_of_study_toml_is_documented():
-    words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in PAGES)))
-    assert _known_keys(Settings) - words == set()
+def subclasses(kind):
+    return {kind}.union(*map(subclasses, kind.__subclasses__()))
+
+
+def keys_under(page, heading):
+    """The words set as code in one section, and not in the sections under it."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    section = re.search(rf"^#+ {re.escape(heading)}.*?(?=^#+ |\Z)", text, re.MULTILINE | re.DOTALL)
+    prose = re.sub(r"```.*?```", "", section[0], flags=re.DOTALL)
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", prose))))
+
+
+ENTRY = ("configuration.md", "Models and judges")
+ENDPOINT = ("providers.md", "`openai`")
+QUOTA = ("store.md", "Quota and cost")
+LOCAL = ("providers.md", "Local models")
+VOICES = ("providers.md", "Voices")
+# Where a reader would look for the keys of each table of study.toml.
+SECTIONS = {
+    ("configuration.md", "study.toml"): "Study Cluster Tone",
+    ("configuration.md", "Prompts"): "Prompts",
+    ("judges.md", "Rubrics"): "Axis",
+    ("providers.md", "Your own provider"): "Custom",
+    ENTRY: "Role Model Judge Engine",
+    ENDPOINT: "Endpoint ChatEndpoint MediaStorage",
+    QUOTA: "Metered Prices",
+    LOCAL: "Local Transformers Whisper Embedding Omni",
+    VOICES: "SpeechEndpoint GeminiSpeech Espeak Supertonic ModelVoice",
+}
+
+
+def test_every_key_of_study_toml_is_documented_in_its_own_section():
+    documented = {
+        name: keys_under(*section) for section, names in SECTIONS.items() for name in names.split()
+    }
+    undocumented = {}
+    for kind in subclasses(Settings):
+        known = (documented.get(base.__name__, set()) for base in kind.__mro__)
+        if missing := set(kind.model_fields).difference({"engine", "file"}, *known):
+            undocumented[kind.__name__] = missing
+    assert undocumented == {}
 
 
 def test_every_link_leads_somewhere():

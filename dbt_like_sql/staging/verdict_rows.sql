@@ -1,4 +1,4 @@
--- One row per judge call and axis: the study's own verdicts and imported ones, scored alike.
+-- One row per judge call and axis: the study's own verdicts, votes and imports, scored alike.
 WITH imported AS (
     SELECT
         -- An imported judge must never be pooled with a configured one of the same name.
@@ -16,6 +16,8 @@ WITH imported AS (
 
 combined AS (
     SELECT * FROM raw.verdicts
+    UNION ALL BY NAME
+    SELECT * FROM raw.votes
     UNION ALL BY NAME
     SELECT * FROM imported
 )

@@ -7,9 +7,24 @@ from typing import Any
 
 import click
 
-from emo_assets.cli import bring, inspect, serve, start, work
+from emo_assets.cli import (
+    doctor,
+    env,
+    import_,
+    init,
+    listen,
+    plan,
+    pool,
+    query,
+    report,
+    run,
+    status,
+    ui,
+    worker,
+)
 from emo_assets.cli.options import BAD_INPUT, WORK_LEFT, study_option
-from emo_assets.errors import InputError
+from emo_assets.errors import InputError, WorkLeft
+from emo_assets.garbage import collect_rarely
 from emo_assets.study.location import data_dir_of
 
 _NEARLY_FULL_BYTES = 10_000_000
@@ -22,6 +37,9 @@ class _Emo(click.Group):
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             context.exit(BAD_INPUT)
+        except WorkLeft as error:
+            click.echo(f"Error: {error}", err=True)
+            context.exit(WORK_LEFT)
         except KeyboardInterrupt:
             click.echo("Interrupted. What was answered is stored; run again to go on.", err=True)
             context.exit(WORK_LEFT)
@@ -56,13 +74,12 @@ def emo() -> None:
 
     Exit codes: 0 done; 2 bad input, nothing changed; 3 work is left that a rerun would try.
     """
+    collect_rarely()
 
 
 for command in (
-    *(start.init, start.pool, start.env),
-    *(work.run, work.report),
-    *(inspect.plan, inspect.status, inspect.doctor, inspect.query),
-    *(serve.ui, serve.listen, serve.worker),
-    bring.import_,
+    *(init.init, pool.pool, env.env, import_.import_),
+    *(doctor.doctor, plan.plan, run.run, status.status, query.query, report.report),
+    *(ui.ui, listen.listen, worker.worker),
 ):
     emo.add_command(command)

@@ -2,8 +2,8 @@
 
 import click
 
-from emo_assets.cli.output import print_table
-from emo_assets.store.database import FILE_NAME, Table, open_results
+from emo_assets.cli.printing import print_table
+from emo_assets.db.results import FILE_NAME, Table, open_results
 from emo_assets.study.schema import Study
 
 _ACCURACY = """

@@ -1,1 +1,1 @@
-"""The study as Dagster sees it. The store is the truth; this is the view."""
+"""The Dagster definitions of a study: assets, checks, sensors and schedules."""

@@ -5,15 +5,14 @@ from datetime import date, datetime, timedelta
 
 import dagster as dg
 
-from emo_assets.defs.partitions import sync_samples, whole_range
-from emo_assets.defs.reconcile import fail_dead_runs, has_live_runs, withdraw_stale_greens
-from emo_assets.defs.stages import SKIP_RECORDED_TAG
-from emo_assets.steps.grid import Grid, is_settled
+from emo_assets.run.grid import Grid
+from emo_assets.runtime.keys import JOB_NAME, SKIP_RECORDED_TAG, sync_samples, whole_range
+from emo_assets.runtime.reconcile import fail_dead_runs, has_live_runs, withdraw_stale_greens
+from emo_assets.stages.stage import is_settled
 from emo_assets.study.engines import Metered
 from emo_assets.study.load import load_study
 from emo_assets.study.schema import Study
 
-JOB_NAME = "whole_study"
 # Clocks differ, and a call a moment too early would count against yesterday.
 _AFTER_RESET = timedelta(minutes=5)
 

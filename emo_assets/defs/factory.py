@@ -5,10 +5,14 @@ import warnings
 
 import dagster as dg
 
-from emo_assets.defs.automation import JOB_NAME, follow_study_sensor, resume_schedules
-from emo_assets.defs.cluster import celery_executor
-from emo_assets.defs.results import report_asset, tables_asset
-from emo_assets.defs.stages import pool_asset, stage_assets
+from emo_assets.dagster_private.runs import STEP_MODULES
+from emo_assets.defs.automation import follow_study_sensor, resume_schedules
+from emo_assets.defs.pool import pool_asset
+from emo_assets.defs.report import report_asset
+from emo_assets.defs.stages import stage_assets
+from emo_assets.defs.tables import tables_asset
+from emo_assets.runtime.cluster import celery_executor
+from emo_assets.runtime.keys import JOB_NAME
 from emo_assets.study.engines import ChatEndpoint
 from emo_assets.study.schema import Study
 
@@ -42,7 +46,7 @@ def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
     # Steps mostly wait, on endpoints or for a device, so all of them may run at once.
     config: dict[str, object] = {"max_concurrent": n_steps}
     if "forkserver" in multiprocessing.get_all_start_methods():
-        modules = ["emo_assets.defs.preload"]
+        modules = ["emo_assets.defs.preload", *STEP_MODULES]
         if any(isinstance(engine, ChatEndpoint) for _, engine in study.engines()):
             modules.append("emo_assets.providers.openai_chat")
         config["start_method"] = {"forkserver": {"preload_modules": modules}}

@@ -1,11 +1,9 @@
 """Imported once by the process that every step is forked from, so that each need not."""
 
-import dagster._core.executor.multiprocess
-import dagster._core.storage.event_log
-import dagster._core.storage.runs
-import dagster._core.storage.schedules  # noqa: F401
+import importlib
 
-import emo_assets.defs.factory  # noqa: F401
-from emo_assets.steps.tables import table_graph
+from emo_assets.garbage import collect_rarely
 
-table_graph()
+collect_rarely()
+importlib.import_module("emo_assets.defs.factory")
+importlib.import_module("emo_assets.warehouse.graph").table_graph()

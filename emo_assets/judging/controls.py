@@ -19,7 +19,9 @@ def chosen_controls(judge: Judge, seed: int, sample_id: str, variant: str) -> li
     if not judge.controls:
         return []
     share = judge.control_share or (1.0 if judge.is_baseline else DEFAULT_SHARE)
-    kinds = ["self", "mismatch", "padded", "repeat", *["degraded"] * (judge.modality == "audio")]
+    kinds = ["self", "mismatch", "padded", "repeat"]
+    if judge.modality == "audio":
+        kinds.append("degraded")
     return [k for k in kinds if int(digest(seed, k, sample_id, variant)[:8], 16) < share * 2**32]
 
 

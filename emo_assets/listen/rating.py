@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from emo_assets.errors import InputError
 from emo_assets.listen.loopback import HOST, LoopbackHandler
 from emo_assets.records import digest, transcript
-from emo_assets.steps import votes
-from emo_assets.steps.grid import Grid
+from emo_assets.run import votes
+from emo_assets.run.grid import Grid
 
 _PAGE = Path(__file__).parent / "rating.html"
 _LONGEST_NAME = 60

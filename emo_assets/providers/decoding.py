@@ -112,12 +112,15 @@ def _join_chunks(chunks: list[bytes], pcm_rate: int) -> bytes | None:
         if not chunk.startswith(b"RIFF"):
             pcm += chunk
             continue
+        if pcm:
+            clips.append(Clip.from_pcm(pcm, pcm_rate))
         try:
-            clips += [Clip.from_pcm(pcm, pcm_rate)] * bool(pcm) + [read_clip(chunk)]
+            clips.append(read_clip(chunk))
         except BadAudio:
             return chunk  # the caller will name what is wrong with it
         pcm = b""
-    clips += [Clip.from_pcm(pcm, pcm_rate)] * bool(pcm)
+    if pcm:
+        clips.append(Clip.from_pcm(pcm, pcm_rate))
     return join(clips, 0, clips[0].rate).wav() if clips else None
 
 

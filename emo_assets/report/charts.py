@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from emo_assets.db.results import Results
 from emo_assets.records import UNPARSED
 from emo_assets.report import figures
 from emo_assets.report.comparisons import JudgeView, Row, verdict_of
-from emo_assets.store.database import Results
 
 
 class Chart(NamedTuple):
@@ -32,7 +32,9 @@ class Charts:
         axis, several = view.headline_axis, len(view.axes) > 1
         axes = view.axes if len(view.pairs) * len(view.axes) <= figures.MOST_ROWS else [axis]
         rates = [
-            _estimate(f"{pair[0]} vs {pair[1]}" + f" · {name}" * several, row, "winrate", 0.5)
+            _estimate(
+                f"{pair[0]} vs {pair[1]}" + (f" · {name}" if several else ""), row, "winrate", 0.5
+            )
             for pair in view.pairs
             for name, row in view.overall(pair).items()
             if name in axes

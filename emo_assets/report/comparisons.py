@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
+from emo_assets.db.results import Results
 from emo_assets.records import HUMAN
-from emo_assets.store.database import Results
 
 Row = dict[str, Any]
 Pair = tuple[str, str]

@@ -10,8 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from emo_assets.db.results import Results
 from emo_assets.records import digest
-from emo_assets.store.database import Results
 
 _CALLS = """
 WITH calls AS (

@@ -5,7 +5,7 @@ import io
 import re
 from typing import Any
 
-from emo_assets.store.database import Table
+from emo_assets.db.results import Table
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$!:@]")

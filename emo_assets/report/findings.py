@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from emo_assets.db.results import Results
 from emo_assets.report.comparisons import JudgeView, Row, dialogues_link, verdict_of
-from emo_assets.store.database import Results
 
 MOST_PER_JUDGE = 15
 
@@ -60,7 +60,7 @@ def accuracy_findings(results: Results) -> Iterator[Finding]:
             verdict,
             f"On {row['variant']}, {_claim(verdict, row['model'], 'guessing')}: "
             f"accuracy {_interval(row, 'accuracy')} on {row['n']} dialogues.",
-            [f"{row['n_unparsed']} replies named no single category."] * bool(row["n_unparsed"]),
+            [f"{row['n_unparsed']} replies named no single category."] if row["n_unparsed"] else [],
         )
     yield from _contrast_findings(
         results.dicts("FROM variant_contrasts WHERE measure = 'accuracy'")
@@ -100,7 +100,7 @@ def _contrast_findings(rows: list[Row]) -> Iterator[Finding]:
     undecided = 0
     for row in rows:
         verdict = verdict_of(row, 0) if row["p_holm"] < 0.05 else "cannot tell"
-        who = row["model"] + f" against {row['opponent']}" * bool(row["opponent"])
+        who = f"{row['model']} against {row['opponent']}" if row["opponent"] else row["model"]
         if row["kind"] == "interaction":
             claim = _claim(verdict, "matching the input and output modality", "mixing them")
         elif verdict != "cannot tell":
@@ -110,7 +110,7 @@ def _contrast_findings(rows: list[Row]) -> Iterator[Finding]:
             continue
         evidence = f"{_interval(row, 'difference', '+')}, Holm p = {row['p_holm']:.2g}"
         sentence = f"For {who}, {claim}: {evidence}."
-        yield Finding(verdict, sentence, [f"Caution: {row['warning']}."] * bool(row["warning"]))
+        yield Finding(verdict, sentence, [f"Caution: {row['warning']}."] if row["warning"] else [])
     if undecided:
         sentence = f"We cannot tell one variant from the other in {undecided} of the contrasts."
         yield Finding("cannot tell", sentence)

@@ -6,11 +6,11 @@ from typing import Any
 
 import jinja2
 
+from emo_assets.db.results import Results, Table, open_results
 from emo_assets.report import exports, findings
 from emo_assets.report.charts import Charts
 from emo_assets.report.comparisons import JudgeView, dialogues_link, judge_views, verdict_of
 from emo_assets.report.dialogues import write_dialogues
-from emo_assets.store.database import Results, Table, open_results
 from emo_assets.study.engines import ModelVoice
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE

@@ -22,7 +22,7 @@ def leaderboard(matches: pd.DataFrame) -> Iterator[dict[str, Any]]:
         models, first, second = _numbered(games)
         links = coo_array((np.ones(len(games)), (first, second)), (len(models),) * 2)
         count, components = connected_components(links, directed=False)
-        apart = [f"the comparisons fall into {count} disconnected groups"] * (count > 1)
+        apart = [f"the comparisons fall into {count} disconnected groups"] if count > 1 else []
         for component in range(count):
             for row, cautions in _rank(games[components[first] == component]):
                 yield row | {
@@ -72,9 +72,13 @@ def _rank(games: pd.DataFrame) -> Iterator[tuple[dict[str, Any], list[str]]]:
         margin = critical * _ELO_PER_LOG_ODDS * np.sqrt(covariance[index, index])
         slope = (np.eye(size)[index] - strength) / (1 - strength[index])
         odds_margin = critical * np.sqrt(slope @ covariance @ slope)
-        cautions = ["unbeaten"] * bool(wins[:, index].sum() < 1e-12)
-        cautions += ["never won"] * bool(wins[index].sum() < 1e-12)
-        cautions += ["one tied dialogue was added per pair to keep ratings finite"] * is_unbounded
+        cautions = []
+        if wins[:, index].sum() < 1e-12:
+            cautions.append("unbeaten")
+        if wins[index].sum() < 1e-12:
+            cautions.append("never won")
+        if is_unbounded:
+            cautions.append("one tied dialogue was added per pair to keep ratings finite")
         row = {
             "model": model,
             "strength": strength[index],

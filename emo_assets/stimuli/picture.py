@@ -47,7 +47,7 @@ def draw(text: str) -> bytes:
     top = MARGIN
     for paragraph in text.splitlines():
         for index, line in enumerate(wrap(paragraph)):
-            placed.append(((MARGIN + HANGING_INDENT * bool(index), top), line))
+            placed.append(((MARGIN + HANGING_INDENT if index else MARGIN, top), line))
             top += LINE_HEIGHT if line else PARAGRAPH_GAP
         top += PARAGRAPH_GAP
     image = Image.new("L", (WIDTH, top - PARAGRAPH_GAP + MARGIN), "white")

@@ -1,1 +1,1 @@
-"""What is kept on disk: the journal of calls, its files, and the DuckDB built from them."""
+"""What is kept on disk: the journal of calls, its files, and the count of each quota."""

@@ -20,28 +20,28 @@ class Quota:
 
     def __init__(self, store: Store, limits: Metered) -> None:
         self._store = store
-        self._limits = limits
+        self.limits = limits
         self._path = store.root / "quota" / f"{limits.quota_key}.json"
 
     def last_reset(self) -> datetime:
-        zone = ZoneInfo(self._limits.quota_zone)
+        zone = ZoneInfo(self.limits.quota_zone)
         now = datetime.fromtimestamp(time.time(), zone)
-        reset = datetime.combine(now.date(), self._limits.quota_reset, zone)
+        reset = datetime.combine(now.date(), self.limits.quota_reset, zone)
         return reset if reset <= now else reset - timedelta(days=1)
 
     def next_reset(self) -> datetime:
         return self.last_reset() + timedelta(days=1)
 
     def remaining(self) -> int | None:
-        if self._limits.daily_calls is None:
+        if self.limits.daily_calls is None:
             return None
         first_minute = self.last_reset().timestamp() // 60
         used = sum(n for minute, n in self._read()["calls"].items() if int(minute) >= first_minute)
-        return max(0, self._limits.daily_calls - used)
+        return max(0, self.limits.daily_calls - used)
 
     def take(self) -> bool:
         """Count a call before it is made, so that a crash can only overcount."""
-        if self._limits.daily_calls is None:
+        if self.limits.daily_calls is None:
             return True
         with self._ledger() as ledger:
             if not self.remaining():
@@ -51,17 +51,17 @@ class Quota:
 
     def give_back(self) -> None:
         """Uncount a call that never reached the model."""
-        if self._limits.daily_calls is not None:
+        if self.limits.daily_calls is not None:
             with self._ledger() as ledger:
                 self._count(ledger, -1)
 
     def seconds_until_turn(self) -> float:
         """Book the next free moment under `requests_per_minute`."""
-        if self._limits.requests_per_minute is None:
+        if self.limits.requests_per_minute is None:
             return 0
         with self._ledger() as ledger:
             turn = max(time.time(), ledger["next_turn"])
-            ledger["next_turn"] = turn + 60 / self._limits.requests_per_minute
+            ledger["next_turn"] = turn + 60 / self.limits.requests_per_minute
             return turn - time.time()
 
     def _count(self, ledger: dict[str, Any], change: int) -> None:
@@ -76,7 +76,7 @@ class Quota:
 
     @contextmanager
     def _ledger(self) -> Iterator[dict[str, Any]]:
-        with self._store.lock(f"quota-{self._limits.quota_key}"):
+        with self._store.lock(f"quota-{self.limits.quota_key}"):
             ledger = self._read()
             yield ledger
             write_atomically(self._path, json.dumps(ledger).encode())

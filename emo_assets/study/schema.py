@@ -180,6 +180,17 @@ class Study(Settings):
                 if engine := getattr(role, attachment, None):
                     yield f"{place}.{attachment}", engine
 
+    def places_under(self, place: str) -> list[str]:
+        """An entry's own place, and those of its ears and its voice."""
+        return [at for at, _ in self.engines() if at in (place, f"{place}.ears", f"{place}.voice")]
+
+    def answering(self, engine: Engine) -> Engine:
+        """The engine that makes the calls: a model that reads aloud does so through its own."""
+        return self.models[engine.model].engine if isinstance(engine, ModelVoice) else engine
+
+    def takes(self, model: str, variant: str) -> bool:
+        return model == HUMAN or VARIANTS[variant].modality in self.models[model].inputs
+
     def limits(self, engine: Metered) -> Metered:
         """The settings that ration an engine: an entry cannot dodge its own model's quota."""
         twins = (

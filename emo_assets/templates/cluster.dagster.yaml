@@ -7,7 +7,7 @@ storage:
       env: EMO_POSTGRES_URL
 
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: emo_assets.defs.event_log
   class: NoOpComputeLogManager
 
 concurrency:

@@ -10,7 +10,7 @@ event_log_storage:
 
 # Capturing would hide progress from the terminal. Workers log to data_dir/logs.
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: emo_assets.defs.event_log
   class: NoOpComputeLogManager
 
 # Held by whole runs, a slot cannot outlive a step that was killed.

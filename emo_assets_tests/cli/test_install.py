@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from emo_assets_tests.lab import ROOT, Lab
+from emo_assets_tests.lab import EMO, ROOT, Lab
 
 
 def shell(*command, **options):
@@ -27,6 +27,7 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_init_then_run(tmp_path, endpoint, source):
     site = tmp_path / "site"
@@ -54,8 +55,13 @@ def test_init_overwrites_nothing(lab):
     assert lab.file.read_text() == before
 
 
-def test_help_and_query_import_nothing_heavy():
-    code = "import sys, emo_assets.cli.main, emo_assets.store.database; print(*sys.modules)"
-    assert not {"dagster", "torch", "pandas", "openai"} & set(
-        shell(sys.executable, "-c", code).split()
-    )
+@pytest.mark.parametrize(
+    ("arguments", "shown"), [(["--help"], "Exit codes"), (["query", "SELECT 6 * 7"], "42")]
+)
+def test_help_and_query_import_nothing_heavy(lab, arguments, shown):
+    lab.table("SELECT 1")
+    command = [sys.executable, "-X", "importtime", EMO, "--study", lab.file, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert shown in done.stdout and "click" in imported
+    assert not {"dagster", "torch", "pandas", "openai", "pydantic"} & imported

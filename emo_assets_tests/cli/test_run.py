@@ -11,6 +11,8 @@ from emo_assets_tests import interruption
 from emo_assets_tests.fakes.endpoint import Response, completion
 from emo_assets_tests.lab import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def undisturbed(module_lab):

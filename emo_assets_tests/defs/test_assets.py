@@ -7,8 +7,8 @@ import pytest
 
 from emo_assets import bundle
 from emo_assets.defs.factory import build_definitions
-from emo_assets.defs.instance import prepare_environment
-from emo_assets.defs.partitions import sync_samples
+from emo_assets.runtime.instance import prepare_environment
+from emo_assets.runtime.keys import sync_samples
 from emo_assets_tests.fakes.endpoint import error
 
 RESPOND = dg.AssetKey(["outputs", "respond", "good"])
@@ -54,6 +54,7 @@ def test_gpu_and_api_steps_carry_their_tags_pools_and_queues(lab):
     assert next(iter(qwen.specs)).tags["compute"] == "gpu"
 
 
+@pytest.mark.slow
 def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
     first, second = (f"{sample['id']}|text-bare" for sample in lab.pool)
     spoilt = lab.pool[1]["turns"][0]["text"]
@@ -85,6 +86,7 @@ def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
         assert greens(instance, RESPOND) == [first]
 
 
+@pytest.mark.slow
 def test_a_distrusted_judge_raises_a_warning(lab, tmp_path):
     lab.settings = {"data_dir": "data"}
     rows = "".join(f"{n},a,a,1\n{n},a,b,1\n" for n in range(20))

@@ -3,15 +3,17 @@
 import sys
 
 import dagster as dg
+import pytest
 from playwright.sync_api import expect
 
+from emo_assets.dagster_private.runs import RANGE_START_TAG
 from emo_assets.defs.factory import build_definitions
-from emo_assets.defs.instance import prepare_environment
-from emo_assets.defs.internals import RANGE_START_TAG
-from emo_assets.steps.grid import targets
+from emo_assets.runtime.instance import prepare_environment
 from emo_assets_tests.fakes.endpoint import GOOD, error
 from emo_assets_tests.lab import ROOT, bundled_dialogues, free_port, wait_for
 from emo_assets_tests.servers import running
+
+pytestmark = pytest.mark.slow
 
 PATIENCE_MS = 90_000
 
@@ -75,7 +77,7 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
         runs = instance.get_runs(dg.RunsFilter.for_backfill(done.backfill_id))
         # One per variant. The pool has its own, and tables follow as their parents finish.
         assert sum(RANGE_START_TAG in run.tags for run in runs) == 2 and len(runs) <= 7
-        for target in targets(study):
+        for target in lab.grid().targets:
             assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
         counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
         assert counted.stdout.split()[-1] == "10"

@@ -34,17 +34,25 @@ class Adapter:
                 raise RuntimeError("CUDA out of memory")
             time.sleep(600 if "HANG" in prompt else self.settings["params"].get("seconds", 0))
             reply = {"text": "밥은 먹었니" if item["task"] == "transcribe" else "대답"}
+            # Otherwise every reply is the same, and so is every call that follows from one.
+            twist = 0
+            if self.settings["params"].get("varied"):
+                twist = item["seed"] + len(self.settings["model"])
+                reply["text"] += f" {twist}"
+            if item["task"] == "judge":
+                axes = item["options"].get("questions") or item["options"]["axes"]
+                reply["text"] = json.dumps(dict.fromkeys(axes, "tie"))
             if item["want_audio"] and ("MUTE" not in prompt or item["options"].get("attempt")):
-                reply["audio"] = _speech()
+                reply["audio"] = _speech(twist)
             self.note("end")
             yield index, reply
 
 
-def _speech():
+def _speech(twist):
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
         file.setparams((1, 2, 16_000, 0, "NONE", ""))
-        file.writeframes(b"\x00\x20\x00\xe0" * 4000)
+        file.writeframes(b"\x00\x20\x00\xe0" * 4000 + (twist.to_bytes(8) if twist else b""))
     return base64.b64encode(buffer.getvalue()).decode()
 
 

@@ -13,6 +13,8 @@ from emo_assets.providers.worker import ISOLATED
 from emo_assets.study.engines import Omni
 from emo_assets_tests.fakes.endpoint import noise, wav_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def loaded(monkeypatch):

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import tomllib
 import urllib.request
 
 import boto3
@@ -11,13 +10,12 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from emo_assets import bundle
-from emo_assets_tests.fakes.endpoint import Response, b64, completion, noise, wav_of
-from emo_assets_tests.fakes.worker import fake_python
+from emo_assets_tests.fakes.endpoint import completion, noise, wav_of
+from emo_assets_tests.koed import on_stand_ins
 from emo_assets_tests.lab import free_port, wait_for
 from emo_assets_tests.servers import needs_programs, running
 
-pytestmark = needs_programs("weed")
+pytestmark = [pytest.mark.slow, needs_programs("weed")]
 ACCESS, SECRET = "test-access", "test-secret-key"
 SPEECH = wav_of(noise("hcx"))
 
@@ -107,25 +105,8 @@ def test_doctor_finds_a_missing_bucket(lab, hcx):
 
 
 def test_the_koed_template_runs_in_two_phases(lab, hcx, monkeypatch, tmp_path_factory):
-    """Only addresses and interpreters are changed, so that stand-ins answer."""
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
-    lab.settings = tomllib.loads(bundle.TEMPLATES["koed"].read_text()) | {"pool": "pool.json"}
-    models, python = lab.settings["models"], fake_python(lab.folder.parent)
-    for entry in (lab.settings["tts"], *models.values(), *lab.settings["judges"].values()):
-        if entry["kind"] in ("openai", "gemini-tts"):
-            entry["base_url"] = lab.endpoint.url
-    models["hcx"]["storage"] = hcx["storage"]
-    models["qwen"]["python"] = models["minicpm"]["python"] = python
-    lab.settings["intelligibility"] = {"model": "ears", "python": python}
-
-    def answer(call):
-        if call.task == "speak":
-            part = {"inlineData": {"data": b64(wav_of(noise(str(call.body))))}}
-            return Response({"candidates": [{"content": {"parts": [part]}}]})
-        call.body["model"] = "longer" if call.task == "judge" else "good"
-        return lab.endpoint.planted(call)
-
-    lab.endpoint.override = answer
+    on_stand_ins(lab, hcx["storage"])
     lab.emo("run", "--only", "hcx")
     assert not (lab.folder / "workers.jsonl").exists()
     lab.emo("run")

@@ -65,6 +65,7 @@ def test_a_crash_a_hang_or_a_lack_of_memory_costs_that_item_only(lab, batch_size
     assert all(is_gone(entry["pid"]) for entry in events(lab, "load"))
 
 
+@pytest.mark.slow
 def test_text_without_speech_keeps_its_text_and_can_be_retried_alone(lab):
     omni(lab, "m", ["MUTE", "a"])
     assert "no_audio" in lab.emo("run").stdout
@@ -87,6 +88,7 @@ def test_a_model_that_cannot_start_says_why_and_leaves_its_work_pending(lab, set
     assert set(lab.states("outputs")) == {("pending", None)}
 
 
+@pytest.mark.slow
 def test_models_run_side_by_side_and_replicas_take_over_a_freed_gpu(lab):
     lab.settings["gpus"] = [0, 1, 2, 3]
     omni(lab, "slow", "a" * 24, replicas=4, params={"seconds": 1})
@@ -104,6 +106,7 @@ def assert_no_shared_device(entries):
         assert sum(a != b for a, b in pairwise(pids)) == len(set(pids)) - 1
 
 
+@pytest.mark.slow
 def test_two_studies_never_share_a_device_and_kill_9_frees_it(lab):
     other = Lab(lab.folder.with_name("other"), lab.endpoint)
     lab.settings["gpus"] = other.settings["gpus"] = [0]

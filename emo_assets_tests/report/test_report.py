@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+from emo_assets.db.results import Table
 from emo_assets.report import exports, figures
-from emo_assets.store.database import Table
 from emo_assets_tests.fakes.endpoint import completion
 from emo_assets_tests.lab import REFERENCE, bundled_dialogues, needs_reference
 

@@ -1,0 +1,1 @@
+"""One call's life: looked up, foreseen, budgeted, made and stored."""

@@ -1,0 +1,141 @@
+"""Looks calls up in the store. Nothing here makes one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+
+from emo_assets.audio import BadAudio, Clip, read_speech
+from emo_assets.calls.call import Answer, Call
+from emo_assets.calls.state import (
+    OK,
+    WAITING,
+    Blocked,
+    State,
+    due,
+    given_up,
+    impossible,
+    unanswered,
+)
+from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
+from emo_assets.providers.dialects import dialect_of
+from emo_assets.records import Media, Usage, digest
+from emo_assets.store.journal import Record
+from emo_assets.store.store import Store
+from emo_assets.study.engines import ChatEndpoint, Engine, Metered
+
+# Why an answer will not do, or None when it will.
+Fault = Callable[[Answer], str | None]
+
+
+def setup_of(engine: Engine) -> str:
+    """A rejection stands only while all that could have caused it is unchanged."""
+    rationing = {*Metered.model_fields, "timeout", "api_key_env"}
+    return digest(engine.model_dump(mode="json", exclude=rationing))
+
+
+def needs_text(answer: Answer) -> str | None:
+    return answer.problem or (None if answer.text else "empty")
+
+
+def needs_speech(answer: Answer) -> str | None:
+    return answer.problem or answer.audio_problem or (None if answer.audio else "no_audio")
+
+
+class Answers:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
+        """The state of a call, and its answers so far. When it is ok, the last one is good.
+
+        It is asked until `tries` answers have a fault, and once more for each granted retry.
+        """
+        answers: list[Answer] = []
+        while record := self.store.answers.get((call.key, len(answers))):
+            answers.append(self.decoded(record))
+            if fault(answers[-1]) is None:
+                return OK, answers
+        following = replace(call, attempt=len(answers)) if answers else call
+        last_granted_attempt = self.store.retries.get(call.key, {}).get("attempt", 0)
+        if following.attempt >= tries and following.attempt > last_granted_attempt:
+            return given_up(following, fault(answers[-1])), answers
+        return self._without_answer(following), answers
+
+    def require_all(self, calls: list[Call], fault: Fault) -> list[Answer]:
+        results = [self.ask(call, fault) for call in calls]
+        blocked = [state for state, _ in results if state is not OK]
+        if not blocked:
+            return [answers[-1] for _, answers in results]
+        # One lost link makes the others not worth paying for.
+        lost = next((state for state in blocked if state.settled), None)
+        raise Blocked(lost or replace(blocked[0], needs=sum((s.needs for s in blocked), ())))
+
+    def grant_retry(self, call: Call) -> None:
+        error = self.store.errors.get(call.key, {})
+        self.store.add("retry", key=call.key, attempt=call.attempt, after=error.get("at"))
+
+    def derived(
+        self, key: str, suffix: str, make: Callable[[], Record], now: bool = True
+    ) -> Record:
+        """A picture or a clip that costs no call. It is made once and kept, so that a new font or
+        resampler cannot change what a paid call saw. Without `now`, one that is not made waits.
+        """
+        if not now and key not in self.store.notes:
+            raise Blocked(WAITING)
+        return self.store.derive(key, make)
+
+    def derived_clip(
+        self, recipe: Sequence[object], make: Callable[[], Clip], now: bool = True
+    ) -> Media:
+        def stored() -> Record:
+            clip = make()
+            return self.store.put_media("audio", clip.wav(), clip.seconds)
+
+        return self.store.media(self.derived(digest(*recipe), ".wav", stored, now))
+
+    def decoded(self, record: Record) -> Answer:
+        if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
+            fields = self._decode(record)
+        else:
+            key = digest("decoded", DECODER_VERSION, record["key"], record["attempt"])
+            fields = self.store.derive(key, lambda: self._decode(record))
+        audio = self.store.media(fields["audio"]) if fields.get("audio") else None
+        return replace(Answer(**fields), audio=audio, usage=Usage(**fields.get("usage", {})))
+
+    def _decode(self, record: Record) -> Record:
+        try:
+            reply = decode(self.store.raw(record))
+        except Undecodable as error:
+            return {"text": str(error), "problem": "malformed"}
+        fields = {
+            "text": reply.text.strip(),
+            "truncated": reply.truncated,
+            "usage": asdict(reply.usage),
+            "problem": "refused" if reply.refused else None,
+        }
+        if reply.audio is None:
+            return fields
+        try:
+            clip = read_speech(reply.audio)
+        except BadAudio as error:
+            return fields | {"audio_problem": error.cause}
+        return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
+
+    def _without_answer(self, call: Call) -> State:
+        limit = isinstance(call.engine, ChatEndpoint) and dialect_of(call.engine).max_audio_seconds
+        seconds = max((media.seconds or 0 for media in call.request.media), default=0)
+        if limit and seconds > limit:
+            detail = f"{seconds:.0f} s of audio, and max_audio_seconds is {limit:g}"
+            return impossible("too_long", detail)
+        if not (error := self._standing_error(call)):
+            return due(call)
+        ending = given_up if error["rejected_with"] else unanswered
+        return ending(call, error["cause"], error["detail"])
+
+    def _standing_error(self, call: Call) -> Record | None:
+        """This attempt's last error, unless a retry or a change of settings has waived it."""
+        error = self.store.errors.get(call.key)
+        if not error or error["attempt"] != call.attempt:
+            return None
+        is_retry_granted = self.store.retries.get(call.key, {}).get("after") == error["at"]
+        is_setup_changed = error["rejected_with"] not in (None, setup_of(call.engine))
+        return None if is_retry_granted or is_setup_changed else error

@@ -1,0 +1,44 @@
+"""A request to one engine, and its answer."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+from emo_assets.records import Media, Request, Usage, digest
+from emo_assets.study.engines import Engine
+
+
+class Phase(IntEnum):
+    """A step makes all its calls of one phase before any of the next, to load each model once."""
+
+    SPEAK = 0
+    TRANSCRIBE = 1
+    ASK = 2
+    VOICE = 3
+
+
+@dataclass(frozen=True)
+class Call:
+    # The place in study.toml that it is made for, such as `models.alpha`.
+    owner: str
+    engine: Engine
+    request: Request
+    # Counts stored answers: an unusable one is kept, and the call asked again as the next attempt.
+    attempt: int = 0
+    phase: Phase = Phase.ASK
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.engine.identity, self.request.fingerprint)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A stored reply, decoded. `problem` makes all of it unusable; `audio_problem`, its speech."""
+
+    text: str = ""
+    audio: Media | None = None
+    truncated: bool = False
+    usage: Usage = field(default_factory=Usage)
+    problem: str | None = None
+    audio_problem: str | None = None

@@ -1,0 +1,180 @@
+"""What one thread of a dispatch does: take the next call, make it, store it. This is the only
+retry layer.
+"""
+
+import random
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from emo_assets.calls.answers import Answers, setup_of
+from emo_assets.calls.batches import batches
+from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
+from emo_assets.calls.budget import Budget, account_of
+from emo_assets.calls.call import Call
+from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
+from emo_assets.providers.decoding import encode
+from emo_assets.records import Reply, Request
+from emo_assets.store.journal import Record
+from emo_assets.study.engines import Metered
+
+FIRST_BACKOFF_SECONDS = 0.5
+LONGEST_BACKOFF_SECONDS = 30
+LONGEST_RETRY_AFTER_SECONDS = 300
+# Before the last chance, a server in trouble gets as long as this many retries would give it.
+_RETRIES_OF_GRACE = 4
+_NEVER_REACHED_THE_MODEL = ("unreachable", "storage", "bad_key")
+
+
+class Lanes:
+    """The calls of an engine that costs nothing, shared by all its threads."""
+
+    def __init__(
+        self, answers: Answers, calls: list[Call], finished: Callable[[Call], None]
+    ) -> None:
+        self.todo = deque(batches(calls))
+        self._store = answers.store
+        self._finished = finished
+        self._failures_in_a_row = 0
+
+    def work_once(self, provider: Provider) -> bool:
+        """Returns False when nothing was left to take."""
+        try:
+            batch = self.todo.popleft()
+        except IndexError:
+            return False
+        for index, result in provider.answer_batch([_sent(call) for call in batch]):
+            if not isinstance(result, CallFailed):
+                self._failures_in_a_row = 0
+            # An item that is known to fail says nothing about the others.
+            elif batch[index].key not in self._store.errors:
+                self._failures_in_a_row += 1
+            self._keep(batch[index], result)
+            if self._failures_in_a_row >= FAILURES_IN_A_ROW:
+                raise failing(result)
+        return True
+
+    def _keep(self, call: Call, result: Result) -> Record | None:
+        about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
+        if isinstance(result, CallFailed):
+            setup = setup_of(call.engine) if result.rejected else None
+            about |= {"cause": result.cause, "detail": str(result), "rejected_with": setup}
+            self._store.add("error", **about)
+        else:
+            prices = getattr(call.engine, "prices", None)
+            self._store.add_answer(
+                encode(result) if isinstance(result, Reply) else result,
+                **about,
+                task=call.request.task,
+                account=account_of(call.engine),
+                prices=prices and prices.model_dump(exclude_defaults=True),
+            )
+        self._finished(call)
+        return self._store.answers.get((call.key, call.attempt))
+
+
+class MeteredLanes(Lanes):
+    """The calls of an endpoint: each request is budgeted, and a passing failure is retried."""
+
+    def __init__(
+        self,
+        answers: Answers,
+        calls: list[Call],
+        finished: Callable[[Call], None],
+        limits: Metered,
+        halt: threading.Event,
+    ) -> None:
+        super().__init__(answers, calls, finished)
+        self._breaker = Breaker(is_rationed=limits.daily_calls is not None)
+        self._budget = Budget(answers, limits, halt)
+        self._max_retries = limits.max_retries
+        self._retries: Counter[str] = Counter()
+        self._taking_turns = threading.Lock()
+
+    def work_once(self, provider: Provider) -> bool:
+        # Taken and counted as one act, or a later call could get the day's last place.
+        with self._taking_turns:
+            is_last_chance = self._breaker.wait_for_room()
+            try:
+                call = self._take_a_far_call() if is_last_chance else self.todo.popleft()[0]
+            except IndexError:
+                return False
+            self._budget.begin_call()
+            self._breaker.begin()
+        record = None
+        try:
+            result = self._request(provider, call)
+            if not isinstance(result, CallFailed):
+                record = self._keep(call, result)
+                self._breaker.succeeded()
+                return True
+            if not self._is_worth_a_retry(call, result, is_last_chance):
+                return True
+        finally:
+            self._budget.end_call(record)
+            self._breaker.end()
+        self._pause(result, self._retries[call.key])
+        with self._taking_turns:
+            self._retries[call.key] += 1
+            self.todo.appendleft([call])
+        return True
+
+    def _take_a_far_call(self) -> Call:
+        """One dialogue can fail many calls in a row, so the last chance goes to another."""
+        fresh = [batch for batch in self.todo if batch[0].key not in self._store.errors]
+        batch = (fresh or self.todo)[-1]
+        self.todo.remove(batch)
+        if self._breaker.last_failure and self._breaker.last_failure.passing:
+            self._budget.wait(_backoff(_RETRIES_OF_GRACE))
+        return batch[0]
+
+    def _request(self, provider: Provider, call: Call) -> Result:
+        try:
+            return provider.answer(_sent(call))
+        except (CallFailed, Stopped) as failure:
+            if failure.cause in _NEVER_REACHED_THE_MODEL:
+                self._budget.quota.give_back()
+            if isinstance(failure, Stopped):
+                raise
+            return failure
+        except Exception as error:
+            return CallFailed("provider_error", f"{type(error).__name__}: {error}")
+
+    def _is_worth_a_retry(self, call: Call, failure: CallFailed, is_last_chance: bool) -> bool:
+        """If not, the failure is stored, or stops the entry when it is no fault of the item."""
+        has_retries = failure.passing and self._retries[call.key] < self._max_retries
+        if failure.cause == "rate_limited":
+            if not has_retries:
+                raise Stopped("quota", f"still rate-limited after every retry ({failure})")
+        elif failure.cause in _NEVER_REACHED_THE_MODEL:
+            if not has_retries:
+                raise Stopped(failure.cause, f"{failure}. Check that its server is running.")
+        else:
+            self._breaker.failed(failure)
+            if is_last_chance or not has_retries:
+                self._keep(call, failure)
+            if is_last_chance:
+                raise self._breaker.trip()
+        return has_retries
+
+    def _pause(self, failure: CallFailed, retry: int) -> None:
+        if (asked := failure.retry_after) is None:
+            self._budget.wait(_backoff(retry))
+        elif asked > LONGEST_RETRY_AFTER_SECONDS:
+            until = datetime.now().astimezone() + timedelta(seconds=min(asked, 1e8))
+            raise Stopped("quota", f"the endpoint asks for a long wait ({failure})", until)
+        else:
+            self._budget.hold_everyone(asked)
+
+
+def _backoff(retry: int) -> float:
+    return min(LONGEST_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2**retry) * random.uniform(1, 1.5)
+
+
+def _sent(call: Call) -> Request:
+    """The attempt number gives a local model another seed."""
+    if not call.attempt:
+        return call.request
+    return replace(call.request, options={**call.request.options, "attempt": call.attempt})

@@ -1,0 +1,39 @@
+"""Why an entry stopped: the record of it, and the words for it."""
+
+import time
+from datetime import datetime
+
+from emo_assets.calls.call import Call
+from emo_assets.calls.progress import say
+from emo_assets.providers.base import Stopped
+from emo_assets.store.journal import Record
+from emo_assets.store.store import Store
+from emo_assets.study.engines import Engine
+
+
+def record_stop(store: Store, call: Call, stop: Stopped) -> None:
+    until = stop.until and stop.until.isoformat(timespec="minutes")
+    why: Record = {"cause": stop.cause, "detail": str(stop), "until": until}
+    store.add("stop", owner=call.owner, settings=call.engine.settings_digest, **why)
+    say(f"{call.owner} stopped: {stop}")
+
+
+def standing_stop(store: Store, owner: str, engine: Engine) -> Record | None:
+    """Its last stop, unless that time has passed, it was edited, or it has answered since."""
+    own = (stop for stop in store.stops if stop["owner"] == owner)
+    stop = max(own, key=lambda stop: stop["at"], default=None)
+    if not stop or stop["settings"] != engine.settings_digest:
+        return None
+    if stop["until"] and datetime.fromisoformat(stop["until"]).timestamp() <= time.time():
+        return None
+    later = (answer for answer in list(store.answers.values()) if answer["at"] > stop["at"])
+    return None if any(answer["owner"] == owner for answer in later) else stop
+
+
+def stop_notice(stop: Record) -> str:
+    notice = f"{stop['owner']} stopped ({stop['cause']}): {stop['detail'].rstrip('.')}."
+    if stop["until"]:
+        notice += f" Come back after {datetime.fromisoformat(stop['until']):%Y-%m-%d %H:%M %Z}."
+    elif stop["cause"] == "quota":
+        notice += " Come back when its quota has reset; the endpoint did not say when."
+    return notice

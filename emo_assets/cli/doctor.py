@@ -1,0 +1,26 @@
+"""`emo doctor`."""
+
+import click
+
+from emo_assets.cli.options import BAD_INPUT, chosen_study, format_option, study_option
+from emo_assets.cli.printing import print_table
+
+
+@click.command()
+@format_option
+@study_option
+def doctor(style: str) -> None:
+    """Check keys, endpoints, model names, environments, GPUs and disk."""
+    from emo_assets.db.results import Table
+    from emo_assets.run.doctor import Finding, examine
+
+    findings = list(examine(chosen_study()))
+    if style == "table":
+        for level, place, finding, fix in findings:
+            click.echo(f"{level:8}{place}: {finding}")
+            if fix:
+                click.echo(f"{'':8}{fix}")
+    else:
+        print_table(Table(list(Finding._fields), list(findings)), style)
+    if any(finding.level == "error" for finding in findings):
+        click.get_current_context().exit(BAD_INPUT)

@@ -1,0 +1,18 @@
+"""`emo env`."""
+
+import sys
+
+import click
+
+from emo_assets.cli.options import chosen_study, study_option
+
+
+@click.command()
+@click.argument("model")
+@click.option("--python", default=sys.executable, help="The Python to build it from.")
+@study_option
+def env(model: str, python: str) -> None:
+    """Build the Python environment of a local omni MODEL."""
+    from emo_assets.providers.environments import build_environment
+
+    click.echo(f"Built {build_environment(chosen_study(), model, python)}")

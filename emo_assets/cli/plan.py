@@ -1,0 +1,26 @@
+"""`emo plan`."""
+
+import click
+
+from emo_assets.cli.options import chosen_study, format_option, study_option
+from emo_assets.cli.printing import print_table
+
+
+@click.command()
+@format_option
+@study_option
+def plan(style: str) -> None:
+    """Show the calls, cost and days that are left, and what an edit invalidates."""
+    from emo_assets.run.grid import Grid
+    from emo_assets.run.plan import invalidated, plan_table
+    from emo_assets.run.status import stage_notices
+
+    grid = Grid(chosen_study())
+    survey = grid.survey()
+    print_table(plan_table(grid), style)
+    if style == "table":
+        print_table(invalidated(grid, survey), title="Your edits make these results stale")
+        click.echo("\nControls are part of the calls. A run needs fewer where replies")
+        click.echo("turn out equal, and more where it retries.")
+    for notice in stage_notices(grid, survey):
+        click.echo(notice, err=True)

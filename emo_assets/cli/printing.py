@@ -1,0 +1,38 @@
+"""Tables on stdout."""
+
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+import click
+
+from emo_assets.db.results import Table
+from emo_assets.report.exports import as_csv, plain
+
+
+def print_table(table: Table, style: str = "table", title: str | None = None) -> None:
+    if style == "json":
+        rows = [{name: _json(value) for name, value in row.items()} for row in table.dicts()]
+        click.echo(json.dumps(rows, ensure_ascii=False, default=str))
+    elif style == "csv":
+        click.echo(as_csv(table), nl=False)
+    elif table.rows or not title:
+        from tabulate import tabulate
+
+        cells = [[_shown(value) for value in row] for row in table.rows]
+        alignment = ["right" if number else "left" for number in table.numeric] if cells else None
+        click.echo(f"\n{title}\n" if title else "", nl=False)
+        click.echo(tabulate(cells, table.columns, disable_numparse=True, colalign=alignment))
+
+
+def _shown(value: Any) -> str:
+    # A reply's control characters must not reach the terminal.
+    text = value if isinstance(value, str) else plain(value)
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _json(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

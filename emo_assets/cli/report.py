@@ -1,0 +1,16 @@
+"""`emo report`."""
+
+import click
+
+from emo_assets.cli.options import chosen_study, study_option
+
+
+@click.command()
+@study_option
+def report() -> None:
+    """Rebuild the tables and the report from what is stored. Makes no call."""
+    from emo_assets.warehouse.publish import publish_report, publish_tables
+
+    study = chosen_study()
+    publish_tables(study)
+    click.echo(publish_report(study))

@@ -1,0 +1,59 @@
+"""`emo run`."""
+
+import time
+
+import click
+
+from emo_assets.cli.options import WORK_LEFT, chosen_study, study_option
+from emo_assets.errors import InputError, suggest
+
+
+@click.command()
+@click.option(
+    "--only", metavar="NAME", multiple=True, help="Run only this model or judge. May be repeated."
+)
+@click.option(
+    "--retry-failed", is_flag=True, help="Ask again where the answer was unusable or had no speech."
+)
+@study_option
+def run(only: tuple[str, ...], retry_failed: bool) -> None:
+    """Do whatever is not yet done, then build the tables and the report."""
+    from emo_assets.calls.progress import say
+    from emo_assets.cli.summary import print_results
+    from emo_assets.run import status
+    from emo_assets.run.grid import Grid
+    from emo_assets.stages.stage import POOL, is_settled
+
+    started = time.time()
+    study = chosen_study()
+    names = [*study.active_models, *study.active_judges]
+    for name in set(only) - set(names):
+        raise InputError(
+            f"--only: no model or judge '{name}' is switched on. {suggest(name, names)}"
+        )
+    grid = Grid(study)
+    # What is made straight from the pool is every entry's input.
+    wanted = {
+        a.target for a in grid.assets if not only or a.target.name in only or POOL in a.parents
+    }
+    if retry_failed:
+        chosen = {slot: cells for slot, cells in grid.survey().items() if slot.target in wanted}
+        say(f"Asking again for {status.grant_retries(grid, chosen)} failed calls.")
+        grid = Grid(study)
+
+    from emo_assets.runtime.launcher import launch
+
+    done = launch(grid, wanted)
+    survey = {slot: cells for slot, cells in done.survey.items() if slot.target in wanted}
+    if not done.errors:
+        print_results(study, status.failure_table(survey))
+    notices = [
+        *status.stage_notices(done.grid, survey),
+        *status.stop_notices(done.grid, survey, started),
+    ]
+    for notice in [*notices, *(f"Error: {error}" for error in done.errors)]:
+        say(notice)
+    n_left = sum(not is_settled(cells) for cells in survey.values())
+    if n_left or done.errors:
+        say(f"{n_left} partitions have work left. Every answer is stored; `emo run` goes on.")
+        click.get_current_context().exit(WORK_LEFT)

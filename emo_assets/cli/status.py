@@ -1,0 +1,23 @@
+"""`emo status`."""
+
+import click
+
+from emo_assets.cli.options import chosen_study, format_option, study_option
+from emo_assets.cli.printing import print_table
+
+
+@click.command()
+@format_option
+@study_option
+def status(style: str) -> None:
+    """Show progress, and failures by cause."""
+    from emo_assets.run.grid import Grid
+    from emo_assets.run.status import failure_table, progress_table, stop_notices
+
+    grid = Grid(chosen_study())
+    survey = grid.survey()
+    print_table(progress_table(survey), style)
+    if style == "table":
+        print_table(failure_table(survey), title="Failures")
+        for notice in stop_notices(grid, survey):
+            click.echo(f"\n{notice}")

@@ -1,0 +1,58 @@
+"""Dagster's SQLite event log, in the same files, at a fraction of the cost per event."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy
+from dagster._core.storage.event_log import SqliteEventLogStorage
+
+_BUSY_TIMEOUT_SECONDS = 60
+# The tables and columns seen in each folder. Dagster looks for them again at every event.
+_FOUND: set[tuple[str, str]] = set()
+
+
+@lru_cache(maxsize=8)
+def _engine(url: str, process_id: int) -> sqlalchemy.Engine:
+    """`process_id` keeps a forked step off its parent's connections."""
+    options = {"timeout": _BUSY_TIMEOUT_SECONDS, "check_same_thread": False}
+    engine = sqlalchemy.create_engine(url, connect_args=options, max_overflow=-1)
+    # Safe against crashes in WAL mode. A power cut may lose the last events, which a run redoes.
+    sqlalchemy.event.listen(
+        engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=NORMAL")
+    )
+    return engine
+
+
+class KeptOpenEventLog(SqliteEventLogStorage):
+    """The stock class opens the file, compiles its SQL and checkpoints anew for every event."""
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> "KeptOpenEventLog":
+        return cls(str(Path(config_value["base_dir"]) / "history" / "runs"), inst_data)
+
+    def has_table(self, table_name: str) -> bool:
+        return (self._base_dir, table_name) in _FOUND or self._remember(
+            table_name, super().has_table(table_name)
+        )
+
+    def _has_asset_key_col_on_connection(self, conn: Any, column_name: str) -> bool:
+        return (self._base_dir, column_name) in _FOUND or self._remember(
+            column_name, super()._has_asset_key_col_on_connection(conn, column_name)
+        )
+
+    def _remember(self, name: str, exists: bool) -> bool:
+        if exists:
+            _FOUND.add((self._base_dir, name))
+        return exists
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
+        if shard not in self._initialized_dbs:
+            with super()._connect(shard):
+                pass
+        with self._db_lock, _engine(self.conn_string_for_shard(shard), os.getpid()).begin() as db:
+            yield db

@@ -1,0 +1,26 @@
+"""Recording single partitions from a step that covers a range, and reading them back."""
+
+from collections.abc import Mapping
+
+import dagster as dg
+
+DATA_VERSION_TAG = "dagster/data_version"
+
+
+def release_children(key: dg.AssetKey) -> dg.MaterializeResult:
+    """Lets the steps below run. An ordinary result would also turn the whole range green."""
+    return dg.MaterializeResult(asset_key=key, metadata={"__source_asset_observation__": True})
+
+
+def record(context: dg.AssetExecutionContext, event: dg.AssetMaterialization) -> None:
+    """Logging stores the event. Dagster would also keep it, picture and all, for the run's end."""
+    context.log_event(event)
+    list(context.op_execution_context.consume_events())
+
+
+def recorded_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping[str, str]:
+    """The data version of each green partition."""
+    tags = instance.event_log_storage.get_latest_tags_by_partition(
+        key, dg.DagsterEventType.ASSET_MATERIALIZATION, [DATA_VERSION_TAG]
+    )
+    return {partition: found[DATA_VERSION_TAG] for partition, found in tags.items()}

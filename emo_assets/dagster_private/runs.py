@@ -1,0 +1,39 @@
+"""Launching runs, and clearing up after them."""
+
+import dagster as dg
+from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
+
+BACKFILL_TAG = "dagster/backfill"
+RANGE_START_TAG = "dagster/asset_partition_range_start"
+RANGE_END_TAG = "dagster/asset_partition_range_end"
+# In the environment: one planned event per asset, not one per partition before any work starts.
+ONE_PLANNED_EVENT = {"DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS": "1"}
+# What the process of every step imports.
+STEP_MODULES = [
+    "dagster._core.executor.multiprocess",
+    "dagster._core.storage.event_log",
+    "dagster._core.storage.runs",
+    "dagster._core.storage.schedules",
+]
+
+
+def job_in(module: str, definitions: str, job: str) -> ReconstructableJob:
+    """A job that other processes can load again. `dg.reconstructable` takes no Definitions."""
+    return ReconstructableRepository.for_module(module, definitions).get_reconstructable_job(job)
+
+
+def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
+    """Ends a run whose process is gone, and frees its pools."""
+    instance.report_run_failed(run, reason)
+    instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
+
+
+def step_failures(result: dg.JobExecutionResult) -> list[str]:
+    """Each failed step, with the error at the root of its failure."""
+    failures = []
+    for event in (event for event in result.all_events if event.is_step_failure):
+        error = event.step_failure_data.error
+        while error and error.cause:
+            error = error.cause
+        failures.append(f"{event.step_key}: {error.message.strip() if error else 'failed'}")
+    return failures

@@ -1,0 +1,143 @@
+"""Builds the database aside, checks it, and swaps it in."""
+
+import glob
+import json
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from emo_assets.db.lineage import Check, Rows, SqlTable, TableGraph
+from emo_assets.db.results import FILE_NAME, Results, Table, literal
+from emo_assets.errors import WorkLeft
+
+_MEMORY_LIMIT = "2GB"
+_PREVIEW_ROWS = 10
+
+
+class CheckFailed(WorkLeft):
+    """The new tables were dropped, and the last good ones are still in place."""
+
+    def __init__(self, outcomes: Mapping[Check, tuple[int, Table]]) -> None:
+        broken = [
+            f"{check.name} ({check.description} The first of {count}: {first.rows[0]})"
+            for check, (count, first) in outcomes.items()
+            if count
+        ]
+        super().__init__(f"the tables were not replaced, as they fail {' and '.join(broken)}")
+        # Of every check that blocks: how many rows offend, and the first few.
+        self.outcomes = outcomes
+
+
+@dataclass(frozen=True)
+class Source:
+    """A raw table: rows in memory, or JSON Lines files that are already on disk."""
+
+    columns: dict[str, str]
+    rows: Rows = ()
+    files: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Function:
+    """A Python function of (rate, se, n_dialogues) that the SQL may call."""
+
+    call: Callable[[float, float, int], Any]
+    returns: str
+
+
+def build(
+    data_dir: Path,
+    graph: TableGraph,
+    sources: Mapping[str, Source],
+    functions: Mapping[str, Function],
+    fingerprint: str,
+) -> None:
+    """The caller holds the lock that makes this the only build."""
+    aside = data_dir / ".building"
+    shutil.rmtree(aside, ignore_errors=True)
+    aside.mkdir(parents=True)
+    try:
+        with duckdb.connect(aside / FILE_NAME, config={"memory_limit": _MEMORY_LIMIT}) as db:
+            for schema in ("raw", "staging", "intermediate", "meta"):
+                db.execute(f"CREATE SCHEMA {schema}")
+            for name, function in functions.items():
+                _register(db, name, function)
+            db.execute(graph.macros)
+            for name, source in sources.items():
+                db.execute(f"CREATE VIEW {name} AS {_select(source, aside / name)}")
+            _build_tables(db, graph, aside)
+            outcomes = {c: run_check(Results(db), c) for c in graph.checks if c.blocks}
+            if any(count for count, _ in outcomes.values()):
+                raise CheckFailed(outcomes)
+            db.execute("DROP SCHEMA raw CASCADE")
+            db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
+        # The log of a user's own writes would not match the new file, and would lock everyone out.
+        (data_dir / f"{FILE_NAME}.wal").unlink(missing_ok=True)
+        (aside / FILE_NAME).replace(data_dir / FILE_NAME)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def run_check(results: Results, check: Check) -> tuple[int, Table]:
+    """How many rows offend, and the first few."""
+    count = results.query(f"SELECT count(*) FROM ({check.sql})").rows[0][0]
+    return count, results.query(f"FROM ({check.sql}) ORDER BY ALL LIMIT {_PREVIEW_ROWS}")
+
+
+def describe(results: Results, name: str) -> tuple[int, list[tuple[Any, ...]], Table]:
+    """A table's row count, its columns as (name, type, comment), and its first rows."""
+    schema, table = map(literal, name.split("."))
+    described = results.query(
+        "SELECT column_name, data_type, comment FROM duckdb_columns() "
+        f"WHERE schema_name = {schema} AND table_name = {table} ORDER BY column_index"
+    )
+    count = results.query(f"SELECT count(*) FROM {name}").rows[0][0]
+    return count, described.rows, results.query(f"FROM {name} LIMIT {_PREVIEW_ROWS}")
+
+
+def _build_tables(db: duckdb.DuckDBPyConnection, graph: TableGraph, aside: Path) -> None:
+    frame = cache(lambda name: db.table(name).df())
+    db.begin()
+    for table in graph.tables:
+        if isinstance(table, SqlTable):
+            query = table.sql
+        else:
+            rows = table.fit(*map(frame, table.reads))
+            fitted = _select(Source(table.columns, rows), aside / table.name)
+            rounded = (
+                f'round("{column}", 9) AS "{column}"' if kind == "DOUBLE" else f'"{column}"'
+                for column, kind in table.columns.items()
+            )
+            query = f"SELECT {', '.join(rounded)} FROM ({fitted}) ORDER BY ALL"
+        db.execute(f"CREATE TABLE {table.name} AS {query}")
+        comments = [f"COMMENT ON TABLE {table.name} IS {literal(table.grain)}"]
+        for column in db.table(table.name).columns if table.name.startswith("main.") else []:
+            if comment := graph.comment(table.name, column):
+                comments.append(f'COMMENT ON COLUMN {table.name}."{column}" IS {literal(comment)}')
+        db.execute(";".join(comments))
+    db.commit()
+
+
+def _register(db: duckdb.DuckDBPyConnection, name: str, function: Function) -> None:
+    def call(rate: float | None, se: float, n_dialogues: int) -> Any:
+        return None if rate is None else function.call(rate, se, n_dialogues)
+
+    types: list[Any] = [db.dtype(kind) for kind in ("DOUBLE", "DOUBLE", "BIGINT")]
+    special: Any = "special"
+    db.create_function(name, call, types, db.dtype(function.returns), null_handling=special)
+
+
+def _select(source: Source, scratch: Path) -> str:
+    """Rows go through a file with declared types, so that an empty column keeps its type."""
+    with scratch.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, default=str) + "\n" for row in source.rows)
+    # DuckDB takes a path as a pattern, and a folder's name may hold brackets.
+    paths = [literal(glob.escape(str(path))) for path in (scratch, *source.files)]
+    types = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in source.columns.items())
+    options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
+    return f"SELECT * FROM read_json([{', '.join(paths)}], {options})"

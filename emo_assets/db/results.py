@@ -1,0 +1,74 @@
+"""Reads results.duckdb. It is only ever replaced whole, so a reader never blocks a run."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from emo_assets.errors import InputError
+
+FILE_NAME = "results.duckdb"
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers."""
+        columns = zip(*self.rows, strict=True) if self.rows else ([] for _ in self.columns)
+        return [any(isinstance(value, int | float) for value in column) for column in columns]
+
+    def dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+class Results:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def query(self, sql: str, parameters: Sequence[Any] | None = None) -> Table:
+        cursor = self._connection.execute(sql, parameters)
+        if cursor is None or not cursor.description:
+            return Table([], [])
+        return Table([column[0] for column in cursor.description], cursor.fetchall())
+
+    def dicts(self, sql: str, parameters: Sequence[Any] | None = None) -> list[dict[str, Any]]:
+        return self.query(sql, parameters).dicts()
+
+    def fingerprint(self) -> str:
+        return self.query("SELECT fingerprint FROM meta.build").rows[0][0]
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+@contextmanager
+def open_results(data_dir: Path) -> Iterator[Results]:
+    path = data_dir / FILE_NAME
+    if not path.exists():
+        raise InputError(f"{path}: no results yet. Run `emo run` or `emo import verdicts` first.")
+    try:
+        # Attached, not opened: DuckDB would hand back a file that this process opened earlier.
+        with duckdb.connect() as connection:
+            connection.execute(f"ATTACH {literal(path)} AS results (READ_ONLY); USE results")
+            yield Results(connection)
+    except duckdb.Error as error:
+        is_locked = "lock" in str(error).lower() and isinstance(error, duckdb.IOException)
+        fix = " Another client has it open for writing: use `duckdb -readonly`."
+        raise InputError(f"{path}: {error}{fix if is_locked else ''}") from None
+
+
+def built_from(data_dir: Path) -> str | None:
+    """The fingerprint of the study that the database shows, if it can be read."""
+    try:
+        with open_results(data_dir) as results:
+            return results.fingerprint()
+    except InputError:
+        return None

@@ -1,0 +1,1 @@
+"""Results that were made elsewhere, taken into the store."""

@@ -1,0 +1,81 @@
+"""Draws a pool from a larger source, for `emo pool`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from emo_assets.errors import InputError, suggest
+from emo_assets.inputs import koed
+from emo_assets.inputs.dialogues import first_of_each, holds_own_label
+from emo_assets.inputs.pool import HEADER, balanced_order, samples_from
+from emo_assets.inputs.rows import read_rows
+from emo_assets.records import Sample, digest
+from emo_assets.study.wording import CATEGORIES
+
+
+@dataclass(frozen=True)
+class Draw:
+    samples: list[Sample]
+    notes: list[str]
+
+
+def draw_pool(
+    source: Path,
+    *,
+    seed: int,
+    counts: Mapping[str, int],
+    per_category: int | None,
+    labels: Mapping[str, str],
+    keep_all: bool,
+    encoding: str | None,
+) -> Draw:
+    rows = list(read_rows(source, HEADER, encoding))
+    notes = []
+    sizes: dict[str, int] = {}
+    if from_koed := koed.is_koed(rows):
+        data = koed.read_koed(rows)
+        samples = data.samples
+        notes += [
+            f"Left out {len(ids)} for {reason}: {', '.join(ids)}"
+            for reason, ids in data.left_out.items()
+        ]
+    else:
+        samples = samples_from(source, rows, None if keep_all else [*CATEGORIES, *labels])
+    present = {sample.category for sample in samples}
+    for label in labels.keys() - present:
+        raise InputError(f"--map: {source} has no label '{label}'. {suggest(label, present)}")
+    if from_koed and not keep_all:
+        # Mapping a label to a category replaces that category's usual labels.
+        usual = {k: v for k, v in koed.LABEL_MAP.items() if v not in labels.values()}
+        labels = usual | dict(labels)
+        unmapped = sum(sample.category not in labels for sample in samples)
+        notes.append(f"Left out {unmapped} whose label maps to no category; --all keeps them.")
+        samples = [sample for sample in samples if sample.category in labels]
+        sizes = {category: koed.COUNTS.get(category, 10) for category in labels.values()}
+        if proxies := [label for label, category in labels.items() if category == "중립"]:
+            notes.append(
+                f"중립 is a proxy: KoED has no neutral label, so it is {' and '.join(proxies)}."
+            )
+    samples = [replace(s, category=labels.get(s.category, s.category)) for s in samples]
+    available = Counter(sample.category for sample in samples)
+    if per_category:
+        sizes = dict.fromkeys(available, per_category)
+    sizes |= counts
+    for category, size in sizes.items():
+        if category in counts and category not in available:
+            raise InputError(f"--count: no category '{category}'. {suggest(category, available)}")
+        if size > available[category]:
+            raise InputError(
+                f"{source}: {size} of '{category}' were asked for, and {available[category]} are "
+                f"usable. Pass --count {category}={available[category]}."
+            )
+    if sizes or from_koed:
+        # Each dialogue's rank is its own hash, so a larger draw begins with the smaller one.
+        ranked = sorted(samples, key=lambda sample: (sample.category, digest(seed, sample.id)))
+        samples = balanced_order(first_of_each(ranked, dict(available) | sizes))
+    if telling := sum(map(holds_own_label, samples)):
+        notes.append(f"{telling} drawn dialogues hold their own label; `accuracy` shows both ways.")
+    if any(sample.category not in CATEGORIES for sample in samples):
+        notes.append('This pool has its own labels: set categories = "pool" in study.toml.')
+    return Draw(samples, notes)

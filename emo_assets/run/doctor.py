@@ -1,0 +1,138 @@
+"""Checks a study before anything is spent. It lists models, and never calls one."""
+
+import importlib.util
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
+from typing import NamedTuple
+
+from emo_assets.errors import InputError
+from emo_assets.inputs.dialogues import study_samples
+from emo_assets.providers.base import CallFailed, Stopped
+from emo_assets.providers.devices import installed_gpus
+from emo_assets.providers.environments import environment_problem
+from emo_assets.providers.lifetimes import RETIREMENTS, Retirement
+from emo_assets.providers.media_bucket import MediaBucket
+from emo_assets.providers.openai_client import OpenAIClient
+from emo_assets.providers.registry import custom_class
+from emo_assets.providers.secrets import read_secret
+from emo_assets.store.store import check_format
+from emo_assets.study import engines
+from emo_assets.study.schema import Study
+
+# A generous allowance for speech: stimuli, replies, and the raw form of each.
+_BYTES_PER_DIALOGUE_AND_VARIANT = 5e6
+_LEAST_FREE_BYTES = 1e9
+
+
+class Finding(NamedTuple):
+    level: str
+    place: str
+    finding: str
+    fix: str = ""
+
+
+def examine(study: Study) -> Iterator[Finding]:
+    n_samples = 0
+    try:
+        check_format(study.data_path)
+        n_samples = len(study_samples(study)[0])
+        yield Finding("ok", "pool", f"{n_samples} dialogues")
+    except InputError as error:
+        yield Finding("error", "pool", "cannot be read", str(error))
+    yield _disk(study, n_samples)
+    yield from _gpus(study)
+    # Several entries often share one interpreter, and asking it takes seconds.
+    problems: dict[tuple[str | None, str], str | None] = {}
+    for place, engine in study.engines():
+        try:
+            if isinstance(engine, engines.Endpoint):
+                yield from _retirement(place, engine.model, RETIREMENTS.get(engine.model))
+                yield from _endpoint(place, engine)
+            elif isinstance(engine, engines.Local):
+                key = engine.python, engine.kind
+                if key not in problems:
+                    problems[key] = environment_problem(study, engine)
+                yield _environment(place, engine, problems[key])
+            elif isinstance(engine, engines.Custom):
+                yield Finding("ok", place, f"{custom_class(study, engine).__name__} imports")
+            elif engine.kind == "supertonic" and not importlib.util.find_spec("supertonic"):
+                yield Finding("error", place, "not installed", "pip install supertonic")
+        except Stopped as stop:
+            yield Finding("error", place, stop.cause.replace("_", " "), str(stop))
+
+
+def _disk(study: Study, n_samples: int) -> Finding:
+    folder = next(path for path in (study.data_path, *study.data_path.parents) if path.exists())
+    free = shutil.disk_usage(folder).free
+    wanted = _LEAST_FREE_BYTES + n_samples * len(study.variants) * _BYTES_PER_DIALOGUE_AND_VARIANT
+    sizes = f"{free / 1e9:.1f} GB free, about {wanted / 1e9:.1f} GB needed"
+    if free < wanted:
+        return Finding("error", "data_dir", sizes, "Free some space, or move data_dir.")
+    return Finding("ok", "data_dir", sizes)
+
+
+def _gpus(study: Study) -> Iterator[Finding]:
+    local = [engine for _, engine in study.engines() if isinstance(engine, engines.Local)]
+    present = installed_gpus() if local else {}
+    # In a cluster the GPUs are on the workers' hosts, where this check is worth running too.
+    level = "warning" if study.cluster else "error"
+    for gpu in study.gpus if local else []:
+        if gpu in present:
+            yield Finding("ok", f"gpus: {gpu}", present[gpu])
+        else:
+            fix = f"Set gpus = {sorted(present)}, which is what nvidia-smi lists here."
+            yield Finding(level, f"gpus: {gpu}", "no such GPU", fix)
+    if present and not study.gpus:
+        fix = f"Add gpus = {sorted(present)} to the top of study.toml."
+        yield Finding("warning", "gpus", "models would run on the CPU", fix)
+
+
+def _environment(place: str, engine: engines.Local, problem: str | None) -> Finding:
+    if not problem:
+        return Finding("ok", place, "its Python environment is complete")
+    if isinstance(engine, engines.Omni):
+        return Finding("error", place, problem, f"Run `emo env {place.partition('.')[2]}`.")
+    return Finding("error", place, problem, "Install them there, with a CUDA torch for `gpus`.")
+
+
+def _retirement(place: str, model: str, retirement: Retirement | None) -> Iterator[Finding]:
+    if retirement:
+        is_gone = retirement.on <= date.today()
+        finding = f"{model} {'was retired' if is_gone else 'retires'} on {retirement.on}"
+        yield Finding(
+            "error" if is_gone else "warning", place, finding, f"Use {retirement.instead}."
+        )
+
+
+def _endpoint(place: str, endpoint: engines.Endpoint) -> Iterator[Finding]:
+    if endpoint.key_variable:
+        read_secret(endpoint.key_variable)
+    if isinstance(endpoint, engines.ChatEndpoint) and endpoint.storage:
+        MediaBucket(endpoint.storage).check()
+    if isinstance(endpoint, engines.GeminiSpeech):
+        # Only its compatible endpoint lists models in OpenAI's way.
+        endpoint = endpoint.model_copy(update={"base_url": f"{endpoint.base_url}/openai"})
+    try:
+        with closing(OpenAIClient(endpoint.model_copy(update={"timeout": 15}))) as client:
+            cards = client.model_cards()
+    except (CallFailed, Stopped) as failure:
+        if failure.cause in ("bad_key", "quota"):
+            raise Stopped(failure.cause, str(failure)) from None
+        if failure.cause in ("unreachable", "timeout"):
+            fix = "Start its server, correct base_url, or set enabled = false."
+            yield Finding("error", place, f"{endpoint.base_url} does not answer", fix)
+            return
+        cards = {}
+    if not cards:
+        fix = "Check that base_url ends as the server's guide says, usually in /v1."
+        yield Finding("warning", place, "the server answers but lists no models", fix)
+    elif (card := cards.get(endpoint.model)) is None:
+        fix = f"Set model to one of: {', '.join(list(cards)[:8])}."
+        yield Finding("error", place, f"the server does not list {endpoint.model}", fix)
+    else:
+        yield Finding("ok", place, f"{endpoint.model} is served")
+        if card.get("shutdown_date") and endpoint.model not in RETIREMENTS:
+            retirement = Retirement(date.fromisoformat(card["shutdown_date"]), "its successor")
+            yield from _retirement(place, endpoint.model, retirement)

@@ -1,0 +1,55 @@
+"""Every planned cell of a study, as the store has it now.
+
+Assets, `emo plan`, `emo status` and the tables all read this one view, so they cannot disagree.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from emo_assets.calls.answers import Answers
+from emo_assets.inputs.dialogues import study_samples
+from emo_assets.stages import STAGES, assets_of
+from emo_assets.stages.stage import Cell, Materials, Slot, Stage, Target
+from emo_assets.store.store import Store
+from emo_assets.study.schema import Study
+
+Survey = Mapping[Slot, Sequence[Cell]]
+
+
+class Grid(Materials):
+    def __init__(self, study: Study, like: Materials | None = None) -> None:
+        """With `like`, that one's dialogues and answers are used, and nothing is read."""
+        if like:
+            super().__init__(study, list(like.samples.values()), like.categories, like.answers)
+        else:
+            super().__init__(study, *study_samples(study), Answers(Store(study.data_path)))
+        self.assets = assets_of(study)
+        self.targets = [asset.target for asset in self.assets]
+
+    def seen_through(self, answers: Answers, study: Study | None = None) -> "Grid":
+        """The same dialogues with other answers, such as a forecast's."""
+        study = study or self.study
+        return Grid(study, Materials(study, list(self.samples.values()), self.categories, answers))
+
+    def slots(
+        self, chosen: Sequence[Target] | None = None, sample_ids: Iterable[str] | None = None
+    ) -> Iterator[Slot]:
+        """Dialogue by dialogue, so that scarce calls complete whole dialogues."""
+        for sample_id in self.samples if sample_ids is None else sample_ids:
+            for variant in self.study.variants:
+                for target in self.targets if chosen is None else chosen:
+                    yield Slot(target, sample_id, variant)
+
+    def stage_of(self, target: Target) -> Stage:
+        return self.stage(STAGES[target.stage])
+
+    def cells(self, slot: Slot, write: bool = False) -> Sequence[Cell]:
+        sample = self.samples[slot.sample_id]
+        return self.stage_of(slot.target).cells(slot.target, sample, slot.variant, write)
+
+    def survey(self) -> Survey:
+        return {slot: self.cells(slot) for slot in self.slots()}
+
+
+def cells_of(stage: type[Stage], survey: Survey) -> list[Cell]:
+    own = (cells for slot, cells in survey.items() if slot.target.stage == stage.name)
+    return [cell for cells in own for cell in cells]

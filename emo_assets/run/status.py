@@ -1,0 +1,56 @@
+"""Progress, failures and what is left, for `emo status` and the end of `emo run`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from emo_assets.calls.stops import standing_stop, stop_notice
+from emo_assets.db.results import Table
+from emo_assets.run.grid import Grid, Survey, cells_of
+from emo_assets.stages import STAGES
+from emo_assets.stages.stage import Cell
+
+_STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
+
+
+def _named_cells(survey: Survey) -> Iterator[tuple[str, Cell]]:
+    return (("/".join(slot.target.path), cell) for slot, cells in survey.items() for cell in cells)
+
+
+def progress_table(survey: Survey) -> Table:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for asset, cell in _named_cells(survey):
+        counts[asset][cell.state.status] += 1
+    rows = [(asset, *(count[status] for status in _STATUSES)) for asset, count in counts.items()]
+    return Table(["asset", *_STATUSES], rows)
+
+
+def failure_table(survey: Survey) -> Table:
+    examples: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for asset, cell in _named_cells(survey):
+        state = cell.state
+        if state.cause:
+            retry = "emo run" if state.needs else "emo run --retry-failed" if state.retry else ""
+            example = f"{cell.sample.id} {cell.variant}: {state.detail or ''}".rstrip(": ")
+            examples[asset, state.cause, retry].append(example)
+    rows = [(*key[:2], len(found), key[2], found[0][:200]) for key, found in examples.items()]
+    return Table(["asset", "cause", "n", "retried by", "example"], rows)
+
+
+def stop_notices(grid: Grid, survey: Survey, since: float = 0) -> list[str]:
+    """Why each engine that still has work stopped last, and when to come back."""
+    waiting = {c.owner: c.engine for _, cell in _named_cells(survey) for c in cell.state.needs}
+    stops = (standing_stop(grid.store, owner, waiting[owner]) for owner in sorted(waiting))
+    return [stop_notice(stop) for stop in stops if stop and stop["at"] >= since]
+
+
+def stage_notices(grid: Grid, survey: Survey) -> list[str]:
+    stages = STAGES.values()
+    return [text for stage in stages for text in grid.stage(stage).notices(cells_of(stage, survey))]
+
+
+def grant_retries(grid: Grid, survey: Survey) -> int:
+    """Allow one more attempt at each call that was answered uselessly or rejected."""
+    calls = {retry.key: retry for _, cell in _named_cells(survey) if (retry := cell.state.retry)}
+    for call in calls.values():
+        grid.answers.grant_retry(call)
+    return len(calls)

@@ -1,0 +1,168 @@
+"""Artifacts: each dialogue as the text, picture and speech files that models are shown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from emo_assets import audio
+from emo_assets.calls.answers import needs_speech
+from emo_assets.calls.read_aloud import read_aloud
+from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
+from emo_assets.font import missing_glyphs
+from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.stages.stage import (
+    POOL,
+    STATE_COLUMNS,
+    Asset,
+    Details,
+    Materials,
+    Row,
+    Stage,
+    Target,
+    cell_row,
+    content_of,
+)
+from emo_assets.stimuli import picture
+from emo_assets.stimuli.folder import ArtifactFolder, BadFile
+from emo_assets.stimuli.naming import file_stems
+from emo_assets.study.schema import Study
+from emo_assets.study.variants import VARIANTS
+from emo_assets.study.wording import NEUTRAL_TONE
+
+
+@dataclass(frozen=True)
+class Artifact:
+    sample: Sample
+    task: str
+    variant: str
+    path: Path
+    state: State
+    # There as soon as the store has it, even while its file is missing.
+    content: Part | None = None
+    source: str = "rendered"
+    missing_glyphs: str = ""
+
+    @property
+    def facts(self) -> Sequence[object]:
+        return self.variant, self.source, content_of(self.content)
+
+    @property
+    def shown(self) -> Details:
+        if not isinstance(self.content, Media):
+            return {"text": self.content}
+        if self.content.kind == "image":
+            return {"picture": self.content}
+        return {"speech": self.content, "seconds": self.content.seconds}
+
+
+class Artifacts(Stage[Artifact]):
+    name = "artifacts"
+    columns = (
+        f"sample_id task variant modality {STATE_COLUMNS} source path text audio_seconds:DOUBLE "
+        "missing_glyphs"
+    )
+
+    def __init__(self, materials: Materials) -> None:
+        super().__init__(materials)
+        self._store = materials.store
+        self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
+        self.stems = file_stems(materials.samples)
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        for task in study.tasks:
+            description = f"Each dialogue as text, picture or speech, for {task}."
+            yield Asset(Target(cls.name, task), description, [POOL], ["tts"])
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Artifact]:
+        names = self._written_with(variant)
+        return [self.artifact(sample, target.task, name, write) for name in names]
+
+    def rows(self, cells: Sequence[Artifact]) -> Iterator[Row]:
+        for cell in cells:
+            yield cell_row(cell) | {
+                "task": cell.task,
+                "modality": VARIANTS[cell.variant].modality,
+                "source": cell.source,
+                "path": cell.path,
+                "text": cell.content if isinstance(cell.content, str) else None,
+                "audio_seconds": cell.content.seconds if isinstance(cell.content, Media) else None,
+                "missing_glyphs": cell.missing_glyphs or None,
+            }
+
+    def details(self, cells: Sequence[Artifact]) -> Details:
+        own = cells[0]
+        lacking = own.missing_glyphs or None
+        return {**own.shown, "file": own.path, "source": own.source, "missing glyphs": lacking}
+
+    def notices(self, cells: Sequence[Artifact]) -> Iterator[str]:
+        if lacking := {c.sample.id: c.missing_glyphs for c in cells if c.missing_glyphs}:
+            characters = sorted(set("".join(lacking.values())))
+            named = ", ".join(f"{character} (U+{ord(character):04X})" for character in characters)
+            yield f"The font lacks {named}: pictures show a box in {', '.join(list(lacking)[:10])}."
+
+    def artifact(self, sample: Sample, task: str, variant: str, write: bool = False) -> Artifact:
+        """With `write`, whatever needs no call is rendered and put in its place."""
+        file = self._folder.file(f"{task}/{self.stems[sample.id]}-{VARIANTS[variant].file_suffix}")
+        made = partial(Artifact, sample, task, variant, file.path)
+        if file.is_users_own:
+            try:
+                return made(OK, self._folder.adopt(file, VARIANTS[variant].modality), "adopted")
+            except BadFile as error:
+                return made(impossible("bad_file", str(error)), source="adopted")
+        try:
+            content, lacking = self._render(sample, task, variant, write)
+        except Blocked as blocked:
+            if file.sha256 and write:
+                file.path.unlink()  # ours, but of an earlier version of the dialogue
+            return made(blocked.state)
+        if write and not file.holds(content):
+            self._folder.place(file, content)
+        is_there = write or file.holds(content)
+        return made(OK if is_there else WAITING, content, missing_glyphs=lacking)
+
+    def _written_with(self, variant: str) -> list[str]:
+        """Text and pictures are free, so the first variant of their kind writes its siblings."""
+        modality = VARIANTS[variant].modality
+        evaluated = [name for name in self._study.variants if VARIANTS[name].modality == modality]
+        if modality == "audio" or variant != evaluated[0]:
+            return [variant]
+        kin = (name for name, other in VARIANTS.items() if other.modality == modality)
+        return [variant, *(name for name in kin if name not in evaluated)]
+
+    def _render(self, sample: Sample, task: str, name: str, write: bool) -> tuple[Part, str]:
+        variant = VARIANTS[name]
+        if variant.modality == "audio":
+            return self._speech(sample, task, variant.emotional, write), ""
+        text = variant.compose(sample.situation, sample.turns_for(task))
+        if variant.modality == "text":
+            return text, ""
+
+        def draw() -> Row:
+            drawn = self._store.put_media("image", picture.draw(text))
+            return drawn | {"missing_glyphs": missing_glyphs(text)}
+
+        stored = self._answers.derived(digest("picture", picture.LAYOUT, text), ".png", draw, write)
+        return self._store.media(stored), stored.get("missing_glyphs", "")
+
+    def _speech(self, sample: Sample, task: str, emotional: bool, write: bool) -> Media:
+        study = self._study
+        tone = (study.tone(sample.category) if emotional else None) or NEUTRAL_TONE
+        speakers = list(dict.fromkeys(turn.speaker for turn in sample.turns))
+        calls = [
+            read_aloud(study, "tts", study.tts, turn.text, speakers.index(turn.speaker), tone)
+            for turn in sample.turns_for(task)
+            if any(character.isalnum() for character in turn.text)  # "..." has no sound
+        ]
+        if not calls:
+            raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
+        turns = [a.audio for a in self._answers.require_all(calls, needs_speech) if a.audio]
+        pause = study.pause_seconds
+        if sum((turn.seconds or 0) + pause for turn in turns) > audio.MAX_SECONDS:
+            raise Blocked(impossible("too_long", f"over {audio.MAX_SECONDS} s of speech"))
+        return self._answers.derived_clip(
+            ("dialogue", [turn.sha256 for turn in turns], pause),
+            lambda: audio.join([audio.load_clip(turn.path) for turn in turns], pause),
+            write,
+        )

@@ -1,0 +1,130 @@
+"""What is put before a judge: the pairs of replies, and the controls beside them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from emo_assets.audio import Clip, load_clip
+from emo_assets.calls.answers import needs_speech
+from emo_assets.calls.read_aloud import read_aloud
+from emo_assets.calls.state import UNSUPPORTED, WAITING, Blocked, State, impossible
+from emo_assets.judging import controls
+from emo_assets.records import HUMAN, Media, Sample, digest
+from emo_assets.stages.outputs import Output, Outputs
+from emo_assets.stages.stage import Materials
+from emo_assets.study.roles import Judge
+
+COMMON_VOICE = "+common-voice"
+
+
+@dataclass(frozen=True)
+class Side:
+    """One reply as it stands before a judge."""
+
+    model: str
+    text: str | None = None
+    audio: Media | None = None
+
+
+Sides = tuple[Side, Side]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two replies to be judged. In a control, the first is the sound one."""
+
+    models: tuple[str, str]
+    # Raises `Blocked` while the replies are not to be had.
+    sides: Callable[[], Sides]
+    control: str | None = None
+    suffix: str = ""
+
+
+def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
+    """The replies as a judge gets them. A judge of speech is never given text instead."""
+    states = [output.state for output in outputs]
+    if any(state.status == "unsupported" for state in states):
+        raise Blocked(UNSUPPORTED)
+    if any(state.status == "failed" and state.settled for state in states):
+        raise Blocked(impossible("no_reply"))
+    if modality == "audio" and any(s.status == "no_audio" and s.settled for s in states):
+        raise Blocked(State("no_audio", "no_reply"))
+    usable = ("ok",) if modality == "audio" else ("ok", "no_audio")
+    if any(state.status not in usable for state in states):
+        raise Blocked(WAITING)
+    if modality == "text" and not all(output.text for output in outputs):
+        raise Blocked(UNSUPPORTED)  # imported speech that came without its text
+    first, second = (
+        Side(o.model, o.text, o.audio if modality == "audio" else None) for o in outputs
+    )
+    return first, second
+
+
+class Comparisons:
+    def __init__(self, materials: Materials) -> None:
+        self._study = materials.study
+        self._answers = materials.answers
+        self._outputs = materials.stage(Outputs)
+        self._strangers = controls.Strangers(list(materials.samples.values()), self._study.seed)
+
+    def replies(self, pair: Sequence[str], sample: Sample, variant: str, modality: str) -> Sides:
+        outputs = [self._outputs.output(name, "respond", sample, variant) for name in pair]
+        return sides_of(outputs, modality)
+
+    def before(self, judge: Judge, sample: Sample, variant: str) -> Iterator[Comparison]:
+        pairs = self._study.pairs(judge)
+        for pair in pairs:
+            replies = partial(self.replies, pair, sample, variant, judge.modality)
+            yield Comparison(pair, replies)
+            if judge.common_voice:
+                revoiced = partial(self._in_common_voice, replies)
+                yield Comparison(pair, revoiced, suffix=COMMON_VOICE)
+        if pairs:
+            yield from self._controls(judge, pairs, sample, variant)
+
+    def _controls(
+        self, judge: Judge, pairs: list[tuple[str, str]], sample: Sample, variant: str
+    ) -> Iterator[Comparison]:
+        seed = self._study.seed
+        replies = partial(self.replies, sample=sample, variant=variant, modality=judge.modality)
+        playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
+        for kind in controls.chosen_controls(judge, seed, sample.id, variant):
+            if kind == "mismatch":
+                if stranger := self._strangers.of(sample, variant):
+                    sides = Side(HUMAN, sample.reply), Side("stranger", stranger.reply)
+                    given = partial(self._voiced_for, judge.modality, sides)
+                    yield Comparison((HUMAN, "stranger"), given, kind)
+            elif playable:
+                pair = min(playable, key=lambda p: digest(seed, sample.id, variant, sorted(p)))
+                if kind == "repeat":
+                    yield Comparison(pair, partial(replies, pair), kind)
+                else:
+                    model = min(pair, key=lambda m: digest(seed, sample.id, variant, m))
+                    altered = partial(self._against_itself, kind, partial(replies, (model, model)))
+                    yield Comparison((model, model), altered, kind)
+
+    def _in_common_voice(self, replies: Callable[[], Sides]) -> Sides:
+        sides = replies()
+        if not all(side.text for side in sides):
+            raise Blocked(UNSUPPORTED)
+        return self._voiced_for("audio", sides)
+
+    def _voiced_for(self, modality: str, sides: Sides) -> Sides:
+        if modality == "text":
+            return sides
+        calls = [read_aloud(self._study, "tts", self._study.tts, s.text or "") for s in sides]
+        first, second = self._answers.require_all(calls, needs_speech)
+        return replace(sides[0], audio=first.audio), replace(sides[1], audio=second.audio)
+
+    def _against_itself(self, kind: str, replies: Callable[[], Sides]) -> Sides:
+        side, _ = replies()
+        if kind == "self":
+            return side, side
+        if side.audio is None:
+            return side, replace(side, text=controls.pad_text(side.text or ""))
+        alter = controls.pad_speech if kind == "padded" else controls.degrade
+        return side, replace(side, audio=self._altered(side.audio, kind, alter))
+
+    def _altered(self, speech: Media, kind: str, alter: Callable[[Clip], Clip]) -> Media:
+        recipe = (kind, speech.sha256)
+        return self._answers.derived_clip(recipe, lambda: alter(load_clip(speech.path)))

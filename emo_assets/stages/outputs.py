@@ -1,0 +1,198 @@
+"""Outputs: what each model made of each artifact."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from emo_assets.calls.answers import needs_speech, needs_text
+from emo_assets.calls.call import Answer, Call, Phase
+from emo_assets.calls.read_aloud import read_aloud
+from emo_assets.calls.state import OK, UNSUPPORTED, WAITING, Blocked, State, impossible
+from emo_assets.calls.transcribe import transcribe
+from emo_assets.imports.outputs import ImportedOutputs
+from emo_assets.judging.labels import parse_label
+from emo_assets.providers.dialects import dialect_of
+from emo_assets.records import HUMAN, UNPARSED, Media, Part, Request, Sample
+from emo_assets.stages.artifacts import Artifacts
+from emo_assets.stages.stage import (
+    STATE_COLUMNS,
+    Asset,
+    Details,
+    Materials,
+    Row,
+    Stage,
+    Target,
+    cell_row,
+    content_of,
+)
+from emo_assets.study.engines import ChatEndpoint, Imported
+from emo_assets.study.roles import Model
+from emo_assets.study.schema import Study
+from emo_assets.study.variants import VARIANTS
+from emo_assets.study.wording import fill
+
+
+@dataclass(frozen=True)
+class Output:
+    model: str
+    task: str
+    sample: Sample
+    variant: str
+    state: State
+    text: str | None = None
+    label: str | None = None
+    audio: Media | None = None
+    truncated: bool = False
+    heard: str | None = None
+
+    @property
+    def facts(self) -> Sequence[object]:
+        return self.text, self.label, content_of(self.audio), self.truncated
+
+
+class Outputs(Stage[Output]):
+    name = "outputs"
+    columns = (
+        f"model task sample_id variant {STATE_COLUMNS} text label audio_path audio_seconds:DOUBLE "
+        "is_truncated:BOOLEAN heard"
+    )
+    published = "SELECT model, task, sample_id, variant FROM outputs WHERE status = 'ok'"
+
+    def __init__(self, materials: Materials) -> None:
+        super().__init__(materials)
+        self._artifacts = materials.stage(Artifacts)
+        self._imported = ImportedOutputs(materials.store)
+        self._settled: dict[tuple[str, str, str, str], Output] = {}
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        for name, model in study.active_models.items():
+            owners = study.places_under(f"models.{name}")
+            for task in study.tasks:
+                parents = [Target(Artifacts.name, task)]
+                yield Asset(Target(cls.name, task, name), model.description, parents, owners)
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Output]:
+        return [self.output(target.name, target.task, sample, variant)]
+
+    def rows(self, cells: Sequence[Output]) -> Iterator[Row]:
+        for cell in (*cells, *self._human_outputs()):
+            yield cell_row(cell) | {
+                "model": cell.model,
+                "task": cell.task,
+                "text": cell.text,
+                "label": cell.label,
+                "audio_path": cell.audio and cell.audio.path,
+                "audio_seconds": cell.audio and cell.audio.seconds,
+                "is_truncated": cell.truncated,
+                "heard": cell.heard,
+            }
+
+    def details(self, cells: Sequence[Output]) -> Details:
+        [output] = cells
+        if output.state is UNSUPPORTED:
+            return {}
+        return {
+            "reply": output.text,
+            "spoken reply": output.audio,
+            "label": output.label,
+            "true category": output.sample.category,
+            "cut off by the token limit": output.truncated or None,
+            "heard": output.heard,
+            **self._artifacts.artifact(output.sample, output.task, output.variant).shown,
+        }
+
+    def result_key(self, cell: Output) -> tuple[str, ...]:
+        return cell.model, cell.task, cell.sample.id, cell.variant
+
+    def output(self, name: str, task: str, sample: Sample, variant: str) -> Output:
+        key = (name, task, sample.id, variant)
+        output = self._settled.get(key) or self._look_up(name, task, sample, variant)
+        if output.state.settled:
+            self._settled[key] = output
+        return output
+
+    def _human_outputs(self) -> Iterator[Output]:
+        for sample in self._materials.samples.values() if "respond" in self._study.tasks else []:
+            for variant in self._study.variants:
+                yield self.output(HUMAN, "respond", sample, variant)
+
+    def _look_up(self, name: str, task: str, sample: Sample, variant: str) -> Output:
+        made = partial(Output, name, task, sample, variant)
+        if name == HUMAN:
+            return made(OK, sample.reply)
+        if not self._study.takes(name, variant):
+            return made(UNSUPPORTED)
+        model = self._study.models[name]
+        heard = None
+        try:
+            if isinstance(model.engine, Imported):
+                state, answer = self._imported.reply(name, model, task, sample, variant)
+            else:
+                stimulus = self._stimulus(sample, task, variant)
+                if model.ears and isinstance(stimulus, Media) and stimulus.kind == "audio":
+                    owner = f"models.{name}.ears"
+                    stimulus = heard = transcribe(self._answers, owner, model.ears, [stimulus])[0]
+                request = self._request(model, task, sample, variant, stimulus)
+                state, answer = self._reply(name, model, request)
+        except Blocked as blocked:
+            return made(blocked.state, heard=heard)
+        label = self._label(state, answer) if task == "classify" else None
+        speech = answer.audio if state is OK and task == "respond" and model.speaks else None
+        return made(state, answer.text or None, label, speech, answer.truncated, heard)
+
+    def _label(self, state: State, answer: Answer) -> str | None:
+        if state is OK:
+            return parse_label(answer.text, self._materials.categories)
+        # A refusal is scored wrong, or a model could raise its accuracy by declining.
+        return None if answer.problem == "malformed" else UNPARSED
+
+    def _stimulus(self, sample: Sample, task: str, variant: str) -> Part:
+        artifact = self._artifacts.artifact(sample, task, variant)
+        if artifact.content is not None:
+            return artifact.content
+        lost = impossible("no_stimulus", artifact.state.detail)
+        raise Blocked(lost if artifact.state.settled else WAITING)
+
+    def _request(
+        self, model: Model, task: str, sample: Sample, variant: str, stimulus: Part
+    ) -> Request:
+        template = getattr(self._study.prompts, task)
+        is_speech = VARIANTS[variant].modality == "audio"
+        situation = ""
+        if is_speech and self._study.audio_situation and sample.situation:
+            situation = f"[상황]\n{sample.situation}\n\n"
+            if "{situation}" not in template:
+                template = template.replace("{dialogue}", "{situation}{dialogue}")
+        want_audio = task == "respond" and model.speaks and not model.voice
+        values = {"dialogue": stimulus, "situation": situation}
+        values["categories"] = ", ".join(self._materials.categories)
+        if isinstance(model.engine, ChatEndpoint):
+            dialect = dialect_of(model.engine)
+            if want_audio and dialect.speaks_when_asked:
+                template += " {ask_for_speech}"
+                values["ask_for_speech"] = self._study.prompts.ask_for_speech
+        return Request(task, fill(template, values), want_audio)
+
+    def _reply(self, name: str, model: Model, request: Request) -> tuple[State, Answer]:
+        def fault(answer: Answer) -> str | None:
+            return needs_text(answer) or (needs_speech(answer) if request.want_audio else None)
+
+        state, answers = self._answers.ask(Call(f"models.{name}", model.engine, request), fault)
+        if not answers:
+            raise Blocked(state)
+        if state is not OK:
+            # The first text stands until a retry brings text and speech together.
+            written = next((answer for answer in answers if not needs_text(answer)), None)
+            if written is None:
+                return state, answers[-1]
+            return replace(state, status="no_audio", cause=needs_speech(written)), written
+        if request.task == "respond" and model.voice:
+            owner = f"models.{name}.voice"
+            call = read_aloud(self._study, owner, model.voice, answers[-1].text, phase=Phase.VOICE)
+            state, spoken = self._answers.ask(call, needs_speech)
+            if state is not OK:
+                status = "pending" if state.status == "pending" else "no_audio"
+                return replace(state, status=status), answers[-1]
+            return OK, replace(answers[-1], audio=spoken[-1].audio)
+        return OK, answers[-1]

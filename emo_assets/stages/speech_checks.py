@@ -1,0 +1,106 @@
+"""Speech checks: whether Whisper can make out each stimulus and each spoken reply."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from emo_assets.audio import load_clip
+from emo_assets.calls.state import OK, WAITING, Blocked, State
+from emo_assets.calls.transcribe import transcribe
+from emo_assets.judging import speech_faults
+from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.stages.artifacts import Artifacts
+from emo_assets.stages.outputs import Outputs
+from emo_assets.stages.stage import Asset, Details, Row, Stage, Target, cell_row
+from emo_assets.study.schema import Study
+from emo_assets.study.variants import VARIANTS
+
+STIMULUS = "(stimuli)"
+_OWNER = "intelligibility"
+
+
+@dataclass(frozen=True)
+class SpeechCheck:
+    """One stimulus or spoken reply, measured against its text."""
+
+    speaker: str
+    task: str
+    sample: Sample
+    variant: str
+    state: State
+    text: str = ""
+    audio: Media | None = None
+    heard: str | None = None
+
+    @property
+    def facts(self) -> Sequence[object]:
+        return self.speaker, self.heard, self.audio and self.audio.sha256
+
+
+class SpeechChecks(Stage[SpeechCheck]):
+    name = "speech_checks"
+    columns = (
+        "model task sample_id variant status audio_path heard character_error_rate:DOUBLE "
+        "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN"
+    )
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        if study.intelligibility:
+            parents = [Target(Artifacts.name, task) for task in study.tasks]
+            parents += [Target(Outputs.name, "respond", name) for name in _speakers(study)]
+            description = "Whisper's transcript of each stimulus and spoken reply."
+            yield Asset(Target(cls.name), description, parents, [_OWNER])
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[SpeechCheck]:
+        checks = []
+        for speaker, task, state, speech, text in self._spoken(sample, variant):
+            if isinstance(speech, Media):
+                check = SpeechCheck(speaker, task, sample, variant, OK, text, speech)
+                checks.append(self._heard(check, speech))
+            elif not state.settled:
+                checks.append(SpeechCheck(speaker, task, sample, variant, WAITING))
+        return checks
+
+    def rows(self, cells: Sequence[SpeechCheck]) -> Iterator[Row]:
+        for cell in cells:
+            about = {"model": cell.speaker, "task": cell.task, "heard": cell.heard}
+            path = cell.audio and cell.audio.path
+            yield cell_row(cell) | about | {"audio_path": path} | self._measures(cell)
+
+    def details(self, cells: Sequence[SpeechCheck]) -> Details:
+        return {f"heard from {cell.speaker}, {cell.task}": cell.heard for cell in cells}
+
+    def _spoken(
+        self, sample: Sample, variant: str
+    ) -> Iterator[tuple[str, str, State, Part | None, str]]:
+        for task in self._study.tasks if VARIANTS[variant].modality == "audio" else []:
+            artifact = self._materials.stage(Artifacts).artifact(sample, task, variant)
+            text = " ".join(turn.text for turn in sample.turns_for(task))
+            yield STIMULUS, task, artifact.state, artifact.content, text
+        for name in _speakers(self._study):
+            output = self._materials.stage(Outputs).output(name, "respond", sample, variant)
+            yield name, "respond", output.state, output.audio, output.text or ""
+
+    def _heard(self, check: SpeechCheck, speech: Media) -> SpeechCheck:
+        assert self._study.intelligibility
+        try:
+            [heard] = transcribe(self._answers, _OWNER, self._study.intelligibility, [speech])
+        except Blocked as blocked:
+            return replace(check, state=blocked.state)
+        return replace(check, heard=heard)
+
+    def _measures(self, check: SpeechCheck) -> Row:
+        if (speech := check.audio) is None or check.heard is None:
+            return {}
+        signal = self._materials.store.derive(
+            digest("signal", speech.sha256),
+            lambda: speech_faults.signal_faults(load_clip(speech.path)),
+        )
+        return signal | {
+            "character_error_rate": speech_faults.character_error_rate(check.text, check.heard),
+            "stops_early": speech_faults.stops_early(check.text, check.heard, speech.seconds or 0),
+        }
+
+
+def _speakers(study: Study) -> list[str]:
+    return study.candidates("audio") if "respond" in study.tasks else []

@@ -1,1 +1,0 @@
-"""The study as plain functions: what is to be done, doing it, and publishing it."""

@@ -1,0 +1,101 @@
+"""The folder `artifacts/`: which files in it are ours, and taking in those that are the user's."""
+
+import hashlib
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from emo_assets import audio
+from emo_assets.records import Media, Part, digest
+from emo_assets.stimuli import picture
+from emo_assets.store.files import write_atomically
+from emo_assets.store.journal import Record
+from emo_assets.store.store import Store
+
+MAX_ADOPTED_MB = 250
+
+
+class BadFile(Exception):
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(f"{path}: {problem}. Replace or remove it.")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    path: Path
+    # None while there is no such file.
+    sha256: str | None
+    is_users_own: bool
+
+    def holds(self, content: Part) -> bool:
+        return self.sha256 == _sha256(content)
+
+
+class ArtifactFolder:
+    def __init__(self, store: Store, folder: Path) -> None:
+        self._store = store
+        self._folder = folder
+
+    def file(self, name: str) -> File:
+        path = self._folder / name
+        try:
+            with path.open("rb") as file:
+                sha256 = self._store.derive(
+                    _stat_key(name, path), lambda: hashlib.file_digest(file, "sha256").hexdigest()
+                )
+        except FileNotFoundError:
+            return File(name, path, None, False)
+        return File(name, path, sha256, digest("placed", name, sha256) not in self._store.notes)
+
+    def place(self, file: File, content: Part) -> None:
+        sha256 = _sha256(content)
+        # Noted first: a file that is there without its note would pass for the user's own.
+        self._store.derive(digest("placed", file.name, sha256), lambda: True, durable=True)
+        data = content.encode() if isinstance(content, str) else content.path.read_bytes()
+        write_atomically(file.path, data)
+        self._store.derive(_stat_key(file.name, file.path), lambda: sha256)
+
+    def adopt(self, file: File, modality: str) -> Part:
+        if file.path.stat().st_size > MAX_ADOPTED_MB * 1e6:
+            raise BadFile(file.path, f"over {MAX_ADOPTED_MB} MB")
+        if modality == "text":
+            return _read_text(file.path)
+        key = digest("adopted", modality, file.sha256)
+        return self._store.media(
+            self._store.derive(key, lambda: self._copy_in(file.path, modality))
+        )
+
+    def _copy_in(self, path: Path, modality: str) -> Record:
+        data = path.read_bytes()
+        if modality == "image":
+            if not picture.is_png(data):
+                raise BadFile(path, "not a PNG")
+            return self._store.put_media("image", data)
+        try:
+            clip = audio.read_speech(data)
+        except audio.BadAudio as error:
+            raise BadFile(path, str(error)) from None
+        return self._store.put_media("audio", clip.wav(), clip.seconds)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig")).strip()
+    except UnicodeDecodeError:
+        raise BadFile(path, "not UTF-8 text") from None
+    if not text:
+        raise BadFile(path, "empty")
+    return text
+
+
+def _sha256(content: Part) -> str:
+    if isinstance(content, Media):
+        return content.sha256
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def _stat_key(name: str, path: Path) -> str:
+    """Spares hashing gigabytes of unchanged speech at every start."""
+    stat = path.stat()
+    return digest("file", name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

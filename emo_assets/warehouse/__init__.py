@@ -1,0 +1,1 @@
+"""From the grid's cells to the tables in DuckDB."""

@@ -1,0 +1,106 @@
+"""56 dialogues through every stage, with a winner that the tables must recover."""
+
+import json
+
+import duckdb
+import pytest
+
+from emo_assets.study.variants import DEFAULT_VARIANTS
+from emo_assets_tests.lab import REFERENCE, bundled_dialogues
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def study(module_lab):
+    """KoED's dialogues where the reference data is present, else the bundled ones."""
+    lab = module_lab
+    lab.pool = bundled_dialogues(56)
+    if REFERENCE.is_dir():
+        lab.cli("pool", REFERENCE / "KoED.json", "--out", lab.folder / "drawn.json")
+        lab.pool = json.loads((lab.folder / "drawn.json").read_text())
+    lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS}
+    lab.model("good", speaks=True)
+    lab.model("weak", speaks=True, inputs=["text", "audio"])
+    lab.judge("faithful", anchor="human")
+    lab.judge("first", pairs=[["good", "weak"]])
+    lab.judge("listener", model="faithful", modality="audio")
+    lab.first_run = lab.emo("run")
+    lab.calls = lab.endpoint.take()
+    return lab
+
+
+def test_the_planted_winner_is_recovered(study):
+    rows = study.values(
+        "SELECT DISTINCT judge, model, opponent, n_samples, n_units, n_verdicts, winrate "
+        "FROM winrate_overall WHERE model < opponent ORDER BY ALL"
+    )
+    assert rows == [
+        ("faithful", "good", "human", 56, 224, 448, 1.0),
+        ("faithful", "human", "weak", 56, 168, 336, 1.0),
+        ("first", "good", "weak", 56, 168, 336, 0.5),
+        ("listener", "good", "weak", 56, 168, 336, 1.0),
+    ]
+    ranking = "SELECT model FROM leaderboard WHERE judge = 'faithful' AND axis = 'overall'"
+    assert study.values(f"{ranking} ORDER BY rating DESC") == ["good", "human", "weak"]
+
+
+def test_a_judge_that_always_says_1_is_seen_through(study):
+    sql = "SELECT DISTINCT consistency, first_rate FROM judge_consistency WHERE judge = 'first'"
+    assert study.values(sql) == [(0, 1)]
+
+
+def test_accuracy_and_recall(study):
+    rows = study.values(
+        "SELECT model, n, n_unparsed, accuracy FROM accuracy WHERE variant = 'text-bare'"
+    )
+    assert rows == [("good", 56, 0, 1.0), ("weak", 56, 0, pytest.approx(10 / 56))]
+    weak = "WHERE model = 'weak' AND variant = 'text-bare'"
+    assert study.values(f"SELECT macro_f1 FROM accuracy {weak}") == [pytest.approx(20 / 66 / 6)]
+    assert study.values(f"SELECT category FROM category_recall {weak} AND recall > 0") == ["슬픔"]
+    assert study.values(f"SELECT DISTINCT predicted_category FROM confusion {weak}") == ["슬픔"]
+
+
+def test_a_modality_that_a_model_lacks_is_unsupported_and_costs_no_call(study):
+    sql = "SELECT DISTINCT model, variant, n_unsupported FROM coverage "
+    sql += "WHERE stage = 'outputs' AND n_ok = 0"
+    assert study.values(sql) == [("weak", "image-bare", 56)]
+    assert not [c for c in study.calls if c.model == "weak" and "image_url" in str(c.parts)[:600]]
+
+
+def test_a_judge_is_blind_and_a_listener_gets_both_clips_and_no_text(study):
+    judged = [call for call in study.calls if call.task == "judge"]
+    assert not any("good" in call.text or "weak" in call.text for call in judged)
+    heard = [call for call in judged if call.sounds]
+    # To eSpeak, the tone of 중립 is the neutral one, so those ten dialogues share their calls.
+    assert len(heard) == 2 * (3 * 56 - 10)
+    assert all(len(call.sounds) == 2 and "마음이 쓰였겠다" not in call.text for call in heard)
+
+
+def test_no_request_is_made_twice_and_a_second_run_makes_none(study):
+    assert len({call.digest for call in study.calls}) == len(study.calls)
+    again = study.emo("run")
+    assert "Nothing to do" in again.stderr and study.endpoint.take() == []
+    assert again.stdout == study.first_run.stdout
+    assert "Accuracy" in again.stdout and "Win rates" in again.stdout
+    assert "DISTRUSTED" in next(
+        line for line in again.stdout.splitlines() if line.startswith("first")
+    )
+
+
+def test_the_plain_client_reads_every_table_and_each_column_has_a_comment(study):
+    with duckdb.connect(study.data / "results.duckdb", read_only=True) as db:
+        assert db.sql("SELECT count(*) FROM samples").fetchall() == [(56,)]
+        bare = db.sql(
+            "SELECT table_name, column_name FROM duckdb_columns() "
+            "WHERE database_name = 'results' AND schema_name = 'main' AND comment IS NULL"
+        )
+        assert bare.fetchall() == []
+
+
+def test_query_formats(study):
+    sql = "SELECT '=정' AS word, 0.5 AS rate, NULL AS absent"
+    as_json = study.cli("query", sql, "--format", "json").stdout
+    assert json.loads(as_json) == [{"word": "=정", "rate": 0.5, "absent": None}]
+    assert study.cli("query", sql, "--format", "csv").stdout == "word,rate,absent\n'=정,0.5,\n"
+    assert study.cli("query", "DROP TABLE samples").exit_code == 2

@@ -1,0 +1,119 @@
+"""Each thing that Dagster does not promise, on stub assets. A failure means that it changed."""
+
+import importlib
+import warnings
+from contextlib import contextmanager
+
+import dagster as dg
+import pytest
+from dagster._core.storage import tags
+from dagster._core.storage.event_log import SqliteEventLogStorage
+
+from emo_assets import bundle
+from emo_assets.dagster_private import events, runs
+from emo_assets.dagster_private.celery import worker_app
+from emo_assets.defs import event_log
+
+warnings.filterwarnings("ignore", category=dg.BetaWarning)
+LETTERS = dg.StaticPartitionsDefinition(list("abcd"))
+RANGED = {"partitions_def": LETTERS, "backfill_policy": dg.BackfillPolicy.single_run()}
+A_TO_C = {runs.RANGE_START_TAG: "a", runs.RANGE_END_TAG: "c"}
+
+
+@dg.asset(output_required=False, **RANGED)
+def parent(context):
+    assert context.partition_keys == list("abc")
+    event = dg.AssetMaterialization("parent", partition="b", tags={events.DATA_VERSION_TAG: "7"})
+    events.record(context, event)
+    assert list(context.op_execution_context.consume_events()) == []
+    yield events.release_children(context.asset_key)
+
+
+@dg.asset(deps=[parent], **RANGED)
+def child() -> None:
+    pass
+
+
+@dg.asset
+def broken():
+    raise ValueError("the root cause")
+
+
+defs = dg.Definitions([broken], jobs=[dg.define_asset_job("all")], executor=dg.in_process_executor)
+
+
+@pytest.fixture
+def instance(tmp_path, monkeypatch):
+    monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
+    (tmp_path / "dagster.yaml").write_bytes(bundle.DAGSTER_YAML.read_bytes())
+    with dg.DagsterInstance.get() as opened:
+        yield opened
+
+
+def test_a_step_turns_only_its_own_partitions_green_and_its_children_still_run(instance):
+    dg.materialize([parent, child], instance=instance, tags=A_TO_C)
+    assert events.recorded_versions(instance, parent.key) == {"b": "7"}
+    assert instance.get_materialized_partitions(parent.key) == {"b"}
+    assert instance.get_materialized_partitions(child.key) == set("abc")
+
+
+@pytest.mark.parametrize(("environment", "count"), [({}, 3), (runs.ONE_PLANNED_EVENT, 1)])
+def test_one_planned_event(instance, monkeypatch, environment, count):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    result = dg.materialize([child], instance=instance, tags=A_TO_C)
+    planned = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
+    assert len(instance.all_logs(result.run_id, of_type=planned)) == count
+
+
+def test_the_tag_of_a_backfill_and_the_modules_of_a_step():
+    assert runs.BACKFILL_TAG == tags.BACKFILL_ID_TAG
+    assert all(importlib.import_module(name) for name in runs.STEP_MODULES)
+
+
+def test_a_job_of_a_module_runs_and_names_the_root_of_its_failure(instance):
+    with dg.execute_job(runs.job_in(__name__, "defs", "all"), instance) as result:
+        assert runs.step_failures(result) == ["broken: ValueError: the root cause"]
+
+
+def test_a_failed_run_frees_its_pool(instance):
+    run = instance.create_run_for_job(defs.resolve_job_def("all"))
+    log = instance.event_log_storage
+    log.set_concurrency_slots("gpu", 1)
+    log.claim_concurrency_slot("gpu", run.run_id, "broken")
+    runs.fail_run(instance, run, "killed")
+    assert instance.get_run_by_id(run.run_id).is_failure
+    assert log.get_concurrency_info("gpu").active_slot_count == 0
+
+
+def test_the_classes_that_dagster_yaml_names_are_in_use(instance):
+    assert type(instance.event_log_storage) is event_log.KeptOpenEventLog
+    assert type(instance.compute_log_manager) is event_log.NoOpComputeLogManager
+
+
+def test_the_event_log_keeps_its_files_open_and_the_stock_class_reads_them(
+    instance, tmp_path, monkeypatch
+):
+    dg.materialize([child], instance=instance, partition_key="a")
+    opened, connect = [], SqliteEventLogStorage._connect
+
+    @contextmanager
+    def counted(self, shard):
+        opened.append(shard)
+        with connect(self, shard) as connection:
+            yield connection
+
+    monkeypatch.setattr(SqliteEventLogStorage, "_connect", counted)
+    dg.materialize([child], instance=instance, tags=A_TO_C)
+    assert len(opened) == 1, "only to create the run's own file"
+    stock = SqliteEventLogStorage(str(tmp_path / "history" / "runs"))
+    assert stock.get_materialized_partitions(child.key) == set("abc")
+    overridden = {name for name in vars(event_log.KeptOpenEventLog) if name[:2] != "__"}
+    assert overridden - set(dir(SqliteEventLogStorage)) == {"_remember"}
+
+
+@pytest.mark.opt_in
+def test_a_celery_worker_knows_dagsters_task():
+    pytest.importorskip("dagster_celery")
+    app = worker_app({"broker": "memory://", "config_source": {"task_acks_late": True}})
+    assert "execute_plan" in app.tasks and app.conf.task_acks_late

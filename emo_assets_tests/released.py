@@ -1,0 +1,82 @@
+"""A study that uses every kind of call, and the released code to run it with."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from emo_assets_tests.fakes.endpoint import Response, noise, wav_of
+from emo_assets_tests.fakes.worker import fake_python
+from emo_assets_tests.lab import ROOT
+
+RELEASE = "835a6bf"
+VARIANTS = ["text-bare", "text-ctx", "image-bare", "image-ctx", "audio-neutral", "audio-emotion"]
+_PICTURES = sorted((Path(__file__).parent / "store" / "format_1").rglob("*.png"))
+
+
+def every_kind_of_call(lab):
+    """No key depends on the machine: pictures are given, and no stimulus is resampled."""
+    lab.pool = [
+        {
+            "id": "a",
+            "category": "정",
+            "situation": "반찬",
+            "turns": ["밥은?", "먹었어", "더 줄까", "응"],
+        },
+        {"id": "b", "category": "한", "situation": "고향", "turns": ["못 가 봤어", "그립겠다"]},
+    ]
+    lab.settings |= {"tasks": ["classify", "respond"], "variants": VARIANTS}
+    lab.hosted_voice()
+    lab.folder.mkdir(parents=True, exist_ok=True)
+    local = {"python": fake_python(lab.folder), "model": "m"}
+    lab.settings["intelligibility"] = local
+    lab.model("good", speaks=True, params={"temperature": 0})
+    lab.model("weak", speaks=True, dialect="vllm-omni", speaker="Ethan", revision="2")
+    speaking = {"inputs": ["text", "audio"], "outputs": ["text", "audio"]}
+    lab.settings["models"] |= {
+        "cascade": local | speaking | {"kind": "transformers", "ears": local, "voice": "espeak"},
+        "qwen": local | speaking | {"kind": "qwen-omni", "dtype": "float16"},
+        "minicpm": local | {"kind": "minicpm-o"},
+    }
+    checked = {"controls": True, "control_share": 0.3, "pairs": [["good", "weak"]]}
+    lab.judge("faithful", **checked)
+    lab.judge("listener", model="faithful", modality="audio", common_voice=True, **checked)
+    lab.settings["judges"] |= {
+        "logits": local | {"kind": "transformers", "pairs": [["good", "human"]]},
+        "near": local | {"kind": "embedding", "pairs": [["good", "human"]]},
+        "ruler": {"kind": "longer", "pairs": [["good", "human"]]},
+    }
+    for task in lab.settings["tasks"]:
+        (folder := lab.data / "artifacts" / task).mkdir(parents=True, exist_ok=True)
+        for sample in lab.pool:
+            for name, picture in zip(("image", "image-ctx"), _PICTURES, strict=True):
+                (folder / f"{sample['id']}-{name}.png").write_bytes(picture.read_bytes())
+
+    def at_16_khz(call):
+        if call.path.endswith("/audio/speech"):
+            return Response(wav_of(noise(call.text + call.body["instructions"]), 16_000))
+
+    lab.endpoint.override = at_16_khz
+    return lab
+
+
+def released_python(folder):
+    """Runs Python code with the released package in place of this one."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+    if archive.returncode:
+        pytest.skip("this is not a git checkout with its history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+
+    def run(code, *arguments):
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        environment = os.environ | {"PYTHONPATH": str(folder)}
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
