@@ -58,10 +58,13 @@ class Clip:
         return buffer.getvalue()
 
 
-def read_clip(data: bytes) -> Clip:
-    """Decode a sound file, refusing one that is cut short or too long."""
+def read_clip(data: bytes, is_open_ended: bool = False) -> Clip:
+    """Decode a sound file, refusing one that is cut short or too long.
+
+    An open-ended WAV is a stream: its header was written before the rest.
+    """
     try:
-        with soundfile.SoundFile(io.BytesIO(_with_true_size(data))) as file:
+        with soundfile.SoundFile(io.BytesIO(_with_true_size(data, is_open_ended))) as file:
             if file.frames > MAX_SECONDS * file.samplerate:
                 raise BadAudio("too_long", f"the audio is over the limit of {MAX_SECONDS} s")
             if file.subtype == "PCM_16" and file.channels == 1:
@@ -91,7 +94,7 @@ def join(clips: Sequence[Clip], pause_seconds: float, rate: int = SPEECH_RATE) -
     return Clip(np.concatenate(pieces[1:]), rate)
 
 
-def _with_true_size(data: bytes) -> bytes:
+def _with_true_size(data: bytes, is_open_ended: bool) -> bytes:
     """soundfile reads a cut WAV without complaint, so compare the declared size here."""
     offset = 12
     while data[:4] == b"RIFF" and offset + 8 <= len(data):
@@ -99,7 +102,7 @@ def _with_true_size(data: bytes) -> bytes:
         offset += 8
         if name == b"data":
             present = len(data) - offset
-            if size == 0 or size >= _PLACEHOLDER_SIZE:
+            if size == 0 or size >= _PLACEHOLDER_SIZE or (is_open_ended and size < present):
                 return data[: offset - 4] + struct.pack("<I", present) + data[offset:]
             if size > present:
                 raise BadAudio("truncated_audio", f"the WAV ends after {present} of {size} bytes")

@@ -82,12 +82,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens of one call. The text counts exclude the audio ones."""
+    """Tokens of one call. The text counts exclude the audio ones. All zero means unreported."""
 
     text_in: int = 0
     text_out: int = 0
     audio_in: int = 0
     audio_out: int = 0
+
+    @property
+    def is_reported(self) -> bool:
+        return any(vars(self).values())
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Reply:
     truncated: bool = False
     refused: bool = False
     usage: Usage = Usage()
+    reasoning: str = ""
 
 
 @dataclass(frozen=True)

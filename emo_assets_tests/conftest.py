@@ -5,7 +5,7 @@ import signal
 import pytest
 from hypothesis import settings
 
-from emo_assets.calls import lanes
+from emo_assets.calls import patience
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab
 
@@ -32,7 +32,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch):
     """Loading a study puts its .env into the environment."""
-    monkeypatch.setattr(lanes, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(patience, "FIRST_BACKOFF_SECONDS", 0.01)
     before = dict(os.environ)
     yield
     os.environ.clear()

@@ -14,6 +14,7 @@ def on_stand_ins(lab, storage=None):
     for entry in (lab.settings["tts"], *models.values(), *lab.settings["judges"].values()):
         if entry["kind"] in ("openai", "gemini-tts"):
             entry["base_url"] = lab.endpoint.url
+    del lab.settings["tts"]["requests_per_minute"]
     models["hcx"] |= {"storage": storage} if storage else {"dialect": "vllm"}
     for name in ("qwen", "minicpm"):
         models[name] |= {"python": python, "params": {"varied": True}}

@@ -33,12 +33,18 @@ def test_every_query_returns_rows(lab):
 
 
 def test_the_custom_provider(lab):
-    [code], [entry] = blocks("providers.md", "python"), blocks("providers.md", "toml")
+    [code], entry = blocks("providers.md", "python"), blocks("providers.md", "toml")[-1]
     lab.settings |= tomllib.loads(entry)
     lab.save()
     (lab.folder / "shouting.py").write_text(code, encoding="utf-8")
     lab.run()
     assert [cell.text for cell in lab.cells("outputs")] == ["힘내!"] * 2
+
+
+def test_the_ready_entries_load(lab):
+    for block in blocks("providers.md", "toml")[:-1]:
+        lab.settings["models"] |= tomllib.loads(block)["models"]
+    assert len(lab.study().active_models) == 7
 
 
 def test_a_rubric_of_ones_own(lab):

@@ -53,7 +53,13 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     assert lab.endpoint.take() == [] and len(Store(lab.data).answers) == n_answers
     after = tables(lab)
     for name, rows in before.items():
-        assert [{column: row[column] for column in rows[0]} for row in after[name]] == rows, name
+        # Tokens that were never reported are empty, where the release said 0.
+        kept = [
+            {c: row[c] or 0 if "_tokens_" in c else row[c] for c in rows[0]}
+            for row in after[name]
+            if rows
+        ]
+        assert kept == rows, name
     keys = set(map(dg.AssetKey, json.loads(released(_ASSET_KEYS, file))))
     assert keys <= build_definitions(lab.study()).resolve_asset_graph().get_all_asset_keys()
     prepare_environment(lab.study())

@@ -7,7 +7,9 @@ SELECT
     sum(text_out)::BIGINT AS text_tokens_out,
     sum(audio_in)::BIGINT AS audio_tokens_in,
     sum(audio_out)::BIGINT AS audio_tokens_out,
-    round(sum(usd), 8) AS usd
+    -- A sum that leaves calls out would pass for the whole.
+    CASE WHEN count(usd) = count(*) THEN round(sum(usd), 8) END AS usd,
+    count(*) - count(text_in) AS n_without_tokens
 FROM raw.calls
 GROUP BY owner, model, task
 ORDER BY owner, model, task

@@ -2,7 +2,7 @@
 SELECT
     model, task, sample_id, variant, category, status, cause, detail, text, label,
     label = category AS is_correct,
-    audio_path, audio_seconds, is_truncated, is_cascade, heard
+    audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning
 FROM raw.outputs
 JOIN main.samples USING (sample_id)
 JOIN main.models USING (model)

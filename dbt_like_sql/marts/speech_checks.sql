@@ -1,4 +1,4 @@
--- One row per spoken stimulus and spoken reply, when `intelligibility` is set.
+-- One row per spoken stimulus and spoken reply.
 SELECT
     model, task, sample_id, variant, status, audio_path, heard,
     character_error_rate, is_mostly_silent, is_clipped, stops_early

@@ -16,39 +16,68 @@ from emo_assets.calls.state import (
     unanswered,
 )
 from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
-from emo_assets.providers.dialects import dialect_of
+from emo_assets.providers.dialects import hearing_limit
 from emo_assets.records import Media, Usage, digest
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
-from emo_assets.study.engines import ChatEndpoint, Engine, Metered
+from emo_assets.study.engines import Engine, Metered
 
 # Why an answer will not do, or None when it will.
 Fault = Callable[[Answer], str | None]
+_QUOTED_CHARACTERS = 200
 
 
 def setup_of(engine: Engine) -> str:
     """A rejection stands only while all that could have caused it is unchanged."""
     rationing = {*Metered.model_fields, "timeout", "api_key_env"}
-    return digest(engine.model_dump(mode="json", exclude=rationing))
+    return engine.digest_of_settings(without=rationing)
 
 
 def needs_text(answer: Answer) -> str | None:
-    return answer.problem or (None if answer.text else "empty")
+    nothing = "token_limit" if answer.truncated else "empty"
+    return answer.problem or (None if answer.text else nothing)
 
 
 def needs_speech(answer: Answer) -> str | None:
     return answer.problem or answer.audio_problem or (None if answer.audio else "no_audio")
 
 
+def needs_whole_speech(answer: Answer) -> str | None:
+    return needs_speech(answer) or ("token_limit" if answer.truncated else None)
+
+
+def _explanation(cause: str | None, answer: Answer) -> str | None:
+    if cause in ("token_limit", "truncated"):
+        return "the token limit cut it off. Raise the limit in params, or switch thinking off."
+    is_telling = answer.text and cause in ("refused", "malformed", "server_error")
+    return answer.text[:_QUOTED_CHARACTERS] if is_telling else None
+
+
 class Answers:
     def __init__(self, store: Store) -> None:
         self.store = store
+        # Of each owner whose calls were looked up: `OK` if any was of use, else its best news.
+        self.best_of: dict[str, tuple[Call, State]] = {}
 
     def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
         """The state of a call, and its answers so far. When it is ok, the last one is good.
 
         It is asked until `tries` answers have a fault, and once more for each granted retry.
         """
+        state, answers = self._look_up(call, fault, tries)
+        # A reply that lacks only its speech is still of use.
+        is_written = call.request.task == "respond" and not all(map(needs_text, answers))
+        own = OK if is_written else state
+        _, best = self.best_of.setdefault(call.owner, (call, own))
+        if best is not OK and (own is OK or (own.cause and not best.cause)):
+            self.best_of[call.owner] = call, own
+        return state, answers
+
+    def _look_up(self, call: Call, fault: Fault, tries: int) -> tuple[State, list[Answer]]:
+        seconds = max((media.seconds or 0 for media in call.request.media), default=0)
+        if seconds and (limit := hearing_limit(call.engine)) and seconds > limit:
+            detail = f"{seconds:.0f} s of audio, and max_audio_seconds is {limit:g}"
+            return impossible("too_long", detail), []
         answers: list[Answer] = []
         while record := self.store.answers.get((call.key, len(answers))):
             answers.append(self.decoded(record))
@@ -57,7 +86,8 @@ class Answers:
         following = replace(call, attempt=len(answers)) if answers else call
         last_granted_attempt = self.store.retries.get(call.key, {}).get("attempt", 0)
         if following.attempt >= tries and following.attempt > last_granted_attempt:
-            return given_up(following, fault(answers[-1])), answers
+            cause = fault(answers[-1])
+            return given_up(following, cause, _explanation(cause, answers[-1])), answers
         return self._without_answer(following), answers
 
     def require_all(self, calls: list[Call], fault: Fault) -> list[Answer]:
@@ -105,9 +135,10 @@ class Answers:
         try:
             reply = decode(self.store.raw(record))
         except Undecodable as error:
-            return {"text": str(error), "problem": "malformed"}
+            return {"text": str(error), "problem": error.cause}
         fields = {
             "text": reply.text.strip(),
+            "reasoning": reply.reasoning,
             "truncated": reply.truncated,
             "usage": asdict(reply.usage),
             "problem": "refused" if reply.refused else None,
@@ -121,11 +152,6 @@ class Answers:
         return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
 
     def _without_answer(self, call: Call) -> State:
-        limit = isinstance(call.engine, ChatEndpoint) and dialect_of(call.engine).max_audio_seconds
-        seconds = max((media.seconds or 0 for media in call.request.media), default=0)
-        if limit and seconds > limit:
-            detail = f"{seconds:.0f} s of audio, and max_audio_seconds is {limit:g}"
-            return impossible("too_long", detail)
         if not (error := self._standing_error(call)):
             return due(call)
         ending = given_up if error["rejected_with"] else unanswered

@@ -23,12 +23,14 @@ class Breaker:
         self._is_wary = is_rationed
         self._changed = threading.Condition()
 
-    def wait_for_room(self) -> bool:
+    def wait_for_room(self, alone: bool = False) -> bool:
         """Returns whether the next request is the last chance."""
 
         def has_room() -> bool:
             is_far_from_tripping = self._streak + self._in_flight < FAILURES_IN_A_ROW - 1
-            return not self._is_wary or not self._in_flight or is_far_from_tripping
+            return not self._in_flight or (
+                not alone and (not self._is_wary or is_far_from_tripping)
+            )
 
         with self._changed:
             self._changed.wait_for(has_room)

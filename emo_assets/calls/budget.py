@@ -65,9 +65,10 @@ class Budget:
 
     def _count(self, usage: Usage) -> None:
         cost = self._limits.prices.of(usage) if self._limits.prices else 0
-        self._spent += cost
-        self._dearest = max(self._dearest, cost)
-        self._is_blind = not self._dearest and usage == Usage()
+        self._is_blind = cost is None and not self._dearest
+        # A call of unknown cost is taken to be as dear as any.
+        self._spent += self._dearest if cost is None else cost
+        self._dearest = max(self._dearest, cost or 0)
 
     def _reserve_money(self) -> None:
         """Each call in flight is taken to cost as much as the dearest so far."""

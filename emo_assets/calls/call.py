@@ -42,3 +42,4 @@ class Answer:
     usage: Usage = field(default_factory=Usage)
     problem: str | None = None
     audio_problem: str | None = None
+    reasoning: str = ""

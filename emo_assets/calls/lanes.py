@@ -2,27 +2,25 @@
 retry layer.
 """
 
-import random
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 from emo_assets.calls.answers import Answers, setup_of
 from emo_assets.calls.batches import batches
 from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
 from emo_assets.calls.budget import Budget, account_of
 from emo_assets.calls.call import Call
+from emo_assets.calls.patience import Patience, backoff
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
 from emo_assets.providers.decoding import encode
+from emo_assets.providers.http_errors import LONGEST_WAIT_SECONDS, after_waiting
 from emo_assets.records import Reply, Request
 from emo_assets.store.journal import Record
 from emo_assets.study.engines import Metered
 
-FIRST_BACKOFF_SECONDS = 0.5
-LONGEST_BACKOFF_SECONDS = 30
-LONGEST_RETRY_AFTER_SECONDS = 300
 # Before the last chance, a server in trouble gets as long as this many retries would give it.
 _RETRIES_OF_GRACE = 4
 _NEVER_REACHED_THE_MODEL = ("unreachable", "storage", "bad_key")
@@ -45,18 +43,19 @@ class Lanes:
             batch = self.todo.popleft()
         except IndexError:
             return False
+        started = time.monotonic()
         for index, result in provider.answer_batch([_sent(call) for call in batch]):
             if not isinstance(result, CallFailed):
                 self._failures_in_a_row = 0
-            # An item that is known to fail says nothing about the others.
-            elif batch[index].key not in self._store.errors:
+            # An item that is too long, or known to fail, says nothing about the others.
+            elif result.cause != "too_long" and batch[index].key not in self._store.errors:
                 self._failures_in_a_row += 1
-            self._keep(batch[index], result)
+            self._keep(batch[index], result, started)
             if self._failures_in_a_row >= FAILURES_IN_A_ROW:
                 raise failing(result)
         return True
 
-    def _keep(self, call: Call, result: Result) -> Record | None:
+    def _keep(self, call: Call, result: Result, started: float = 0) -> Record | None:
         about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
         if isinstance(result, CallFailed):
             setup = setup_of(call.engine) if result.rejected else None
@@ -70,6 +69,8 @@ class Lanes:
                 task=call.request.task,
                 account=account_of(call.engine),
                 prices=prices and prices.model_dump(exclude_defaults=True),
+                host=getattr(call.engine, "base_url", None),
+                seconds=round(time.monotonic() - started, 3),
             )
         self._finished(call)
         return self._store.answers.get((call.key, call.attempt))
@@ -90,34 +91,40 @@ class MeteredLanes(Lanes):
         self._breaker = Breaker(is_rationed=limits.daily_calls is not None)
         self._budget = Budget(answers, limits, halt)
         self._max_retries = limits.max_retries
+        self._patience = Patience(limits.max_retries)
         self._retries: Counter[str] = Counter()
         self._taking_turns = threading.Lock()
 
     def work_once(self, provider: Provider) -> bool:
         # Taken and counted as one act, or a later call could get the day's last place.
         with self._taking_turns:
-            is_last_chance = self._breaker.wait_for_room()
+            is_last_chance = self._breaker.wait_for_room(alone=self._patience.is_limited)
             try:
                 call = self._take_a_far_call() if is_last_chance else self.todo.popleft()[0]
             except IndexError:
                 return False
             self._budget.begin_call()
             self._breaker.begin()
-        record = None
+        record, started = None, time.monotonic()
         try:
             result = self._request(provider, call)
             if not isinstance(result, CallFailed):
-                record = self._keep(call, result)
+                record = self._keep(call, result, started)
                 self._breaker.succeeded()
+                self._patience.answered()
                 return True
-            if not self._is_worth_a_retry(call, result, is_last_chance):
+            self._honour_retry_after(result)
+            if result.cause == "rate_limited":
+                self._budget.hold_everyone(self._patience.seconds_to_wait(result))
+            elif not self._is_worth_a_retry(call, result, is_last_chance):
                 return True
         finally:
             self._budget.end_call(record)
             self._breaker.end()
-        self._pause(result, self._retries[call.key])
-        with self._taking_turns:
+        if result.cause != "rate_limited":
+            self._budget.wait(backoff(self._retries[call.key]) if result.retry_after is None else 0)
             self._retries[call.key] += 1
+        with self._taking_turns:
             self.todo.appendleft([call])
         return True
 
@@ -127,7 +134,7 @@ class MeteredLanes(Lanes):
         batch = (fresh or self.todo)[-1]
         self.todo.remove(batch)
         if self._breaker.last_failure and self._breaker.last_failure.passing:
-            self._budget.wait(_backoff(_RETRIES_OF_GRACE))
+            self._budget.wait(backoff(_RETRIES_OF_GRACE))
         return batch[0]
 
     def _request(self, provider: Provider, call: Call) -> Result:
@@ -145,10 +152,7 @@ class MeteredLanes(Lanes):
     def _is_worth_a_retry(self, call: Call, failure: CallFailed, is_last_chance: bool) -> bool:
         """If not, the failure is stored, or stops the entry when it is no fault of the item."""
         has_retries = failure.passing and self._retries[call.key] < self._max_retries
-        if failure.cause == "rate_limited":
-            if not has_retries:
-                raise Stopped("quota", f"still rate-limited after every retry ({failure})")
-        elif failure.cause in _NEVER_REACHED_THE_MODEL:
+        if failure.cause in _NEVER_REACHED_THE_MODEL:
             if not has_retries:
                 raise Stopped(failure.cause, f"{failure}. Check that its server is running.")
         else:
@@ -159,18 +163,11 @@ class MeteredLanes(Lanes):
                 raise self._breaker.trip()
         return has_retries
 
-    def _pause(self, failure: CallFailed, retry: int) -> None:
-        if (asked := failure.retry_after) is None:
-            self._budget.wait(_backoff(retry))
-        elif asked > LONGEST_RETRY_AFTER_SECONDS:
-            until = datetime.now().astimezone() + timedelta(seconds=min(asked, 1e8))
-            raise Stopped("quota", f"the endpoint asks for a long wait ({failure})", until)
-        else:
-            self._budget.hold_everyone(asked)
-
-
-def _backoff(retry: int) -> float:
-    return min(LONGEST_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2**retry) * random.uniform(1, 1.5)
+    def _honour_retry_after(self, failure: CallFailed) -> None:
+        if (asked := failure.retry_after or 0) > LONGEST_WAIT_SECONDS:
+            detail = f"the endpoint asks for a long wait ({failure})"
+            raise Stopped("quota", detail, after_waiting(asked))
+        self._budget.hold_everyone(asked)
 
 
 def _sent(call: Call) -> Request:

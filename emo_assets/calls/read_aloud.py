@@ -1,7 +1,9 @@
-"""The call that has a voice say a text."""
+"""The calls that have a voice say a text, or a dialogue."""
+
+from collections.abc import Sequence
 
 from emo_assets.calls.call import Call, Phase
-from emo_assets.records import Part, Request
+from emo_assets.records import Part, Request, Turn
 from emo_assets.study import engines
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE, Tone, fill
@@ -28,7 +30,7 @@ def read_aloud(
         case engines.ModelVoice():
             names = names or (_QWEN_VOICES if engine.kind == "qwen-omni" else [])
             parts = fill(study.prompts.read_aloud, {"text": text, "tone": tone.instruction})
-            options = {}
+            options = study.models[voice.model].request_options
         case engines.Espeak():
             options = {"pitch": tone.pitch, "rate": tone.rate}
         case engines.Supertonic():
@@ -38,3 +40,20 @@ def read_aloud(
     if names:
         options["voice"] = names[speaker % len(names)]
     return Call(owner, engine, Request("speak", parts, True, options), phase=phase)
+
+
+def read_dialogue(study: Study, turns: Sequence[Turn], tone: Tone) -> list[Call]:
+    """A call for each turn, or one for all from a voice that can speak a whole dialogue."""
+    voice = study.tts
+    speakers = list(dict.fromkeys(turn.speaker for turn in turns))
+    calls = [
+        read_aloud(study, "tts", voice, turn.text, speakers.index(turn.speaker), tone)
+        for turn in turns
+        if any(character.isalnum() for character in turn.text)  # "..." has no sound
+    ]
+    if len(calls) < 2 or not getattr(voice, "whole_dialogue", False):
+        return calls
+    texts = tuple(call.request.text for call in calls)
+    voices = [call.request.options["voice"] for call in calls]
+    request = Request("speak", texts, True, {"instruction": tone.instruction, "voices": voices})
+    return [Call("tts", voice, request, phase=Phase.SPEAK)]

@@ -14,7 +14,7 @@ from emo_assets.study.engines import Engine
 def record_stop(store: Store, call: Call, stop: Stopped) -> None:
     until = stop.until and stop.until.isoformat(timespec="minutes")
     why: Record = {"cause": stop.cause, "detail": str(stop), "until": until}
-    store.add("stop", owner=call.owner, settings=call.engine.settings_digest, **why)
+    store.add("stop", owner=call.owner, settings=call.engine.digest_of_settings(), **why)
     say(f"{call.owner} stopped: {stop}")
 
 
@@ -22,7 +22,7 @@ def standing_stop(store: Store, owner: str, engine: Engine) -> Record | None:
     """Its last stop, unless that time has passed, it was edited, or it has answered since."""
     own = (stop for stop in store.stops if stop["owner"] == owner)
     stop = max(own, key=lambda stop: stop["at"], default=None)
-    if not stop or stop["settings"] != engine.settings_digest:
+    if not stop or stop["settings"] != engine.digest_of_settings():
         return None
     if stop["until"] and datetime.fromisoformat(stop["until"]).timestamp() <= time.time():
         return None

@@ -12,7 +12,7 @@ from emo_assets.cli.options import chosen_study, study_option
 @click.option("--python", default=sys.executable, help="The Python to build it from.")
 @study_option
 def env(model: str, python: str) -> None:
-    """Build the Python environment of a local omni MODEL."""
+    """Build the Python environment of a local MODEL, or judge."""
     from emo_assets.providers.environments import build_environment
 
     click.echo(f"Built {build_environment(chosen_study(), model, python)}")

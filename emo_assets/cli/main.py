@@ -19,6 +19,7 @@ from emo_assets.cli import (
     report,
     run,
     status,
+    try_,
     ui,
     worker,
 )
@@ -79,7 +80,7 @@ def emo() -> None:
 
 for command in (
     *(init.init, pool.pool, env.env, import_.import_),
-    *(doctor.doctor, plan.plan, run.run, status.status, query.query, report.report),
+    *(doctor.doctor, try_.try_, plan.plan, run.run, status.status, query.query, report.report),
     *(ui.ui, listen.listen, worker.worker),
 ):
     emo.add_command(command)

@@ -20,13 +20,13 @@ def print_table(table: Table, style: str = "table", title: str | None = None) ->
     elif table.rows or not title:
         from tabulate import tabulate
 
-        cells = [[_shown(value) for value in row] for row in table.rows]
+        cells = [[printable(value) for value in row] for row in table.rows]
         alignment = ["right" if number else "left" for number in table.numeric] if cells else None
         click.echo(f"\n{title}\n" if title else "", nl=False)
         click.echo(tabulate(cells, table.columns, disable_numparse=True, colalign=alignment))
 
 
-def _shown(value: Any) -> str:
+def printable(value: Any) -> str:
     # A reply's control characters must not reach the terminal.
     text = value if isinstance(value, str) else plain(value)
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -2,7 +2,7 @@
 
 import click
 
-from emo_assets.cli.printing import print_table
+from emo_assets.cli.printing import print_table, printable
 from emo_assets.db.results import FILE_NAME, Table, open_results
 from emo_assets.study.schema import Study
 
@@ -31,16 +31,22 @@ FROM judge_trust WHERE NOT trusted
 GROUP BY judge, reason ORDER BY judge, axes
 """
 _SPEECH = """
-SELECT model, n AS clips, median_character_error_rate AS "median CER", n_stops_early AS "stop early"
+SELECT
+    model, n AS clips, median_character_error_rate AS "median CER", n_stops_early AS "stop early",
+    n_mostly_silent AS "mostly silent", n_clipped AS clipped
 FROM intelligibility
+WHERE n_faulty > 0 OR median_character_error_rate IS NOT NULL
 """
 
 
 def print_results(study: Study, failures: Table) -> None:
     with open_results(study.data_path) as results:
+        for entry, cause, detail in results.query("FROM unanswered").rows:
+            reason = f"({cause}): {detail}" if detail else f"({cause})."
+            click.echo(printable(f"{entry} gave no usable answer {reason}"))
         print_table(results.query(_ACCURACY), title="Accuracy")
         print_table(results.query(_WIN_RATES), title="Win rates")
-        print_table(results.query(_SPEECH), title="Intelligibility")
+        print_table(results.query(_SPEECH), title="Speech")
         print_table(results.query(_DISTRUST), title="Distrusted judges")
     print_table(failures, title="Failures")
     click.echo(f"\n{study.note}" if study.note else "")

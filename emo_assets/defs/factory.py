@@ -13,7 +13,6 @@ from emo_assets.defs.stages import stage_assets
 from emo_assets.defs.tables import tables_asset
 from emo_assets.runtime.cluster import celery_executor
 from emo_assets.runtime.keys import JOB_NAME
-from emo_assets.study.engines import ChatEndpoint
 from emo_assets.study.schema import Study
 
 
@@ -47,7 +46,5 @@ def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
     config: dict[str, object] = {"max_concurrent": n_steps}
     if "forkserver" in multiprocessing.get_all_start_methods():
         modules = ["emo_assets.defs.preload", *STEP_MODULES]
-        if any(isinstance(engine, ChatEndpoint) for _, engine in study.engines()):
-            modules.append("emo_assets.providers.openai_chat")
         config["start_method"] = {"forkserver": {"preload_modules": modules}}
     return dg.multiprocess_executor.configured(config)

@@ -28,6 +28,8 @@ from emo_assets.stages.stage import Asset, Target, version_of
 from emo_assets.study.engines import Local, Metered
 from emo_assets.study.schema import Study
 
+_POLL_SECONDS = 1
+
 
 def stage_assets(study: Study) -> Iterator[dg.AssetsDefinition]:
     """A model's tasks share one step, so that it is loaded once."""
@@ -66,6 +68,7 @@ def _step(study: Study, name: str, assets: Sequence[Asset]) -> dg.AssetsDefiniti
     )
     def work(context: dg.AssetExecutionContext) -> Iterator[Any]:
         _end_with_parent()
+        cancel = _set_when_the_run_ends(context)
         grid = Grid(study)
         chosen = [a.target for a in assets if asset_key(a.target) in context.selected_asset_keys]
         slots = list(selected_slots(grid, chosen, context.partition_keys))
@@ -75,7 +78,7 @@ def _step(study: Study, name: str, assets: Sequence[Asset]) -> dg.AssetsDefiniti
             for target in (chosen if SKIP_RECORDED_TAG in tags else [])
         }
         stops_before, n_settled = len(grid.store.stops), 0
-        for slot, cells in settle(grid, slots, share_quota=BACKFILL_TAG in tags):
+        for slot, cells in settle(grid, slots, BACKFILL_TAG in tags, cancel):
             n_settled += 1
             if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
                 events.record(context, materialization(grid, slot, cells))
@@ -105,3 +108,18 @@ def _end_with_parent() -> None:
             os._exit(1)
 
         threading.Thread(target=watch, daemon=True).start()
+
+
+def _set_when_the_run_ends(context: dg.AssetExecutionContext) -> threading.Event:
+    """Nothing tells a step on a Celery worker that its run was terminated, so it asks."""
+    cancel = threading.Event()
+    instance, run_id = context.instance, context.run.run_id
+
+    def watch() -> None:
+        while not cancel.wait(_POLL_SECONDS):
+            run = instance.get_run_by_id(run_id)
+            if not run or run.is_finished or run.status == dg.DagsterRunStatus.CANCELING:
+                cancel.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    return cancel

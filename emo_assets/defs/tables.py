@@ -20,7 +20,8 @@ from emo_assets.warehouse.raw import RAW_TABLES
 # A backfill with work left ends before the tables. This builds them on what there is.
 ON_ANY_NEWS = dg.AutomationCondition.eager().without(~dg.AutomationCondition.any_deps_missing())
 _GROUPS = {
-    "study_rows": "samples artifacts models outputs judges verdicts speech_checks verdict_rows",
+    "study_rows": "samples artifacts models outputs judges verdicts speech_checks verdict_rows "
+    "unanswered",
     "classification": "labels accuracy confusion category_recall",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category",
     "judge_quality": "control_scores judge_consistency judge_controls judge_trust judge_agreement",

@@ -12,6 +12,7 @@ from emo_assets.audio import BadAudio, read_speech
 from emo_assets.calls.call import Answer
 from emo_assets.calls.state import OK, UNSUPPORTED, Blocked, State, impossible
 from emo_assets.errors import InputError
+from emo_assets.providers.reasoning import separate_reasoning
 from emo_assets.records import HUMAN, Sample, digest
 from emo_assets.stimuli.folder import MAX_ADOPTED_MB
 from emo_assets.stimuli.naming import file_stems
@@ -55,7 +56,8 @@ class ImportedOutputs:
             detail = "no reply was imported, or the dialogue has been edited since"
             raise Blocked(impossible("not_imported", detail))
         speech = self._store.media(reply["audio"]) if "audio" in reply else None
-        answer = Answer(reply.get("text", ""), speech)
+        text, reasoning, _ = separate_reasoning(reply.get("text", ""))
+        answer = Answer(text, speech, reasoning=reasoning)
         if not answer.text and not speech:
             return impossible("empty"), answer
         if task == "respond" and model.speaks and not speech:

@@ -27,8 +27,11 @@ def judge_request(study: Study, judge: Judge, sample: Sample, first: Part, secon
             '\n\nAnswer with one JSON object. Give "reason", a sentence or two, and then for each '
             f'of {keys} the better reply: "1", "2" or "tie".'
         )
-        return Request("judge", fill(template + "{format}", values), options={"axes": list(axes)})
+        options = judge.request_options | {"axes": list(axes)}
+        return Request("judge", fill(template + "{format}", values), options=options)
     # The axis comes last, so that all of a call's questions share every token before it.
     ask = "\n\nAnswer 1, 2 or tie. Which reply is better on {}?"
     questions = {name: ask.format(name) for name in axes}
-    return Request("judge", fill(template, values), options={"questions": questions})
+    return Request(
+        "judge", fill(template, values), options=judge.request_options | {"questions": questions}
+    )

@@ -8,15 +8,25 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from emo_assets.audio import BadAudio, Clip, join, read_clip
+from emo_assets.providers.hidden_errors import hidden_error, stream_payloads
+from emo_assets.providers.http_errors import server_words
+from emo_assets.providers.reasoning import separate_reasoning
 from emo_assets.records import Raw, Reply, Usage
 
 # Decoded sound is cached under this number: raise it when a decoder's result changes.
-DECODER_VERSION = 1
+DECODER_VERSION = 2
 _GEMINI_RATE = 24_000
+_SAFETY_STOP = re.compile(
+    r"content.?filter|safety|prohibited|blocklist|spii|recitation|refusal|guardrail|sensitive",
+    re.IGNORECASE,
+)
+_TOKEN_LIMIT = ("length", "max_tokens", "model_length")
 
 
 class Undecodable(Exception):
-    pass
+    def __init__(self, cause: str, words: str) -> None:
+        super().__init__(words)
+        self.cause = cause
 
 
 def encode(reply: Reply) -> Raw:
@@ -27,15 +37,26 @@ def encode(reply: Reply) -> Raw:
 
 def decode(raw: Raw) -> Reply:
     name, _, pcm_rate = raw.format.partition("/")
+    # No provider returns such a reply, but a store may hold some.
+    if name in ("chat", "chat-stream") and (error := hidden_error(raw.body)):
+        raise Undecodable("server_error", server_words(error[1].decode(errors="replace"))[:2_000])
     try:
         if name == "chat-stream":
             reply = _chat_stream(raw.body, int(pcm_rate))
         else:
             reply = _DECODERS[name](raw.body)
-        # JSON can carry half of a surrogate pair, which no table or file would take.
-        return replace(reply, text=reply.text.encode(errors="replace").decode())
+        return with_reasoning_apart(reply)
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise Undecodable(raw.body[:2_000].decode(errors="replace")) from None
+        raise Undecodable("malformed", raw.body[:2_000].decode(errors="replace")) from None
+
+
+def with_reasoning_apart(reply: Reply) -> Reply:
+    answer, reasoning, is_unfinished = separate_reasoning(reply.text)
+    answer = "" if is_unfinished and reply.truncated else answer
+    reasoning = "\n".join(filter(None, (reply.reasoning.strip(), reasoning)))
+    # JSON can carry half of a surrogate pair, which no table or file would take.
+    answer, reasoning = (text.encode(errors="replace").decode() for text in (answer, reasoning))
+    return replace(reply, text=answer, reasoning=reasoning)
 
 
 def _plain(body: bytes) -> Reply:
@@ -46,27 +67,44 @@ def _plain(body: bytes) -> Reply:
         fields.get("truncated", False),
         fields.get("refused", False),
         Usage(**fields.get("usage", {})),
+        fields.get("reasoning", ""),
     )
 
 
 def _chat(body: bytes) -> Reply:
     response = json.loads(body)
     # Older vLLM-Omni gives the speech as a second choice.
-    messages = [choice["message"] for choice in response["choices"]]
+    messages = [choice.get("message") or {} for choice in response["choices"]]
     first = messages[0]
     speech: dict[str, str] = next((m["audio"] for m in messages if m.get("audio")), {})
     text = next(filter(None, (_text(message.get("content")) for message in messages)), "")
     arguments = [call["function"]["arguments"] for call in first.get("tool_calls") or []]
     calls = [value if isinstance(value, str) else json.dumps(value) for value in arguments]
-    finish = response["choices"][0].get("finish_reason")
-    words = [*calls, text or speech.get("transcript") or first.get("refusal")]
-    return Reply(
+    # The calls come last, where no reasoning in the text can claim them.
+    words = [text or speech.get("transcript") or first.get("refusal"), *calls]
+    reply = Reply(
         "\n".join(filter(None, words)),
         _sound(speech.get("data")),
-        truncated=finish == "length",
-        refused=bool(first.get("refusal")) or finish == "content_filter",
+        refused=bool(first.get("refusal")),
         usage=_usage(response.get("usage")),
+        reasoning=_reasoning(first),
     )
+    reply = _finished(reply, response["choices"][0].get("finish_reason"))
+    if not (first or reply.refused or reply.truncated):
+        raise ValueError("the choice holds no message")
+    return reply
+
+
+def _finished(reply: Reply, reason: str | None) -> Reply:
+    is_refused = reply.refused or bool(_SAFETY_STOP.search(reason or ""))
+    return replace(reply, truncated=(reason or "").lower() in _TOKEN_LIMIT, refused=is_refused)
+
+
+def _reasoning(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    parts = [part.get("thinking") for part in content] if isinstance(content, list) else []
+    apart = message.get("reasoning_content") or message.get("reasoning")
+    return "".join(_text(words) for words in (apart, *parts) if isinstance(words, str | list))
 
 
 def _chat_linked(body: bytes) -> Reply:
@@ -75,12 +113,8 @@ def _chat_linked(body: bytes) -> Reply:
 
 
 def _chat_stream(body: bytes, pcm_rate: int) -> Reply:
-    payloads = (line[5:].strip() for line in body.splitlines() if line.startswith(b"data:"))
-    events = [json.loads(payload) for payload in payloads if payload not in (b"", b"[DONE]")]
-    if any("error" in event for event in events):
-        raise ValueError("the stream holds an error")
-    content, spoken, chunks, finish, usage = "", "", [], None, None
-    for event in events:
+    content, spoken, reasoning, refusal, chunks, finish, usage = "", "", "", "", [], None, None
+    for event in map(json.loads, stream_payloads(body)):
         usage = event.get("usage") or usage
         for choice in event.get("choices") or []:
             finish = choice.get("finish_reason") or finish
@@ -89,38 +123,42 @@ def _chat_stream(body: bytes, pcm_rate: int) -> Reply:
             if event.get("modality") == "audio":
                 audio = delta.get("content") or {}
             else:
-                content += delta.get("content") or ""
+                content += _text(delta.get("content"))
+                reasoning += _reasoning(delta)
+                refusal += delta.get("refusal") or ""
             for call in delta.get("tool_calls") or []:
                 content += call["function"].get("arguments") or ""
             audio = {"data": audio} if isinstance(audio, str) else audio
             spoken += audio.get("transcript") or ""
             if chunk := _sound(audio.get("data") or audio.get("audio")):
                 chunks.append(chunk)
-    return Reply(
-        content or spoken,
+    reply = Reply(
+        content or spoken or refusal,
         _join_chunks(chunks, pcm_rate),
-        truncated=finish == "length",
-        refused=finish == "content_filter",
+        refused=bool(refusal),
         usage=_usage(usage),
+        reasoning=reasoning,
     )
+    return _finished(reply, finish)
 
 
 def _join_chunks(chunks: list[bytes], pcm_rate: int) -> bytes | None:
-    """Chunks are raw PCM, which may split a sample in two, or else whole files."""
-    clips, pcm = [], b""
+    """Chunks may split a sample in two. One with a WAV header speaks for those that follow it."""
+    files: list[list[bytes]] = []
     for chunk in chunks:
-        if not chunk.startswith(b"RIFF"):
-            pcm += chunk
-            continue
-        if pcm:
-            clips.append(Clip.from_pcm(pcm, pcm_rate))
+        if chunk.startswith(b"RIFF") or not files:
+            files.append([])
+        files[-1].append(chunk)
+    clips = []
+    for pieces in files:
+        data = b"".join(pieces)
         try:
-            clips.append(read_clip(chunk))
+            if data.startswith(b"RIFF"):
+                clips.append(read_clip(data, is_open_ended=len(pieces) > 1))
+            else:
+                clips.append(Clip.from_pcm(data, pcm_rate))
         except BadAudio:
-            return chunk  # the caller will name what is wrong with it
-        pcm = b""
-    if pcm:
-        clips.append(Clip.from_pcm(pcm, pcm_rate))
+            return data  # the caller will name what is wrong with it
     return join(clips, 0, clips[0].rate).wav() if clips else None
 
 
@@ -131,15 +169,14 @@ def _gemini(body: bytes) -> Reply:
         counts.get("promptTokenCount", 0), audio_out=counts.get("candidatesTokenCount", 0)
     )
     candidate = (response.get("candidates") or [{}])[0]
+    is_blocked = bool(response.get("promptFeedback", {}).get("blockReason"))
+    reply = _finished(Reply(refused=is_blocked, usage=usage), candidate.get("finishReason"))
     parts = candidate.get("content", {}).get("parts", [])
-    inline = next((part["inlineData"] for part in parts if "inlineData" in part), None)
-    if inline is None:
-        return Reply(refused=True, usage=usage)
-    sound = base64.b64decode(inline["data"])
-    if not sound.startswith(b"RIFF"):
-        rate = re.search(r"rate=(\d+)", inline.get("mimeType", ""))
-        sound = Clip.from_pcm(sound, int(rate[1]) if rate else _GEMINI_RATE).wav()
-    return Reply(audio=sound, truncated=candidate.get("finishReason") == "MAX_TOKENS", usage=usage)
+    if not (inline := [part["inlineData"] for part in parts if "inlineData" in part]):
+        return reply
+    rate = re.search(r"rate=(\d+)", inline[0].get("mimeType", ""))
+    chunks = [base64.b64decode(piece["data"]) for piece in inline]
+    return replace(reply, audio=_join_chunks(chunks, int(rate[1]) if rate else _GEMINI_RATE))
 
 
 def _text(content: Any) -> str:
@@ -162,7 +199,9 @@ def _usage(counts: dict[str, Any] | None) -> Usage:
         return total - audio, audio
 
     (text_in, audio_in), (text_out, audio_out) = split("prompt"), split("completion")
-    return Usage(text_in, text_out, audio_in, audio_out)
+    # Gemini bills its thinking, and counts it in the total alone.
+    unlisted = ((counts or {}).get("total_tokens") or 0) - text_in - audio_in - text_out - audio_out
+    return Usage(text_in, text_out + max(0, unlisted), audio_in, audio_out)
 
 
 _DECODERS: dict[str, Callable[[bytes], Reply]] = {

@@ -1,14 +1,17 @@
 """Where "OpenAI-compatible" servers differ. A new dialect is one entry in DIALECTS."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from emo_assets.study.engines import ChatEndpoint
+from emo_assets.study.engines import ChatEndpoint, Engine, Transformers
 
 Body = dict[str, Any]
 _BOTH = ["text", "audio"]
 _TEXT_ONLY = {"modalities": ["text"]}
+# Wherever they are served, these drop the rest of a clip without a word.
+_CUTS_AT_30_SECONDS = re.compile(r"gemma[-_]?(3n|4)(?![\db])", re.IGNORECASE)
 
 
 def _openai_speech(voice: str | None) -> Body:
@@ -26,6 +29,8 @@ def _vllm_omni_speech(voice: str | None) -> Body:
 @dataclass(frozen=True)
 class Dialect:
     structured: str = "text"
+    # In place of `structured`, when the request holds speech.
+    structured_after_hearing: str | None = None
     image_format: str = "data-url"
     stream_audio: bool = False
     max_audio_seconds: float | None = None
@@ -41,9 +46,9 @@ class Dialect:
 
 
 DIALECTS = {
-    # gpt-audio takes a function call but no response schema.
-    "openai": Dialect("tool", spoken=_openai_speech, written_after_hearing=_TEXT_ONLY),
-    "gemini": Dialect("tool"),
+    # Its reasoning models refuse a function call, and gpt-audio refuses a response schema.
+    "openai": Dialect("schema", "tool", spoken=_openai_speech, written_after_hearing=_TEXT_ONLY),
+    "gemini": Dialect("schema", "tool"),
     "kanana": Dialect(
         image_format="base64",
         stream_audio=True,
@@ -68,4 +73,14 @@ _OVERRIDES = ("structured", "image_format", "stream_audio", "max_audio_seconds")
 def dialect_of(endpoint: ChatEndpoint) -> Dialect:
     overrides = {name: getattr(endpoint, name) for name in _OVERRIDES}
     chosen = {name: value for name, value in overrides.items() if value is not None}
+    if endpoint.structured:
+        chosen["structured_after_hearing"] = None
     return replace(DIALECTS[endpoint.dialect], **chosen)
+
+
+def hearing_limit(engine: Engine) -> float | None:
+    """The longest clip that it hears whole, in seconds, where that is known."""
+    if not isinstance(engine, ChatEndpoint | Transformers):
+        return None
+    limit = dialect_of(engine) if isinstance(engine, ChatEndpoint) else engine
+    return limit.max_audio_seconds or (30 if _CUTS_AT_30_SECONDS.search(engine.model) else None)

@@ -12,6 +12,7 @@ from emo_assets.study.schema import Study
 
 _ALWAYS = ["torch", "transformers", "soundfile", "soxr", "PIL"]
 _ALSO = {"qwen-omni": ["torchvision"], "minicpm-o": ["torchvision", "torchaudio", "vocos"]}
+_BUILT = ("transformers", *_ALSO)
 _PROBE = """
 import importlib.util, json, sys
 missing = [name for name in sys.argv[2:] if not importlib.util.find_spec(name)]
@@ -21,11 +22,11 @@ print(json.dumps({"missing": missing, "cuda": cuda}))
 
 
 def build_environment(study: Study, name: str, base_python: str) -> Path:
-    model = study.models.get(name)
-    if not model or not isinstance(model.engine, Local) or model.engine.kind not in _ALSO:
-        raise InputError(f"{study.file}: models.{name}: not a qwen-omni or minicpm-o model.")
+    model = study.models.get(name) or study.judges.get(name)
+    if not model or not isinstance(model.engine, Local) or model.engine.kind not in _BUILT:
+        raise InputError(f"{study.file}: {name} is no entry of kind {' or '.join(_BUILT)}.")
     if not model.engine.python:
-        raise InputError(f'{study.file}: models.{name}: add python = "envs/{name}" first.')
+        raise InputError(f'{study.file}: {name}: add python = "envs/{name}" first.')
     folder = study.path(model.engine.python)
     if folder.exists() and not (folder / "pyvenv.cfg").exists():
         raise InputError(f"{folder} is no virtual environment. Set `python` to a new folder.")

@@ -66,10 +66,17 @@ class SupertonicVoice(Provider):
         self._tts = supertonic.TTS(**offline)
 
     def answer(self, request: Request) -> Raw:
-        waveform, _ = self._tts.synthesize(
-            request.text,
-            voice_style=self._tts.get_voice_style(voice_name=request.options["voice"]),
-            lang="ko",
-            speed=min(2.0, max(0.7, _SUPERTONIC_SPEED * request.options["rate"])),
-        )
+        voice = request.options["voice"]
+        try:
+            style = self._tts.get_voice_style(voice_name=voice)
+        except (FileNotFoundError, ValueError) as error:
+            raise Stopped("no_voice", f"Supertonic has no voice '{voice}': {error}") from None
+        speed = min(2.0, max(0.7, _SUPERTONIC_SPEED * request.options["rate"]))
+        try:
+            waveform, _ = self._tts.synthesize(
+                request.text, voice_style=style, lang="ko", speed=speed
+            )
+        except ValueError as error:
+            # Such as a character that its model does not know.
+            raise CallFailed("rejected", str(error), rejected=True) from None
         return Raw("sound", Clip.from_floats(waveform.reshape(-1), _SUPERTONIC_RATE).wav())

@@ -7,6 +7,7 @@ import time
 import httpx2
 
 from emo_assets.providers.base import CallFailed, Stopped
+from emo_assets.providers.http_client import fetch, new_client
 from emo_assets.providers.secrets import read_secret
 from emo_assets.records import Media, Raw
 from emo_assets.study.engines import MediaStorage
@@ -24,6 +25,7 @@ class MediaBucket:
         except ImportError:
             raise Stopped("not_installed", "S3 storage needs boto3: pip install boto3") from None
         self._bucket = storage.bucket
+        self._is_shared = storage.shared_with_server
         self._errors = (BotoCoreError, ClientError)
         self._s3 = boto3.Session().client(
             "s3",
@@ -47,6 +49,8 @@ class MediaBucket:
             self._s3.put_object(**place, Body=media.path.read_bytes(), ContentType=content_type)
         except self._errors as error:
             raise CallFailed("storage", f"upload failed: {error}", passing=True) from None
+        if self._is_shared:
+            return f"s3://{place['Bucket']}/{place['Key']}"
         return self._s3.generate_presigned_url("get_object", Params=place, ExpiresIn=_URL_SECONDS)
 
 
@@ -60,7 +64,9 @@ def with_downloaded_speech(reply: bytes, timeout: float) -> Raw:
         try:
             link = json.loads(reply)["choices"][0]["message"]["audio"]["data"]
             url = base64.urlsafe_b64decode(link + "==").decode()
-            sound = httpx2.get(url, timeout=timeout).raise_for_status().content
+            with new_client() as client:
+                response, sound = fetch(client, url, None, timeout)
+            response.raise_for_status()
             envelope["audio"] = base64.b64encode(sound).decode()
             break
         except (LookupError, TypeError, ValueError, httpx2.InvalidURL):

@@ -7,8 +7,9 @@ from typing import Any
 from emo_assets.audio import load_clip
 from emo_assets.providers.base import CallFailed
 from emo_assets.providers.dialects import dialect_of
+from emo_assets.providers.hidden_errors import is_stream
+from emo_assets.providers.http_client import HttpProvider
 from emo_assets.providers.media_bucket import MediaBucket, with_downloaded_speech
-from emo_assets.providers.openai_client import OpenAIClient
 from emo_assets.records import Media, Part, Raw, Request
 from emo_assets.study.engines import ChatEndpoint
 
@@ -16,7 +17,7 @@ _VERDICT = "record_verdict"
 _STREAM_END = re.compile(rb'data: ?\[DONE\]|"finish_reason": ?"\w')
 
 
-class OpenAIChat(OpenAIClient):
+class OpenAIChat(HttpProvider):
     def __init__(self, endpoint: ChatEndpoint) -> None:
         super().__init__(endpoint)
         self._endpoint = endpoint
@@ -28,11 +29,11 @@ class OpenAIChat(OpenAIClient):
         body = self._body(request)
         reply = self.send("/chat/completions", body)
         # Some servers stream whether or not they were asked to.
-        if reply.lstrip().startswith((b"data:", b":", b"event:")):
+        if is_stream(reply):
             if not _STREAM_END.search(reply):
                 raise CallFailed("cut_stream", "the stream ended early", passing=True)
             return Raw(f"chat-stream/{self._endpoint.pcm_rate}", reply)
-        if not reply.strip() or (reply.startswith(b"{") and not reply.rstrip().endswith(b"}")):
+        if not reply.rstrip().endswith((b"}", b"]")):
             raise CallFailed("cut_stream", "the reply ended early", passing=True)
         if self._bucket and request.want_audio:
             return with_downloaded_speech(reply, self._endpoint.timeout)
@@ -41,18 +42,27 @@ class OpenAIChat(OpenAIClient):
     def _body(self, request: Request) -> dict[str, Any]:
         dialect = self._dialect
         content = [self._part(part) for part in request.parts] if request.media else request.text
-        body = {"model": self._endpoint.model, "messages": [{"role": "user", "content": content}]}
+        messages = [{"role": "user", "content": content}]
+        if system := request.options.get("system"):
+            messages.insert(0, {"role": "system", "content": system})
+        hears = any(media.kind == "audio" for media in request.media)
         extra = dict(dialect.always)
         if request.want_audio:
             extra |= dialect.spoken(request.options.get("voice") or self._endpoint.speaker)
             extra |= {"stream": True} if dialect.stream_audio else {}
         else:
             extra |= dialect.written
-            if any(media.kind == "audio" for media in request.media):
-                extra |= dialect.written_after_hearing
+            extra |= dialect.written_after_hearing if hears else {}
         if "axes" in request.options:
-            extra |= _verdict_format(dialect.structured, request.options["axes"])
-        return body | extra | self.params
+            structured = (hears and dialect.structured_after_hearing) or dialect.structured
+            extra |= _verdict_format(structured, request.options["axes"])
+        if (extra | self.params).get("stream"):
+            extra["stream_options"] = {"include_usage": True}
+        body = {"model": self._endpoint.model, "messages": messages} | extra | self.params
+        # TOML has no null, and a strict server may refuse to be asked for its usage.
+        return {
+            key: value for key, value in body.items() if (key, value) != ("stream_options", False)
+        }
 
     def _part(self, part: Part) -> dict[str, Any]:
         if isinstance(part, str):

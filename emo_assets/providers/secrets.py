@@ -26,3 +26,11 @@ def redact(body: bytes, secret: str | None) -> bytes:
 
 def without_url_signatures(text: str) -> str:
     return re.sub(r"(https?://[^\s?\"']+)\?[^\s\"']+", r"\1", text)
+
+
+def without_key_fragments(text: str, secret: str | None) -> str:
+    """Servers quote the two ends of a key that they refuse."""
+    if not secret or len(secret) < _SHORTEST_SECRET:
+        return text
+    start, end = re.escape(secret[:_SHORTEST_SECRET]), re.escape(secret[-4:])
+    return re.sub(rf"{start}[\w*.…-]*|[\w-]*(?:\*+|\.\.\.|…){end}", "[key]", text)

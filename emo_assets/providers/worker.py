@@ -71,7 +71,10 @@ class Worker(Provider):
                 message = self._receive(self._engine.timeout)
                 index = indices[message["index"]]
                 del left[index]
-                yield index, Raw("plain", json.dumps(message["reply"]).encode())
+                if cause := (reply := message["reply"]).get("failed"):
+                    yield index, CallFailed(cause, reply["detail"], rejected=True)
+                else:
+                    yield index, Raw("plain", json.dumps(reply).encode())
         except CallFailed as failure:
             self.close()
             return failure

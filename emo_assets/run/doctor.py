@@ -12,9 +12,9 @@ from emo_assets.inputs.dialogues import study_samples
 from emo_assets.providers.base import CallFailed, Stopped
 from emo_assets.providers.devices import installed_gpus
 from emo_assets.providers.environments import environment_problem
+from emo_assets.providers.http_client import HttpProvider
 from emo_assets.providers.lifetimes import RETIREMENTS, Retirement
 from emo_assets.providers.media_bucket import MediaBucket
-from emo_assets.providers.openai_client import OpenAIClient
 from emo_assets.providers.registry import custom_class
 from emo_assets.providers.secrets import read_secret
 from emo_assets.store.store import check_format
@@ -43,6 +43,7 @@ def examine(study: Study) -> Iterator[Finding]:
         yield Finding("error", "pool", "cannot be read", str(error))
     yield _disk(study, n_samples)
     yield from _gpus(study)
+    yield from _known_traps(study)
     # Several entries often share one interpreter, and asking it takes seconds.
     problems: dict[tuple[str | None, str], str | None] = {}
     for place, engine in study.engines():
@@ -89,10 +90,37 @@ def _gpus(study: Study) -> Iterator[Finding]:
         yield Finding("warning", "gpus", "models would run on the CPU", fix)
 
 
+def _known_traps(study: Study) -> Iterator[Finding]:
+    """Settings that load and run, and then fail or mislead in a way that is known."""
+    for name, model in study.active_models.items():
+        place, engine, speaks = f"models.{name}", model.engine, model.speaks and not model.voice
+        if engine.kind == "minicpm-o" and speaks and not study.gpus:
+            fix = 'Set `gpus`, or drop "audio" from its outputs.'
+            yield Finding("error", place, "MiniCPM-o speaks only on a GPU", fix)
+        if not isinstance(engine, engines.ChatEndpoint):
+            continue
+        if "qwen2.5-omni" in engine.model.lower() and speaks and not model.system:
+            fix = "Set `system` as docs/providers.md shows."
+            yield Finding("warning", place, "its speech needs its maker's system message", fix)
+        if engine.storage and engine.storage.endpoint_url and not engine.storage.shared_with_server:
+            finding = "signed URLs are too long for an OmniServe on MinIO or SeaweedFS"
+            fix = "Put the bucket on OmniServe's store, and set storage.shared_with_server = true."
+            yield Finding("warning", place, finding, fix)
+    for name, judge in study.active_judges.items():
+        is_vllm = getattr(judge.engine, "dialect", "").startswith("vllm")
+        if is_vllm and judge.modality == "audio" and not judge.ears:
+            finding = "vLLM may move both clips to the front of the prompt, away from their labels"
+            yield Finding(
+                "warning", f"judges.{name}", finding, "Serve with --interleave-mm-strings."
+            )
+
+
 def _environment(place: str, engine: engines.Local, problem: str | None) -> Finding:
     if not problem:
         return Finding("ok", place, "its Python environment is complete")
-    if isinstance(engine, engines.Omni):
+    if isinstance(engine, engines.Omni) or (
+        isinstance(engine, engines.Transformers) and engine.python
+    ):
         return Finding("error", place, problem, f"Run `emo env {place.partition('.')[2]}`.")
     return Finding("error", place, problem, "Install them there, with a CUDA torch for `gpus`.")
 
@@ -115,14 +143,20 @@ def _endpoint(place: str, endpoint: engines.Endpoint) -> Iterator[Finding]:
         # Only its compatible endpoint lists models in OpenAI's way.
         endpoint = endpoint.model_copy(update={"base_url": f"{endpoint.base_url}/openai"})
     try:
-        with closing(OpenAIClient(endpoint.model_copy(update={"timeout": 15}))) as client:
+        with closing(HttpProvider(endpoint.model_copy(update={"timeout": 15}))) as client:
             cards = client.model_cards()
     except (CallFailed, Stopped) as failure:
-        if failure.cause in ("bad_key", "quota"):
+        # A key may be good for calls, and not for the list of models.
+        is_unlisted = "HTTP 403" in str(failure)
+        if failure.cause in ("bad_key", "quota") and not is_unlisted:
             raise Stopped(failure.cause, str(failure)) from None
         if failure.cause in ("unreachable", "timeout"):
             fix = "Start its server, correct base_url, or set enabled = false."
             yield Finding("error", place, f"{endpoint.base_url} does not answer", fix)
+            return
+        if is_unlisted:
+            fix = "`emo try` shows whether it may call one."
+            yield Finding("warning", place, f"the key may not list models: {failure}", fix)
             return
         cards = {}
     if not cards:

@@ -22,6 +22,7 @@ _GUESSES = {
     "models": Usage(text_in=500, text_out=60, audio_in=400, audio_out=120),
     "judges": Usage(text_in=700, text_out=120, audio_in=400),
 }
+_WHOLE_DIALOGUE = Usage(text_in=200, audio_out=750)
 
 
 def coming_calls(grid: Grid, study: Study | None = None) -> list[Call]:
@@ -96,9 +97,13 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
         if (record["owner"], record["account"]) == (place, account_of(engine))
     ]
     role = "tts" if place.endswith(".voice") else place.split(".")[0]
-    usd = count * (mean(past) if past else engine.prices.of(_GUESSES[role]))
+    known = [usd for usd in past if usd is not None]
+    if past and not known:
+        return None, "it reports no tokens; set prices.per_call"
+    guess = _WHOLE_DIALOGUE if getattr(engine, "whole_dialogue", False) else _GUESSES[role]
+    usd = count * (mean(known) if known else engine.prices.of(guess) or 0)
     basis = "its calls so far" if past else "a guess"
-    if count and engine.spending_cap is not None and sum(past) + usd > engine.spending_cap:
+    if count and engine.spending_cap is not None and sum(known) + usd > engine.spending_cap:
         basis += "; over spending_cap"
     return round(usd, 4), basis
 

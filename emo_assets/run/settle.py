@@ -2,33 +2,60 @@
 
 import queue
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from contextlib import closing
+from typing import TypeVar
 
 from emo_assets.calls.call import Call
 from emo_assets.calls.dispatch import Dispatch
+from emo_assets.calls.state import State
 from emo_assets.run.allotment import within_todays_share
 from emo_assets.run.grid import Grid
-from emo_assets.stages.stage import Cell, Slot, is_settled
+from emo_assets.stages.stage import Cell, Slot
 
 # After Ctrl-C, replies that are already paid for get this long to arrive.
 GRACE_SECONDS = 30
 
-Settled = tuple[Slot, Sequence[Cell]]
+Item = TypeVar("Item", bound=Hashable)
 
 
-def settle(grid: Grid, slots: Sequence[Slot], share_quota: bool = False) -> Iterator[Settled]:
-    """Each slot as soon as it settles. The calls go on while the caller records it.
+def settle(
+    grid: Grid,
+    slots: Sequence[Slot],
+    share_quota: bool = False,
+    cancel: threading.Event | None = None,
+) -> Iterator[tuple[Slot, Sequence[Cell]]]:
+    """Each slot as soon as it settles.
 
     With `share_quota`, the slots are one part of a larger launch, and take only their part of
     the day's calls.
     """
-    results: queue.SimpleQueue[Settled | BaseException | None] = queue.SimpleQueue()
-    cancel = threading.Event()
+    latest: dict[Slot, Sequence[Cell]] = {}
+
+    def look(slot: Slot) -> list[State]:
+        latest[slot] = grid.cells(slot, write=True)
+        return [cell.state for cell in latest[slot]]
+
+    with closing(work_on(grid, slots, look, share_quota, cancel)) as settled:
+        for slot in settled:
+            yield slot, latest.pop(slot)
+
+
+def work_on(
+    grid: Grid,
+    items: Sequence[Item],
+    look: Callable[[Item], Sequence[State]],
+    share_quota: bool = False,
+    cancel: threading.Event | None = None,
+) -> Generator[Item, None, None]:
+    """Each item once all that `look` finds is settled. The calls go on while the caller works."""
+    results: queue.SimpleQueue[Item | BaseException | None] = queue.SimpleQueue()
+    stop = cancel or threading.Event()
 
     def work() -> None:
         try:
-            for settled in _settle(grid, slots, share_quota, cancel):
-                results.put(settled)
+            for item in _work_on(grid, items, look, share_quota, stop):
+                results.put(item)
             results.put(None)
         except BaseException as error:
             results.put(error)
@@ -41,35 +68,39 @@ def settle(grid: Grid, slots: Sequence[Slot], share_quota: bool = False) -> Iter
                 raise result
             yield result
     finally:
-        cancel.set()
+        stop.set()
         thread.join(GRACE_SECONDS)
 
 
-def _settle(
-    grid: Grid, slots: Sequence[Slot], share_quota: bool, cancel: threading.Event
-) -> Iterator[Settled]:
-    waiting: dict[Slot, list[Call]] = {}
+def _work_on(
+    grid: Grid,
+    items: Sequence[Item],
+    look: Callable[[Item], Sequence[State]],
+    share_quota: bool,
+    cancel: threading.Event,
+) -> Iterator[Item]:
+    waiting: dict[Item, list[Call]] = {}
     tried: set[tuple[str, int]] = set()
     stopped: set[str] = set()
 
-    def review(slot: Slot) -> Iterator[Settled]:
-        cells = grid.cells(slot, write=True)
-        if is_settled(cells):
-            waiting.pop(slot, None)
-            yield slot, cells
+    def review(item: Item) -> Iterator[Item]:
+        states = look(item)
+        if all(state.settled for state in states):
+            waiting.pop(item, None)
+            yield item
         else:
-            waiting[slot] = [call for cell in cells for call in cell.state.needs]
+            waiting[item] = [call for state in states for call in state.needs]
 
-    for slot in slots:
+    for item in items:
         if cancel.is_set():
             return
-        yield from review(slot)
+        yield from review(item)
     while not cancel.is_set():
-        wanted: dict[tuple[str, int], tuple[Call, list[Slot]]] = {}
-        for slot, needs in waiting.items():
+        wanted: dict[tuple[str, int], tuple[Call, list[Item]]] = {}
+        for item, needs in waiting.items():
             for call in needs:
                 if (call.key, call.attempt) not in tried and call.engine.identity not in stopped:
-                    wanted.setdefault((call.key, call.attempt), (call, []))[1].append(slot)
+                    wanted.setdefault((call.key, call.attempt), (call, []))[1].append(item)
         if not wanted:
             return
         first = min((call for call, _ in wanted.values()), key=lambda call: call.phase)
@@ -81,12 +112,12 @@ def _settle(
             continue
         dispatch = Dispatch(grid.study, grid.answers, calls, cancel)
         for call in dispatch.run():
-            for slot in dict.fromkeys(wanted[call.key, call.attempt][1]):
-                # A slot is looked at again only when the last of its calls has come back.
-                if slot in waiting and all(_is_back(grid, need, call) for need in waiting[slot]):
-                    yield from review(slot)
-        for slot in list(waiting):
-            yield from review(slot)
+            for item in dict.fromkeys(wanted[call.key, call.attempt][1]):
+                # An item is looked at again only when the last of its calls has come back.
+                if item in waiting and all(_is_back(grid, need, call) for need in waiting[item]):
+                    yield from review(item)
+        for item in list(waiting):
+            yield from review(item)
         if dispatch.stop:
             stopped.add(first.engine.identity)
 

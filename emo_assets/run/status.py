@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from emo_assets.calls.state import OK
 from emo_assets.calls.stops import standing_stop, stop_notice
 from emo_assets.db.results import Table
 from emo_assets.run.grid import Grid, Survey, cells_of
@@ -41,6 +43,23 @@ def stop_notices(grid: Grid, survey: Survey, since: float = 0) -> list[str]:
     waiting = {c.owner: c.engine for _, cell in _named_cells(survey) for c in cell.state.needs}
     stops = (standing_stop(grid.store, owner, waiting[owner]) for owner in sorted(waiting))
     return [stop_notice(stop) for stop in stops if stop and stop["at"] >= since]
+
+
+class Unanswered(NamedTuple):
+    entry: str
+    cause: str
+    detail: str | None
+
+
+def unanswered_entries(surveyed: Grid) -> list[Unanswered]:
+    """The entries that have been tried, and have not given one answer that is of use."""
+    found = []
+    for owner, (call, state) in sorted(surveyed.answers.best_of.items()):
+        if state is not OK and (stop := standing_stop(surveyed.store, owner, call.engine)):
+            found.append(Unanswered(owner, stop["cause"], stop["detail"]))
+        elif state.cause:
+            found.append(Unanswered(owner, state.cause, state.detail))
+    return found
 
 
 def stage_notices(grid: Grid, survey: Survey) -> list[str]:

@@ -7,6 +7,7 @@ import dagster as dg
 
 from emo_assets.dagster_private.celery import worker_app
 from emo_assets.runtime.instance import prepare_cluster, prepare_environment
+from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Cluster, Study
 
 
@@ -25,7 +26,10 @@ def serve_queues(study: Study, queues: Sequence[str], steps: int, name: str) -> 
     prepare_environment(study)
     broker = os.environ[study.cluster.broker_env]
     settings = study.cluster.celery_settings | {"broker_url": broker, "result_backend": broker}
-    app = worker_app({"broker": broker, "backend": broker, "config_source": settings})
+    app = worker_app(
+        {"broker": broker, "backend": broker, "config_source": settings},
+        lambda task_id: named_lock(study.data_path, f"task-{task_id}"),
+    )
     # A fresh process for each step, so that an edited study is read again.
     options = ["-Q", ",".join(queues), "-c", str(steps), "-n", name, "--max-tasks-per-child", "1"]
     app.worker_main(["worker", *options, "--loglevel", "WARNING"])

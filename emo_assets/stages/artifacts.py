@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from emo_assets import audio
-from emo_assets.calls.answers import needs_speech
-from emo_assets.calls.read_aloud import read_aloud
+from emo_assets.calls.answers import needs_whole_speech
+from emo_assets.calls.call import Call
+from emo_assets.calls.read_aloud import read_dialogue
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.font import missing_glyphs
 from emo_assets.records import Media, Part, Sample, digest
@@ -17,6 +18,7 @@ from emo_assets.stages.stage import (
     Asset,
     Details,
     Materials,
+    Probe,
     Row,
     Stage,
     Target,
@@ -102,6 +104,15 @@ class Artifacts(Stage[Artifact]):
             named = ", ".join(f"{character} (U+{ord(character):04X})" for character in characters)
             yield f"The font lacks {named}: pictures show a box in {', '.join(list(lacking)[:10])}."
 
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        if spoken := [name for name in self._study.variants if VARIANTS[name].modality == "audio"]:
+            task = "classify" if "classify" in self._study.tasks else "respond"
+            for call in self._speech_calls(sample, task, VARIANTS[spoken[0]].emotional)[:1]:
+                yield Probe("tts", "speech out", partial(self._state_of, call))
+
+    def _state_of(self, call: Call) -> State:
+        return self._answers.ask(call, needs_whole_speech)[0]
+
     def artifact(self, sample: Sample, task: str, variant: str, write: bool = False) -> Artifact:
         """With `write`, whatever needs no call is rendered and put in its place."""
         file = self._folder.file(f"{task}/{self.stems[sample.id]}-{VARIANTS[variant].file_suffix}")
@@ -146,19 +157,15 @@ class Artifacts(Stage[Artifact]):
         stored = self._answers.derived(digest("picture", picture.LAYOUT, text), ".png", draw, write)
         return self._store.media(stored), stored.get("missing_glyphs", "")
 
+    def _speech_calls(self, sample: Sample, task: str, emotional: bool) -> list[Call]:
+        tone = (self._study.tone(sample.category) if emotional else None) or NEUTRAL_TONE
+        return read_dialogue(self._study, sample.turns_for(task), tone)
+
     def _speech(self, sample: Sample, task: str, emotional: bool, write: bool) -> Media:
-        study = self._study
-        tone = (study.tone(sample.category) if emotional else None) or NEUTRAL_TONE
-        speakers = list(dict.fromkeys(turn.speaker for turn in sample.turns))
-        calls = [
-            read_aloud(study, "tts", study.tts, turn.text, speakers.index(turn.speaker), tone)
-            for turn in sample.turns_for(task)
-            if any(character.isalnum() for character in turn.text)  # "..." has no sound
-        ]
-        if not calls:
+        if not (calls := self._speech_calls(sample, task, emotional)):
             raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
-        turns = [a.audio for a in self._answers.require_all(calls, needs_speech) if a.audio]
-        pause = study.pause_seconds
+        turns = [a.audio for a in self._answers.require_all(calls, needs_whole_speech) if a.audio]
+        pause = self._study.pause_seconds
         if sum((turn.seconds or 0) + pause for turn in turns) > audio.MAX_SECONDS:
             raise Blocked(impossible("too_long", f"over {audio.MAX_SECONDS} s of speech"))
         return self._answers.derived_clip(

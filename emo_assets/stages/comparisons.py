@@ -1,8 +1,10 @@
 """What is put before a judge: the pairs of replies, and the controls beside them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 from emo_assets.audio import Clip, load_clip
 from emo_assets.calls.answers import needs_speech
@@ -82,6 +84,22 @@ class Comparisons:
         if pairs:
             yield from self._controls(judge, pairs, sample, variant)
 
+    def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
+        """A pair whose replies are there, with its variant; or else one that needs no model."""
+        for variant, pair in product(self._study.variants, self._study.pairs(judge)):
+            replies = partial(self.replies, pair, sample, variant, judge.modality)
+            with suppress(Blocked):
+                replies()
+                return variant, Comparison(pair, replies)
+        variant = self._study.variants[0]
+        stranger = self._strangers.of(sample, variant) or sample
+        return variant, replace(self._mismatch(judge, sample, stranger), control=None)
+
+    def _mismatch(self, judge: Judge, sample: Sample, stranger: Sample) -> Comparison:
+        sides = Side(HUMAN, sample.reply), Side("stranger", stranger.reply)
+        given = partial(self._voiced_for, judge.modality, sides)
+        return Comparison((HUMAN, "stranger"), given, "mismatch")
+
     def _controls(
         self, judge: Judge, pairs: list[tuple[str, str]], sample: Sample, variant: str
     ) -> Iterator[Comparison]:
@@ -91,9 +109,7 @@ class Comparisons:
         for kind in controls.chosen_controls(judge, seed, sample.id, variant):
             if kind == "mismatch":
                 if stranger := self._strangers.of(sample, variant):
-                    sides = Side(HUMAN, sample.reply), Side("stranger", stranger.reply)
-                    given = partial(self._voiced_for, judge.modality, sides)
-                    yield Comparison((HUMAN, "stranger"), given, kind)
+                    yield self._mismatch(judge, sample, stranger)
             elif playable:
                 pair = min(playable, key=lambda p: digest(seed, sample.id, variant, sorted(p)))
                 if kind == "repeat":

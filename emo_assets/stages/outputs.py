@@ -19,6 +19,7 @@ from emo_assets.stages.stage import (
     Asset,
     Details,
     Materials,
+    Probe,
     Row,
     Stage,
     Target,
@@ -44,6 +45,7 @@ class Output:
     audio: Media | None = None
     truncated: bool = False
     heard: str | None = None
+    reasoning: str | None = None
 
     @property
     def facts(self) -> Sequence[object]:
@@ -54,7 +56,7 @@ class Outputs(Stage[Output]):
     name = "outputs"
     columns = (
         f"model task sample_id variant {STATE_COLUMNS} text label audio_path audio_seconds:DOUBLE "
-        "is_truncated:BOOLEAN heard"
+        "is_truncated:BOOLEAN heard reasoning"
     )
     published = "SELECT model, task, sample_id, variant FROM outputs WHERE status = 'ok'"
 
@@ -86,6 +88,7 @@ class Outputs(Stage[Output]):
                 "audio_seconds": cell.audio and cell.audio.seconds,
                 "is_truncated": cell.truncated,
                 "heard": cell.heard,
+                "reasoning": cell.reasoning,
             }
 
     def details(self, cells: Sequence[Output]) -> Details:
@@ -99,11 +102,38 @@ class Outputs(Stage[Output]):
             "true category": output.sample.category,
             "cut off by the token limit": output.truncated or None,
             "heard": output.heard,
+            "reasoning": output.reasoning,
             **self._artifacts.artifact(output.sample, output.task, output.variant).shown,
         }
 
     def result_key(self, cell: Output) -> tuple[str, ...]:
         return cell.model, cell.task, cell.sample.id, cell.variant
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        """A call for each modality in. One is a reply, for the judges; the others are cheaper."""
+        tasks = sorted(self._study.tasks)
+        for name, model in self._study.active_models.items():
+            first_of_each: dict[str, str] = {}
+            for variant in self._study.variants:
+                if self._study.takes(name, variant) and not isinstance(model.engine, Imported):
+                    first_of_each.setdefault(VARIANTS[variant].modality, variant)
+            variants = list(first_of_each.values())
+            # A model that speaks must also show that it can keep from speaking.
+            if len(variants) == 1 and model.speaks and len(tasks) > 1:
+                variants *= 2
+            for index, variant in enumerate(variants):
+                is_reply = index == 0 or (
+                    getattr(model.engine, "needs_audio", False)
+                    and VARIANTS[variant].modality != "audio"
+                )
+                task = tasks[-1] if is_reply else tasks[0]
+                gives = "speech" if task == "respond" and model.speaks else "text"
+                about = f"{VARIANTS[variant].modality} in, {gives} out ({task}, {variant})"
+                yield Probe(name, about, partial(self._probe, name, task, sample, variant))
+
+    def _probe(self, name: str, task: str, sample: Sample, variant: str) -> State:
+        stimulus = self._artifacts.artifact(sample, task, variant, write=True).state
+        return self.output(name, task, sample, variant).state if stimulus is OK else stimulus
 
     def output(self, name: str, task: str, sample: Sample, variant: str) -> Output:
         key = (name, task, sample.id, variant)
@@ -136,16 +166,18 @@ class Outputs(Stage[Output]):
                 request = self._request(model, task, sample, variant, stimulus)
                 state, answer = self._reply(name, model, request)
         except Blocked as blocked:
-            return made(blocked.state, heard=heard)
+            is_refused = task == "classify" and blocked.state.cause == "refused"
+            return made(blocked.state, label=UNPARSED if is_refused else None, heard=heard)
         label = self._label(state, answer) if task == "classify" else None
         speech = answer.audio if state is OK and task == "respond" and model.speaks else None
-        return made(state, answer.text or None, label, speech, answer.truncated, heard)
+        text = None if answer.problem == "server_error" else answer.text or None
+        return made(state, text, label, speech, answer.truncated, heard, answer.reasoning or None)
 
     def _label(self, state: State, answer: Answer) -> str | None:
         if state is OK:
             return parse_label(answer.text, self._materials.categories)
         # A refusal is scored wrong, or a model could raise its accuracy by declining.
-        return None if answer.problem == "malformed" else UNPARSED
+        return None if answer.problem in ("malformed", "server_error") else UNPARSED
 
     def _stimulus(self, sample: Sample, task: str, variant: str) -> Part:
         artifact = self._artifacts.artifact(sample, task, variant)
@@ -172,7 +204,10 @@ class Outputs(Stage[Output]):
             if want_audio and dialect.speaks_when_asked:
                 template += " {ask_for_speech}"
                 values["ask_for_speech"] = self._study.prompts.ask_for_speech
-        return Request(task, fill(template, values), want_audio)
+            hears = isinstance(stimulus, Media) and stimulus.kind == "audio"
+            if model.engine.needs_audio and not (hears or want_audio):
+                raise Blocked(UNSUPPORTED)
+        return Request(task, fill(template, values), want_audio, model.request_options)
 
     def _reply(self, name: str, model: Model, request: Request) -> tuple[State, Answer]:
         def fault(answer: Answer) -> str | None:

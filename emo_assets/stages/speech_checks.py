@@ -1,16 +1,17 @@
-"""Speech checks: whether Whisper can make out each stimulus and each spoken reply."""
+"""Speech checks: whether each stimulus and spoken reply is whole, and Whisper can make it out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from emo_assets.audio import load_clip
-from emo_assets.calls.state import OK, WAITING, Blocked, State
+from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging import speech_faults
 from emo_assets.records import Media, Part, Sample, digest
 from emo_assets.stages.artifacts import Artifacts
 from emo_assets.stages.outputs import Outputs
-from emo_assets.stages.stage import Asset, Details, Row, Stage, Target, cell_row
+from emo_assets.stages.stage import Asset, Details, Probe, Row, Stage, Target, cell_row
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import VARIANTS
 
@@ -42,6 +43,7 @@ class SpeechChecks(Stage[SpeechCheck]):
         "model task sample_id variant status audio_path heard character_error_rate:DOUBLE "
         "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN"
     )
+    also_reads = (Artifacts.name, Outputs.name)
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
@@ -62,13 +64,30 @@ class SpeechChecks(Stage[SpeechCheck]):
         return checks
 
     def rows(self, cells: Sequence[SpeechCheck]) -> Iterator[Row]:
-        for cell in cells:
+        for cell in cells if self._study.intelligibility else self._unheard():
             about = {"model": cell.speaker, "task": cell.task, "heard": cell.heard}
             path = cell.audio and cell.audio.path
             yield cell_row(cell) | about | {"audio_path": path} | self._measures(cell)
 
     def details(self, cells: Sequence[SpeechCheck]) -> Details:
         return {f"heard from {cell.speaker}, {cell.task}": cell.heard for cell in cells}
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        if self._study.intelligibility:
+            spoken = (s for v in self._study.variants for s in self._spoken(sample, v))
+            speech = next((part for _, _, _, part, _ in spoken if isinstance(part, Media)), None)
+            yield Probe(_OWNER, "speech in, text out", partial(self._probe, sample, speech))
+
+    def _probe(self, sample: Sample, speech: Media | None) -> State:
+        if speech is None:
+            return impossible("no_stimulus", "there is no speech yet. Try a model that hears too.")
+        return self._heard(SpeechCheck(STIMULUS, "", sample, "", OK), speech).state
+
+    def _unheard(self) -> Iterator[SpeechCheck]:
+        """Without Whisper there is no work, and so no asset, but the signal is still measured."""
+        for sample in self._materials.samples.values():
+            for variant in self._study.variants:
+                yield from self.cells(Target(self.name), sample, variant, write=False)
 
     def _spoken(
         self, sample: Sample, variant: str
@@ -82,7 +101,8 @@ class SpeechChecks(Stage[SpeechCheck]):
             yield name, "respond", output.state, output.audio, output.text or ""
 
     def _heard(self, check: SpeechCheck, speech: Media) -> SpeechCheck:
-        assert self._study.intelligibility
+        if not self._study.intelligibility:
+            return check
         try:
             [heard] = transcribe(self._answers, _OWNER, self._study.intelligibility, [speech])
         except Blocked as blocked:
@@ -90,16 +110,18 @@ class SpeechChecks(Stage[SpeechCheck]):
         return replace(check, heard=heard)
 
     def _measures(self, check: SpeechCheck) -> Row:
-        if (speech := check.audio) is None or check.heard is None:
+        if (speech := check.audio) is None:
             return {}
         signal = self._materials.store.derive(
             digest("signal", speech.sha256),
             lambda: speech_faults.signal_faults(load_clip(speech.path)),
         )
-        return signal | {
-            "character_error_rate": speech_faults.character_error_rate(check.text, check.heard),
-            "stops_early": speech_faults.stops_early(check.text, check.heard, speech.seconds or 0),
-        }
+        is_cut = speech_faults.stops_early(check.text, check.heard or "", speech.seconds or 0)
+        measures = signal | {"stops_early": is_cut}
+        if check.heard is not None:
+            rate = speech_faults.character_error_rate(check.text, check.heard)
+            measures["character_error_rate"] = rate
+        return measures
 
 
 def _speakers(study: Study) -> list[str]:

@@ -1,7 +1,7 @@
 """What a stage must say of itself. The grid, the plan, the tables and Dagster ask nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
@@ -47,6 +47,16 @@ class Slot(NamedTuple):
     target: Target
     sample_id: str
     variant: str
+
+
+class Probe(NamedTuple):
+    """One thing that `emo try` proves."""
+
+    # A model's or a judge's name, `tts` or `intelligibility`.
+    entry: str
+    about: str
+    # Puts its calls to the answers, as `Stage.cells` does.
+    look: Callable[[], State]
 
 
 class Cell(Protocol):
@@ -95,6 +105,8 @@ class Stage(ABC, Generic[CellT]):
     columns: ClassVar[str]
     # A SELECT of the `result_key`s that the tables hold as done, for a stage worth warning about.
     published: ClassVar[str | None] = None
+    # The stages that its rows come from when it has no asset of its own.
+    also_reads: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, materials: Materials) -> None:
         self._materials = materials
@@ -126,6 +138,10 @@ class Stage(ABC, Generic[CellT]):
 
     def notices(self, cells: Sequence[CellT]) -> Iterator[str]:
         """What the user should be told of the whole study's cells."""
+        return iter(())
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        """The fewest calls that prove its entries, once the stages before it have had theirs."""
         return iter(())
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from emo_assets.calls.call import Answer, Call
 from emo_assets.calls.state import OK, Blocked, State
@@ -17,6 +18,7 @@ from emo_assets.stages.stage import (
     Asset,
     Details,
     Materials,
+    Probe,
     Row,
     Stage,
     Target,
@@ -146,6 +148,18 @@ class Verdicts(Stage[Verdict]):
         for name, judge in self._study.active_judges.items():
             if not self._study.pairs(judge):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        for name, judge in self._study.active_judges.items():
+            variant, comparison = self.comparisons.any_ready(judge, sample)
+            about = f"{judge.modality} in, a verdict out ({' against '.join(comparison.models)})"
+            yield Probe(name, about, partial(self._probe, name, sample, variant, comparison))
+
+    def _probe(self, name: str, sample: Sample, variant: str, comparison: Comparison) -> State:
+        first, second, state, _ = _orders(comparison)[0]
+        modality = self._study.judges[name].modality
+        verdict = Verdict(name, modality, sample, variant, first, second, (), state)
+        return self._ruled(name, verdict).state if state is OK else state
 
     def _ruled(self, name: str, verdict: Verdict) -> Verdict:
         judge = self._study.judges[name]

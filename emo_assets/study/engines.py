@@ -2,7 +2,7 @@
 
 from datetime import time
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -15,6 +15,9 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Price = Annotated[float, Field(ge=0)]
 Voices = Annotated[list[str], Field(min_length=1)]
+_GOOGLE = "generativelanguage.googleapis.com"
+
+_LATER_SETTINGS = {"shared_with_server", "whole_dialogue", "template_options"}
 
 
 class Engine(Settings):
@@ -30,13 +33,21 @@ class Engine(Settings):
         values = {name: getattr(self, name) for name in ("kind", "revision", *self.DECISIVE)}
         return digest({name: value for name, value in values.items() if value})
 
-    @property
-    def settings_digest(self) -> str:
-        return digest(self.model_dump(mode="json"))
+    def digest_of_settings(self, without: set[str] | None = None) -> str:
+        """Stored stops and rejections name this, so a later setting counts only once it is set."""
+        return digest(_without_unset(self.model_dump(mode="json", exclude=without)))
 
     @property
     def description(self) -> str:
         return f"{self.model} ({self.kind})" if hasattr(self, "model") else self.kind
+
+
+def _without_unset(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _without_unset(value) if name == "storage" and value else value
+        for name, value in settings.items()
+        if value or name not in _LATER_SETTINGS
+    }
 
 
 class Prices(Settings):
@@ -48,7 +59,10 @@ class Prices(Settings):
     audio_out: Price = 0
     per_call: Price = 0
 
-    def of(self, usage: Usage) -> float:
+    def of(self, usage: Usage) -> float | None:
+        """None when tokens have a price and were not reported."""
+        if not usage.is_reported and any(getattr(self, name) for name in vars(usage)):
+            return self.per_call or None
         per_million = sum(count * getattr(self, name) for name, count in vars(usage).items())
         return self.per_call + per_million / 1e6
 
@@ -111,15 +125,14 @@ class Endpoint(Metered):
     @property
     def key_variable(self) -> str | None:
         """A maker's usual variable is used for that maker's host alone."""
-        usual = {
-            "api.openai.com": "OPENAI_API_KEY",
-            "generativelanguage.googleapis.com": "GEMINI_API_KEY",
-        }
+        usual = {"api.openai.com": "OPENAI_API_KEY", _GOOGLE: "GEMINI_API_KEY"}
         return self.api_key_env or usual.get(urlsplit(self.base_url).hostname or "")
 
     @property
     def quota_key(self) -> str:
-        return digest(self.quota_name or self.base_url)
+        # Google counts each model's calls apart.
+        is_per_model = urlsplit(self.base_url).hostname == _GOOGLE
+        return digest(self.quota_name or self.base_url + (self.model if is_per_model else ""))
 
 
 class MediaStorage(Settings):
@@ -130,6 +143,7 @@ class MediaStorage(Settings):
     region: str = "us-east-1"
     access_key_env: str = "AWS_ACCESS_KEY_ID"
     secret_key_env: str = "AWS_SECRET_ACCESS_KEY"
+    shared_with_server: bool = False
 
 
 class ChatEndpoint(Endpoint):
@@ -154,6 +168,11 @@ class ChatEndpoint(Endpoint):
             raise ValueError("omniserve takes media by URL. Add `storage = {bucket = ...}`.")
         return self
 
+    @property
+    def needs_audio(self) -> bool:
+        """OpenAI's audio models refuse a request that has no speech in or out."""
+        return self.model.startswith("gpt-audio")
+
 
 class SpeechEndpoint(Endpoint):
     DECISIVE = ("model", "params")
@@ -169,6 +188,7 @@ class GeminiSpeech(Endpoint):
     base_url: str = "https://generativelanguage.googleapis.com/v1beta"
     model: str = "gemini-3.8-flash-tts"
     voices: Voices = ["Kore", "Puck"]
+    whole_dialogue: bool = False
 
 
 class Custom(Metered):
@@ -195,10 +215,12 @@ class Local(Engine):
 
 
 class Transformers(Local):
-    DECISIVE = (*Local.DECISIVE, "processor_params")
+    DECISIVE = (*Local.DECISIVE, "processor_params", "template_options")
 
     kind: Literal["transformers"]
     processor_params: dict[str, JsonValue] = {}
+    template_options: dict[str, JsonValue] = {}
+    max_audio_seconds: Positive | None = None
     batch_size: Count = 24
 
 

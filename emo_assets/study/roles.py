@@ -10,9 +10,11 @@ from emo_assets.study.engines import (
     Custom,
     Ears,
     Embedding,
+    Imported,
     JudgeEngine,
     LongerWins,
     ModelEngine,
+    Omni,
     Transformers,
     Voice,
 )
@@ -25,6 +27,7 @@ _SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
 class Role(Settings):
     enabled: bool = True
     ears: Ears | None = None
+    system: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -35,6 +38,10 @@ class Role(Settings):
         own = set(cls.model_fields) - {"engine"}
         engine = {key: value for key, value in table.items() if key not in own}
         return {**{key: table[key] for key in own & set(table)}, "engine": engine}
+
+    @property
+    def request_options(self) -> dict[str, Any]:
+        return {"system": self.system} if self.system else {}
 
 
 class Model(Role):
@@ -50,11 +57,16 @@ class Model(Role):
         if self.voice and not self.speaks:
             raise ValueError('has a voice but gives no audio. Add "audio" to outputs.')
         is_local = isinstance(self.engine, Transformers)
-        if is_local and "audio" in self.inputs and not self.ears:
-            raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
         is_mute = isinstance(self.engine, ChatEndpoint) and self.engine.dialect in _SILENT_DIALECTS
         if (is_local or is_mute) and self.speaks and not self.voice:
             raise ValueError('cannot speak by itself. Add voice = "espeak", or drop "audio".')
+        if self.system and isinstance(self.engine, Imported):
+            raise ValueError("imported replies were made without `system`. Remove it.")
+        if self.system and isinstance(self.engine, Omni) and self.speaks and not self.voice:
+            raise ValueError(
+                "speaks only under its maker's own system message. "
+                'Remove `system`, or drop "audio" from outputs.'
+            )
         return self
 
     @property
@@ -95,12 +107,11 @@ class Judge(Role):
         hears = self.modality == "audio"
         if not hears and (self.ears or self.common_voice):
             raise ValueError('ears and common_voice are for speech. Set modality = "audio".')
-        if hears and isinstance(self.engine, Transformers | Embedding) and not self.ears:
+        if hears and isinstance(self.engine, Embedding) and not self.ears:
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
-        is_audio_model = isinstance(self.engine, ChatEndpoint) and self.engine.model.startswith(
-            "gpt-audio"
-        )
-        if is_audio_model and (not hears or self.ears):
+        if self.system and self.is_baseline:
+            raise ValueError("a baseline judge reads no prompt. Remove `system`.")
+        if getattr(self.engine, "needs_audio", False) and (not hears or self.ears):
             raise ValueError("gpt-audio models refuse a request without audio. Use a text model.")
         return self
 

@@ -8,6 +8,7 @@ from emo_assets import bundle
 from emo_assets.imports.verdicts import imported_verdict_files
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid, Survey
+from emo_assets.run.status import unanswered_entries
 from emo_assets.stages.stage import version_of
 
 
@@ -19,6 +20,7 @@ def fingerprint(grid: Grid, survey: Survey) -> str:
         repr(grid.samples),
         [version_of(cells) for cells in survey.values()],
         len(grid.store.answers),
+        unanswered_entries(grid),
         sorted(vote["at"] for vote in grid.store.votes.values()),
         [(path.name, path.stat().st_size) for path in imported_verdict_files(grid.store)],
     )

@@ -8,6 +8,7 @@ from emo_assets.calls.budget import account_of
 from emo_assets.inputs.dialogues import holds_own_label
 from emo_assets.records import HUMAN, transcript
 from emo_assets.run.grid import Grid, Survey, cells_of
+from emo_assets.run.status import unanswered_entries
 from emo_assets.run.votes import vote_verdicts
 from emo_assets.stages import STAGES
 from emo_assets.stages.comparisons import COMMON_VOICE
@@ -76,7 +77,12 @@ def _calls(grid: Grid, survey: Survey) -> Iterator[Row]:
         if prices is None and record["prices"] is not None:
             prices = Prices(**record["prices"])
         about = {"owner": record["owner"], "model": record["account"], "task": record["task"]}
-        yield about | vars(usage) | {"usd": prices and prices.of(usage)}
+        tokens = vars(usage) if usage.is_reported else {}
+        yield about | tokens | {"usd": prices and prices.of(usage)}
+
+
+def _unanswered(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return (entry._asdict() for entry in unanswered_entries(grid))
 
 
 def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -104,7 +110,9 @@ RAW_TABLES = {
     "raw.judges": RawTable((), "judge description via_transcript:BOOLEAN", _judges),
     "raw.axis_controls": RawTable((), "judge axis control", _axis_controls),
     **{
-        f"raw.{name}": RawTable((name,), stage.columns, partial(_stage_rows, stage))
+        f"raw.{name}": RawTable(
+            (name, *stage.also_reads), stage.columns, partial(_stage_rows, stage)
+        )
         for name, stage in STAGES.items()
     },
     "raw.votes": RawTable((), Verdicts.columns, _votes),
@@ -116,5 +124,6 @@ RAW_TABLES = {
         "usd:DOUBLE",
         _calls,
     ),
+    "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
     "raw.settings": RawTable((), "audio_situation:BOOLEAN", _settings),
 }

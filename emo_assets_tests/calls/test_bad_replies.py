@@ -24,7 +24,7 @@ def retry_failed(lab):
     [
         (completion(""), ("failed", "empty"), None),
         (completion(None, refusal="못 해요"), ("failed", "refused"), "못 해요"),
-        (Response(b"<html>proxy</html>"), ("failed", "malformed"), "<html>proxy</html>"),
+        (Response({"answer": "?"}), ("failed", "malformed"), '{"answer": "?"}'),
         (error(400, "too big"), ("failed", "rejected"), None),
         (completion("말"), ("no_audio", "no_audio"), "말"),
         (completion("말", wav_of(np.zeros(9000))), ("no_audio", "silent_audio"), "말"),

@@ -8,6 +8,7 @@ import dagster as dg
 import pytest
 from dagster._core.storage import tags
 from dagster._core.storage.event_log import SqliteEventLogStorage
+from filelock import FileLock
 
 from emo_assets import bundle
 from emo_assets.dagster_private import events, runs
@@ -113,7 +114,12 @@ def test_the_event_log_keeps_its_files_open_and_the_stock_class_reads_them(
 
 
 @pytest.mark.opt_in
-def test_a_celery_worker_knows_dagsters_task():
+def test_a_celery_worker_knows_dagsters_task_and_leaves_a_running_one_alone(tmp_path):
     pytest.importorskip("dagster_celery")
-    app = worker_app({"broker": "memory://", "config_source": {"task_acks_late": True}})
-    assert "execute_plan" in app.tasks and app.conf.task_acks_late
+    from celery.exceptions import Retry
+
+    config = {"broker": "memory://", "config_source": {"task_acks_late": True}}
+    app = worker_app(config, lambda task_id: FileLock(tmp_path / "step"))
+    assert app.conf.task_acks_late
+    with FileLock(tmp_path / "step"), pytest.raises(Retry):
+        app.tasks["execute_plan"].run({}, {})

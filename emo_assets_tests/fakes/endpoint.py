@@ -31,6 +31,8 @@ class Response:
     headers: dict = field(default_factory=dict)
     # Promise the whole body, send this many bytes, and hang up.
     cut_at: int | None = None
+    # Send the body a byte at a time, with this many seconds between.
+    drip: float = 0
 
 
 @dataclass
@@ -46,7 +48,7 @@ class Call:
 
     @property
     def parts(self):
-        content = self.body["messages"][0]["content"] if "messages" in self.body else []
+        content = self.body["messages"][-1]["content"] if "messages" in self.body else []
         return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
     @property
@@ -107,6 +109,15 @@ def error(status, code="", **headers):
     return Response({"error": {"code": code, "message": code}}, status, headers)
 
 
+def _as_openai_refuses(call):
+    has_audio = call.sounds or "audio" in call.body.get("modalities", [])
+    if "tools" in call.body and not has_audio and call.body.get("reasoning_effort") != "none":
+        return "This model takes no function tools here while it reasons."
+    if call.model.startswith("gpt-audio") and not has_audio:
+        return "This model requires that either input content or output modality contain audio."
+    return None
+
+
 class Endpoint:
     def __init__(self, latency=0.0, keep_calls=True):
         self.latency = latency
@@ -149,6 +160,8 @@ class Endpoint:
     def planted(self, call):
         if call.path.endswith("/audio/speech"):
             return Response(self.speak(call.text, 0, json.dumps(call.body)))
+        if refusal := _as_openai_refuses(call):
+            return error(400, refusal)
         if call.task == "judge":
             return self._judge(call)
         if call.task == "classify":
@@ -230,7 +243,11 @@ def _handler(endpoint):
                 self.send_header(name.replace("_", "-"), str(value))
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body[: response.cut_at])
+            for piece in (
+                (bytes([byte]) for byte in body) if response.drip else [body[: response.cut_at]]
+            ):
+                self.wfile.write(piece)
+                time.sleep(response.drip)
             self.close_connection = response.cut_at is not None
 
         def log_message(self, *_):

@@ -5,7 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emo_assets.judging.labels import parse_label
+from emo_assets.providers.reasoning import separate_reasoning
 from emo_assets.study.wording import CATEGORIES
+from emo_assets_tests import cases
+
+
+@pytest.mark.parametrize("case", cases.read("labels.jsonl"), ids=lambda case: case["style"])
+def test_no_reply_is_misread_and_every_plain_one_is_read(case):
+    allowed = [case["right"], "unparsed"] if case.get("may_be_unparsed") else [case["right"]]
+    assert parse_label(separate_reasoning(case["reply"]).answer, CATEGORIES) in allowed
 
 
 @pytest.mark.parametrize(
@@ -25,7 +33,11 @@ from emo_assets.study.wording import CATEGORIES
         ("슬픔보다는 한에 가깝습니다", "한"),
         ("기쁨\n\n슬픔도 조금 보이지만 작습니다.", "기쁨"),
         ("슬픔과 분노가 보이지만 정답은 한입니다", "한"),
-        ("<think>기쁨일까</think>분노", "분노"),
+        ("분노를 느끼지 않습니다. 화자의 감정은 슬픔입니다.", "슬픔"),
+        ("**분노**\n\n기쁨은 아니고, 상대의 감정은 슬픔입니다.", "분노"),
+        ("- 기쁨: 없음\n- 슬픔: 약함\n\n답: 한", "한"),
+        ("슬픔을 감추지 못합니다.", "슬픔"),
+        ("분노를 참을 수 없어 합니다.", "분노"),
         (unicodedata.normalize("NFD", "슬픔"), "슬픔"),
     ],
 )
@@ -45,6 +57,10 @@ def test_finds_the_label_that_a_reply_chooses(reply, label):
         "정답은 슬픔 또는 분노입니다",
         "기쁨, 슬픔, 분노, 중립, 정, 한",
         "슬픔은 아닙니다",
+        "1. 기쁨\n2. 슬픔\n3. 분노",
+        "기쁨\n슬픔",
+        "기쁨이나 슬픔은 느껴지지 않습니다.",
+        "슬픔? 분노?",
     ],
 )
 def test_an_ambiguous_or_label_free_reply_is_unparsed(reply):

@@ -5,8 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emo_assets.judging.verdicts import parse_ruling
+from emo_assets.providers.reasoning import separate_reasoning
+from emo_assets_tests import cases
 
 AXES = ["empathy", "overall"]
+
+
+@pytest.mark.parametrize("case", cases.read("verdicts.jsonl"), ids=lambda case: case["style"])
+def test_no_reply_is_misread_and_every_plain_one_is_read(case):
+    axes = ["empathy", "naturalness", "context", "overall"]
+    ruling = parse_ruling(separate_reasoning(case["reply"]).answer, axes)
+    allowed = [case["right"], None] if case.get("may_be_unparsed") else [case["right"]]
+    assert (ruling and ruling.choices) in allowed
 
 
 @pytest.mark.parametrize(
@@ -15,7 +25,7 @@ AXES = ["empathy", "overall"]
         '{"empathy": "1", "overall": "tie"}',
         'Here it is:\n```json\n{"Empathy": 1, "overall": " Tie"}\n```',
         '{"verdict": {"empathy": 1.0, "overall": "tie"}}',
-        '<think>{"empathy": "2", "overall": "2"}</think>{"empathy": "1", "overall": "tie"}',
+        '{"empathy": "1", "overall": "tie", "reply_2": {"empathy": 4, "overall": 4}}',
     ],
 )
 def test_finds_the_object(reply):
@@ -27,6 +37,11 @@ def test_finds_the_object(reply):
     [
         "Reply 1 is better.",
         '{"empathy": "1"}',
+        '{"empathy": "1 or 2", "overall": "1"}',
+        '{"empathy": -1, "overall": 1}',
+        '{"empathy": [1, 2], "overall": 1}',
+        '{"reply_1": {"empathy": 1, "overall": 1}, "reply_2": {"empathy": 1, "overall": 1}}',
+        '[{"empathy": 1, "overall": 1}, {"empathy": 4, "overall": 5}]',
         '{"empathy": "1", "overall": "both"}',
         '{"empathy": true, "overall": "1"}',
         '{"empathy": "1", "overall": "1"',

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from emo_assets_tests import cases
 from emo_assets_tests.fakes.endpoint import Response, b64, completion, event_stream, noise, wav_of
 
 PCM = noise("pcm", 0.2)
@@ -70,6 +71,7 @@ def test_kanana_takes_bare_base64_and_streams_raw_pcm(lab, wrap):
         "modalities": ["text", "audio"],
         "audio": {"voice": "preset_spk_1"},
         "stream": True,
+        "stream_options": {"include_usage": True},
     }
     assert spoken_reply(lab) == ("먹었어요", PCM.tolist(), 24_000)
 
@@ -126,7 +128,7 @@ def test_a_missing_projector_in_llama_server_is_not_retried(lab):
 @pytest.mark.parametrize(
     ("dialect", "modality", "keys"),
     [
-        ("openai", "text", {"tools", "tool_choice"}),
+        ("openai", "text", {"response_format"}),
         ("openai", "audio", {"tools", "tool_choice", "modalities"}),
         ("gemini", "audio", {"tools", "tool_choice"}),
         ("vllm", "text", {"response_format"}),
@@ -192,3 +194,80 @@ def test_openais_key_goes_to_no_other_server(lab, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-alone")
     lab.model("good")
     assert "sk-for" not in str(lab.run()[0].headers)
+
+
+def test_a_header_in_the_first_chunk_alone_gives_the_rate_of_all(lab):
+    stream = (cases.FOLDER / "header-in-first-chunk.sse").read_bytes()
+    words = event_stream(delta(content="네"), done=False).body
+    lab.endpoint.override = lambda call: Response(words + stream)
+    lab.model("good", speaks=True, dialect="kanana", params={"stream_options": False})
+    assert "stream_options" not in lab.run()[0].body
+    _, samples, rate = spoken_reply(lab)
+    assert (len(samples), rate) == (16_000, 8_000)
+
+
+def gemini_says(**candidate):
+    return Response({"candidates": [candidate]})
+
+
+SPOKEN = {"parts": [{"inlineData": {"data": b64(wav_of(PCM))}}]}
+
+
+def test_gemini_speaks_a_whole_dialogue_in_one_call(lab):
+    lab.pool[0]["turns"] = ["하나", "둘", "...", "넷", "끝"]
+    lab.endpoint.override = lambda call: gemini_says(content=SPOKEN)
+    lab.settings["variants"] = ["audio-neutral"]
+    lab.hosted_voice(kind="gemini-tts", whole_dialogue=True)
+    assert lab.plan()["tts"]["calls"] == 1
+    [call] = lab.run()
+    parts = call.body["contents"][0]["parts"]
+    cast = call.body["generationConfig"]["speechConfig"]["multiSpeakerVoiceConfig"]
+    voices = {role["speaker"]: role["voiceConfig"]["voice"] for role in cast["speakerVoiceConfigs"]}
+    said = [(part["text"], voices[part["speech_metadata"]["speaker"]]) for part in parts]
+    assert said == [("하나", "Kore"), ("둘", "Puck"), ("넷", "Puck")]
+    assert lab.states("artifacts") == [("ok", None)]
+
+
+@pytest.mark.parametrize(
+    ("first", "n_calls", "state"),
+    [
+        (gemini_says(finishReason="OTHER"), 2, ("ok", None)),
+        (gemini_says(finishReason="SAFETY"), 1, ("failed", "refused")),
+        (Response({"promptFeedback": {"blockReason": "OTHER"}}), 1, ("failed", "refused")),
+        (gemini_says(content=SPOKEN, finishReason="MAX_TOKENS"), 1, ("failed", "token_limit")),
+    ],
+)
+def test_only_a_safety_reason_makes_geminis_silence_a_refusal(lab, first, n_calls, state):
+    replies = [gemini_says(content=SPOKEN), first]
+    lab.endpoint.override = lambda call: replies.pop()
+    lab.settings["variants"] = ["audio-neutral"]
+    lab.hosted_voice(kind="gemini-tts")
+    assert (len(lab.run()), lab.states("artifacts")) == (n_calls, [state])
+
+
+def test_gpt_audio_is_not_asked_what_it_would_refuse(lab):
+    lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "audio-neutral"]}
+    lab.model("gpt", model="gpt-audio-1.5", speaks=True)
+    assert len(lab.run()) == 3
+    unasked = [(c.task, c.variant) for c in lab.cells("outputs") if c.state.status != "ok"]
+    assert unasked == [("classify", "text-bare")] and ("unsupported", None) in lab.states("outputs")
+
+
+def test_a_system_message_goes_first_and_is_part_of_the_call(lab):
+    model = lab.model("good")
+    lab.judge("faithful", system="Be fair.")
+    asked, *judged = lab.run()
+    assert [message["role"] for message in asked.body["messages"]] == ["user"]
+    assert judged[0].body["messages"][0] == {"role": "system", "content": "Be fair."}
+    model["system"] = "짧게."
+    assert lab.run()[0].body["messages"][0] == {"role": "system", "content": "짧게."}
+
+
+def test_a_server_that_would_cut_a_clip_is_not_sent_it(lab):
+    lab.settings["variants"] = ["audio-neutral"]
+    lab.hosted_voice()
+    lab.endpoint.override = lambda c: Response(wav_of(noise("", 31))) if c.task == "speak" else None
+    lab.model("gemma", model="google/gemma-4-E4B-it", dialect="vllm")
+    lab.model("other", model="google/gemma-4b-like", dialect="vllm")
+    lab.run()
+    assert lab.states("outputs") == [("failed", "too_long"), ("ok", None)]

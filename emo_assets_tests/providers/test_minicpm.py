@@ -4,7 +4,7 @@ import base64
 import importlib
 import io
 from types import SimpleNamespace
-from unittest.mock import MagicMock
+from unittest.mock import DEFAULT, MagicMock
 
 import pytest
 import soundfile
@@ -21,6 +21,7 @@ def loaded(monkeypatch):
     monkeypatch.syspath_prepend(ISOLATED)
     module = importlib.import_module("emo_worker.minicpm_o")
     monkeypatch.setattr(module, "transformers", MagicMock())
+    monkeypatch.setattr(module, "snapshot_download", lambda name, revision: f"cache/{name}")
     adapter = module.Adapter(Omni(kind="minicpm-o", model="m").model_dump() | {"on_gpu": False})
     return adapter, module
 
@@ -59,3 +60,21 @@ def test_sound_goes_in_as_16_khz_samples_and_text_comes_back_alone(loaded, tmp_p
     assert reply == {"text": "슬픔", "truncated": False}
     loading = module.transformers.AutoModel.from_pretrained.call_args.kwargs
     assert loading["trust_remote_code"] and loading["attn_implementation"] == "sdpa"
+
+
+def test_remote_code_that_imports_flash_attention_loads_without_it(loaded, tmp_path):
+    _, module = loaded
+    (remote := tmp_path / "modeling.py").write_text("import torch\nimport flash_attn\n")
+    with pytest.raises(ImportError, match="flash_attn"):
+        module.dynamic_module_utils.check_imports(remote)
+    load = module.transformers.AutoModel.from_pretrained
+    load.side_effect = lambda *_, **__: module.dynamic_module_utils.check_imports(remote) or DEFAULT
+    module.Adapter(Omni(kind="minicpm-o", model="m").model_dump() | {"on_gpu": False})
+    assert load.call_args.args == ("cache/m",)
+
+
+def test_the_text_is_kept_when_speech_fails(loaded):
+    adapter, _ = loaded
+    adapter.model.chat.side_effect = [RuntimeError("no CUDA"), "네"]
+    reply, _ = ask(adapter, [{"type": "text", "text": "안녕"}], want_audio=True)
+    assert reply["text"] == "네" and "audio" not in reply and "CUDA" in reply["no_audio_because"]

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import urllib.parse
 import urllib.request
 
 import boto3
@@ -98,8 +99,21 @@ def test_speech_is_asked_for_in_the_prompt_and_downloaded_at_once(lab, hcx, s3, 
     assert status == "no_audio" or cell.audio.path.read_bytes() == SPEECH
 
 
+def test_omniserve_can_name_an_embedding_after_a_shared_address(lab, hcx, s3):
+    """It makes the whole address one segment of a key, which MinIO limits to 255 bytes."""
+    lab.settings["variants"] = ["audio-neutral"]
+    hcx["storage"]["shared_with_server"] = True
+    address = lab.run()[0].parts[1]["input_audio"]["data"]
+    bucket, _, key = address.removeprefix("s3://").partition("/")
+    stimulus = (lab.data / "artifacts" / "respond" / "x-neutral.wav").read_bytes()
+    assert s3.get_object(Bucket=bucket, Key=key)["Body"].read() == stimulus
+    derived = f"embeddings/{urllib.parse.quote(address, safe='')}.pt"
+    s3.put_object(Bucket=bucket, Key=derived, Body=b"0")
+    assert s3.get_object(Bucket=bucket, Key=derived)["Body"].read() == b"0" and len(derived) < 255
+
+
 def test_doctor_finds_a_missing_bucket(lab, hcx):
-    assert lab.cli("doctor").exit_code == 0
+    assert lab.cli("doctor").exit_code == 0 and "too long" in lab.cli("doctor").stdout
     hcx["storage"]["bucket"] = "absent"
     assert "Create the bucket" in lab.cli("doctor").stdout
 

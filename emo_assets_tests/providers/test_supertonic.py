@@ -29,3 +29,18 @@ def test_without_the_extra_nothing_falls_back_to_another_voice(lab, monkeypatch)
     lab.run()
     assert set(lab.states("artifacts")) == {("pending", None)}
     assert "pip install supertonic" in lab.cli("status").stdout
+
+
+def test_a_character_that_it_lacks_costs_that_dialogue_alone(lab, monkeypatch):
+    def synthesize(text, **_):
+        if "Ã" in text:
+            raise ValueError("Found 1 unsupported character(s)")
+        return np.full((1, 44_100), 0.2), None
+
+    package = MagicMock()
+    package.TTS.return_value.synthesize = synthesize
+    monkeypatch.setitem(sys.modules, "supertonic", package)
+    lab.pool = [{"id": word, "category": "한", "turns": [word, "응"]} for word in ("Ã", "아")]
+    lab.settings |= {"variants": ["audio-emotion"], "tts": {"kind": "supertonic"}}
+    lab.run()
+    assert lab.states("artifacts") == [("failed", "rejected"), ("ok", None)]

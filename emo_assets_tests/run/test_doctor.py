@@ -56,3 +56,18 @@ def test_a_missing_environment_gpu_and_disk(lab, tmp_path, monkeypatch):
     found = problems(lab)
     assert "Run `emo env qwen`" in found and "Free some space" in found
     assert "gpus: 1 no such GPU Set gpus = [0]" in found and "gpus: 0" not in found
+
+
+def test_a_key_that_may_not_list_models_is_not_called_bad(lab):
+    lab.model("good")
+    lab.endpoint.override = lambda call: error(403, "Missing scope for this key: model.read")
+    assert problems(lab).startswith("warning models.good the key may not list models")
+
+
+def test_settings_that_are_known_to_mislead(lab):
+    lab.endpoint.override = lambda c: Response({"data": [{"id": "Qwen2.5-Omni-7B"}]})
+    qwen = lab.model("qwen", speaks=True, model="Qwen2.5-Omni-7B", dialect="vllm-omni")
+    lab.judge("ears", model="Qwen2.5-Omni-7B", dialect="vllm", modality="audio")
+    assert "system message" in problems(lab) and "--interleave-mm-strings" in problems(lab)
+    qwen["system"] = "You are Qwen."
+    assert "system message" not in problems(lab)

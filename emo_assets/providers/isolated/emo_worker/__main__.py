@@ -1,6 +1,7 @@
 """Serves one model over stdin and stdout, a JSON object a line.
 
 In: the settings, then lists of items. Out: {"ready"} or {"fatal"}, then a line per item.
+An item's reply may be {"failed", "detail"}, which costs no restart.
 """
 
 import ctypes
@@ -15,7 +16,7 @@ import traceback
 from typing import Any
 
 ADAPTERS = {
-    "transformers": "chat",
+    "transformers": "by_architecture",
     "whisper": "whisper",
     "embedding": "embedding",
     "qwen-omni": "qwen_omni",

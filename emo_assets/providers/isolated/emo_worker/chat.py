@@ -8,19 +8,31 @@ import torch
 import transformers
 
 from . import prefixes, weights
-from .media import Answers, Item, load_parts
+from .media import Answers, Item, failed, load_parts
 
 VERDICTS = ("1", "2", "tie")
 MAX_NEW_TOKENS = {"classify": 24, "respond": 128}
+_OPENS_REASONING = ("<think>", "[THINK]", "<|channel>", "<|channel|>")
+# The only control tokens that stay in a reply: its reader finds the reasoning by them.
+_MARKS_REASONING = (
+    *_OPENS_REASONING,
+    *("</think>", "[/THINK]", "<channel|>", "<|message|>", "<|start|>", "<|end|>"),
+)
 
 
 class Adapter:
     def __init__(self, settings: dict[str, Any]) -> None:
-        source = {"pretrained_model_name_or_path": settings["model"]}
-        source["revision"] = settings["revision"]
-        config = transformers.AutoConfig.from_pretrained(**source)
-        self.sees = hasattr(config, "vision_config")
-        if self.sees:
+        config = transformers.AutoConfig.from_pretrained(**weights.source_of(settings))
+        self._load(settings, config)
+        self.params = settings["params"]
+        self.processor_params = settings["processor_params"]
+        self.template_options = settings["template_options"]
+        self.control_tokens = self._control_tokens()
+
+    def _load(self, settings: dict[str, Any], config: Any) -> None:
+        source = weights.source_of(settings)
+        self.senses = {"text", "image"} if hasattr(config, "vision_config") else {"text"}
+        if "image" in self.senses:
             self.model = weights.load(transformers.AutoModelForImageTextToText, settings)
             self.processor = transformers.AutoProcessor.from_pretrained(**source)
             self.tokenizer = self.processor.tokenizer
@@ -30,51 +42,76 @@ class Adapter:
         self.tokenizer.padding_side = "left"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         self.shares_prefixes = weights.shares_prefixes(config)
-        self.params = settings["params"]
-        self.processor_params = settings["processor_params"]
-        self.control_tokens = [
-            token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special
-        ]
+
+    def _control_tokens(self) -> dict[int, str]:
+        added = self.tokenizer.added_tokens_decoder
+        return {number: token.content for number, token in added.items() if token.special}
 
     def answer(self, items: list[Item]) -> Answers:
-        def kind(index: int) -> tuple[str, bool]:
-            item = items[index]
-            return item["task"], any(part["type"] == "image" for part in item["parts"])
+        def kind(index: int) -> tuple[str, list[str]]:
+            return items[index]["task"], sorted({part["type"] for part in items[index]["parts"]})
 
-        for (task, has_image), group in groupby(sorted(range(len(items)), key=kind), key=kind):
+        for (task, senses), group in groupby(sorted(range(len(items)), key=kind), key=kind):
             indices = list(group)
             batch = [items[index] for index in indices]
-            replies = self._judge(batch) if task == "judge" else self._generate(batch, has_image)
+            if "audio" in set(senses) - self.senses:
+                fix = 'Add ears = "openai/whisper-small"'
+                replies: Any = [failed(f"this model cannot hear by itself. {fix}.")] * len(batch)
+            elif "image" in set(senses) - self.senses:
+                replies = [failed('this model cannot see. Remove "image" from inputs.')] * len(
+                    batch
+                )
+            else:
+                replies = self._judge(batch) if task == "judge" else self._generate(batch)
             yield from zip(indices, replies, strict=True)
 
-    def _prompt(self, parts: list[dict[str, str]]) -> str:
-        content: Any = [
+    def _messages(self, item: Item, question: str = "") -> list[dict[str, Any]]:
+        parts = [*item["parts"], {"type": "text", "text": question}] if question else item["parts"]
+        messages = [{"role": "user", "content": self._content(parts)}]
+        if system := item["options"].get("system"):
+            content = self._content([{"type": "text", "text": system}])
+            messages.insert(0, {"role": "system", "content": content})
+        return messages
+
+    def _content(self, parts: list[dict[str, str]]) -> Any:
+        content = [
             {"type": "text", "text": self._as_plain_text(part["text"])}
             if part["type"] == "text"
-            else {"type": "image"}
+            else self._media(part)
             for part in parts
         ]
-        if not self.sees:
-            content = "".join(part["text"] for part in content)
+        return "".join(part["text"] for part in content) if self.senses == {"text"} else content
+
+    def _media(self, part: dict[str, str]) -> dict[str, Any]:
+        return {"type": "image"}
+
+    def _prompt(self, item: Item, question: str = "") -> str:
         return self.processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+            self._messages(item, question),
+            add_generation_prompt=True,
+            tokenize=False,
+            **self._options_of_template(),
         )
+
+    def _options_of_template(self) -> dict[str, Any]:
+        """A processor takes any word that its template lacks for an option of its own."""
+        template = str(getattr(self.processor, "chat_template", ""))
+        default = {"enable_thinking": False} if "enable_thinking" in template else {}
+        return default | self.template_options
 
     def _as_plain_text(self, text: str) -> str:
         """Break up anything in a dialogue or reply that the tokenizer would obey."""
-        for token in self.control_tokens:
+        for token in self.control_tokens.values():
             text = text.replace(token, f"{token[0]} {token[1:]}")
         return text
 
     def _tokens(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False)
 
-    def _generate(self, items: list[Item], has_image: bool) -> list[dict[str, Any]]:
-        if has_image and not self.sees:
-            raise ValueError('this model cannot see. Remove "image" from its inputs.')
+    def _generate(self, items: list[Item]) -> Any:
         options = self._options(items[0]["task"])
-        prompts = [self._prompt(item["parts"]) for item in items]
-        if has_image:
+        prompts = [self._prompt(item) for item in items]
+        if any(part["type"] == "image" for part in items[0]["parts"]):
             inputs = self.processor(
                 text=prompts,
                 images=[load_parts(item, "image") for item in items],
@@ -85,11 +122,17 @@ class Adapter:
             ).to(self.model.device, self.model.dtype)
         else:
             inputs = self._text_inputs([self._tokens(prompt) for prompt in prompts], options)
-        torch.manual_seed(items[0]["seed"])
+        return self._continue(inputs, options, items[0]["seed"])
+
+    def _continue(self, inputs: Any, options: dict[str, Any], seed: int) -> list[dict[str, Any]]:
+        torch.manual_seed(seed)
         output = self.model.generate(**inputs, **options, pad_token_id=self.tokenizer.pad_token_id)
-        rows = output[:, inputs["input_ids"].shape[1] :].tolist()
-        prompt_sizes = inputs["attention_mask"].sum(dim=1).tolist()
-        return [self._reply(row, size) for row, size in zip(rows, prompt_sizes, strict=True)]
+        width = inputs["input_ids"].shape[1]
+        sizes = inputs["attention_mask"].sum(dim=1).tolist()
+        return [
+            self._reply(row[:width], row[width:], size)
+            for row, size in zip(output.tolist(), sizes, strict=True)
+        ]
 
     def _options(self, task: str) -> dict[str, Any]:
         """`params` may hold a table for each task, which overrides the rest."""
@@ -105,37 +148,57 @@ class Adapter:
             inputs["past_key_values"] = prefixes.shared_cache(self.model, [p[:-1] for p in prompts])
         return inputs
 
-    def _reply(self, row: list[int], prompt_size: int) -> dict[str, Any]:
+    def _ends(self) -> list[int]:
         configured = self.model.generation_config.eos_token_id
         ends = configured if isinstance(configured, list) else [configured]
-        ends = [*ends, self.tokenizer.eos_token_id, self.tokenizer.pad_token_id]
+        return [end for end in (*ends, self.tokenizer.eos_token_id) if end is not None]
+
+    def _reply(self, prompt: list[int], row: list[int], prompt_size: int) -> dict[str, Any]:
+        ends = [*self._ends(), self.tokenizer.pad_token_id]
         size = next((index for index, token in enumerate(row) if token in ends), len(row))
+        kept = [t for t in row[:size] if self.control_tokens.get(t) in (None, *_MARKS_REASONING)]
+        # The token limit can fall inside a Hangul syllable's bytes.
+        text = self.tokenizer.decode(kept).rstrip("\ufffd")
         return {
-            # The token limit can fall inside a Hangul syllable's bytes.
-            "text": self.tokenizer.decode(row[:size], skip_special_tokens=True).rstrip("\ufffd"),
+            "text": f"<think>{text}" if self._ends_in_reasoning(prompt) else text,
             "truncated": size == len(row),
             "usage": {"text_in": prompt_size, "text_out": size},
         }
 
-    def _judge(self, items: list[Item]) -> Any:
-        # Some tokenizers open each of the three answers with the same space token.
+    def _ends_in_reasoning(self, tokens: list[int]) -> bool:
+        return self.tokenizer.decode(tokens[-12:]).rstrip().endswith(_OPENS_REASONING)
+
+    def _verdict_tokens(self) -> tuple[list[int], list[int]]:
+        """What all three answers begin with, such as a space, and then the token of each."""
         spellings = [self._tokens(verdict) for verdict in VERDICTS]
         lead = spellings[0][:1] if len({spelling[0] for spelling in spellings}) == 1 else []
-        candidates = [spelling[len(lead)] for spelling in spellings]
+        return lead, [spelling[len(lead)] for spelling in spellings]
+
+    def _judge(self, items: list[Item]) -> Any:
+        lead, _ = self._verdict_tokens()
         groups = [
             [
-                self._tokens(self._prompt([*item["parts"], {"type": "text", "text": question}]))
-                + lead
+                self._tokens(self._prompt(item, question)) + lead
                 for question in item["options"]["questions"].values()
             ]
             for item in items
         ]
         score = prefixes.shared_logits if self.shares_prefixes else prefixes.separate_logits
-        for item, logits in zip(items, score(self.model, groups), strict=True):
-            by_axis = dict(zip(item["options"]["questions"], logits[:, candidates], strict=True))
-            yield {
-                "text": json.dumps(
-                    {axis: VERDICTS[int(row.argmax())] for axis, row in by_axis.items()}
-                ),
-                "logits": {axis: row.tolist() for axis, row in by_axis.items()},
-            }
+        for item, prompts, logits in zip(items, groups, score(self.model, groups), strict=True):
+            yield self._ruling(item, prompts[0], logits)
+
+    def _ruling(self, item: Item, prompt: list[int], logits: Any) -> dict[str, Any]:
+        """`logits` has a row for each of the item's questions."""
+        if self._ends_in_reasoning(prompt) or self._ends_in_reasoning([int(logits[0].argmax())]):
+            return failed(
+                "this model thinks before it answers, so its first token is no verdict. "
+                "Switch that off in template_options, or serve it as an endpoint."
+            )
+        _, candidates = self._verdict_tokens()
+        by_axis = dict(zip(item["options"]["questions"], logits[:, candidates], strict=True))
+        return {
+            "text": json.dumps(
+                {axis: VERDICTS[int(row.argmax())] for axis, row in by_axis.items()}
+            ),
+            "logits": {axis: row.tolist() for axis, row in by_axis.items()},
+        }

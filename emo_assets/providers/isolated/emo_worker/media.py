@@ -36,3 +36,8 @@ def encode_speech(waveform: Any, rate: int) -> str:
     buffer = io.BytesIO()
     soundfile.write(buffer, np.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
     return base64.b64encode(buffer.getvalue()).decode()
+
+
+def failed(detail: str, cause: str = "rejected") -> dict[str, Any]:
+    """In place of a reply, for an item that this model cannot take."""
+    return {"failed": cause, "detail": detail}

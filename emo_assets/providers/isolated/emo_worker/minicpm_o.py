@@ -1,26 +1,46 @@
 """MiniCPM-o 2.6, through its own remote code on transformers 4.44."""
 
+import traceback
+from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import transformers
+from huggingface_hub import snapshot_download
+from transformers import dynamic_module_utils
 
 from . import weights
 from .media import Answers, Item, encode_speech, load_part
 
 
+def _without_flash_attention() -> Any:
+    """transformers demands every import of the remote code, though sdpa never runs this one."""
+    imports_of = dynamic_module_utils.get_imports
+    return patch.object(
+        dynamic_module_utils,
+        "get_imports",
+        lambda file: [name for name in imports_of(file) if name != "flash_attn"],
+    )
+
+
 class Adapter:
     def __init__(self, settings: dict[str, Any]) -> None:
-        source = {"revision": settings["revision"], "trust_remote_code": True}
-        device = weights.device_of(settings)
-        model = transformers.AutoModel.from_pretrained(
-            settings["model"],
-            attn_implementation="sdpa",
-            torch_dtype=weights.dtype_of(settings),
-            **source,
-        )
-        self.model = model.eval().to(device)
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(settings["model"], **source)
+        # A folder, so that `revision` also covers the files that the remote code fetches by itself.
+        folder = settings["model"]
+        if not Path(folder).is_dir():
+            folder = snapshot_download(folder, revision=settings["revision"])
+        with _without_flash_attention():
+            model = transformers.AutoModel.from_pretrained(
+                folder,
+                attn_implementation="sdpa",
+                torch_dtype=weights.dtype_of(settings),
+                trust_remote_code=True,
+            )
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                folder, trust_remote_code=True
+            )
+        self.model = model.eval().to(weights.device_of(settings))
         self.speaker = settings["speaker"]
         self.can_speak = False
         # Its `sampling=False` means beam search, so the maker's speech examples are the default.
@@ -30,10 +50,22 @@ class Adapter:
     def answer(self, items: list[Item]) -> Answers:
         # One at a time: a batched call never speaks.
         for index, item in enumerate(items):
-            yield index, self._answer(item)
+            try:
+                reply = self._answer(item)
+            except Exception as error:
+                if not item["want_audio"]:
+                    raise
+                # The text alone is kept, as `no_audio`. A fault that is not the speech's recurs.
+                traceback.print_exc()
+                reply = self._answer(item | {"want_audio": False}) | {
+                    "no_audio_because": repr(error)
+                }
+            yield index, reply
 
     def _answer(self, item: Item) -> dict[str, Any]:
         messages = [{"role": "user", "content": [load_part(part) for part in item["parts"]]}]
+        if system := item["options"].get("system"):
+            messages.insert(0, {"role": "system", "content": [system]})
         speech = {}
         if item["want_audio"]:
             messages.insert(0, self._voice_prompt(item["options"].get("voice") or self.speaker))

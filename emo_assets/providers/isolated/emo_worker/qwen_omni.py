@@ -6,7 +6,7 @@ import torch
 import transformers
 
 from . import weights
-from .media import Answers, Item, encode_speech, load_parts
+from .media import HEARING_RATE, Answers, Item, encode_speech, failed, load_parts
 
 # The talker was trained on this exact system prompt, so instructions go in the user turn.
 SYSTEM_PROMPT = (
@@ -37,6 +37,9 @@ class Adapter:
             yield index, self._answer(item)
 
     def _answer(self, item: Item) -> dict[str, Any]:
+        hears = self.processor.feature_extractor.n_samples
+        if any(len(clip) > hears for clip in load_parts(item, "audio")):
+            return failed(f"this model hears {hears / HEARING_RATE:g} s of audio", "too_long")
         inputs = self._inputs(item)
         torch.manual_seed(item["seed"])
         reply: dict[str, Any] = {}
@@ -71,8 +74,9 @@ class Adapter:
             part if part["type"] == "text" else {"type": part["type"], part["type"]: part["path"]}
             for part in item["parts"]
         ]
+        system = item["options"].get("system") or SYSTEM_PROMPT
         messages = [
-            {"role": "system", "content": [{"type": "text", "text": SYSTEM_PROMPT}]},
+            {"role": "system", "content": [{"type": "text", "text": system}]},
             {"role": "user", "content": content},
         ]
         text = self.processor.apply_chat_template(

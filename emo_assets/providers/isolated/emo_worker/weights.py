@@ -16,12 +16,14 @@ def dtype_of(settings: dict[str, Any]) -> Any:
     return getattr(torch, settings["dtype"] or ("bfloat16" if settings["on_gpu"] else "float32"))
 
 
+def source_of(settings: dict[str, Any]) -> dict[str, Any]:
+    return {"pretrained_model_name_or_path": settings["model"], "revision": settings["revision"]}
+
+
 def load(model_class: Any, settings: dict[str, Any]) -> Any:
     device = device_of(settings)
     torch.set_grad_enabled(False)
-    model = model_class.from_pretrained(
-        settings["model"], revision=settings["revision"], dtype=dtype_of(settings)
-    )
+    model = model_class.from_pretrained(**source_of(settings), dtype=dtype_of(settings))
     model = model.to(device).eval()
     if device == "cpu" and model.dtype == torch.float32 and torch.backends.mkldnn.is_available():
         for module in model.modules():

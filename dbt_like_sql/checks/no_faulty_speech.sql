@@ -1,0 +1,5 @@
+-- Speech that is too short for its text, mostly silent or clipped.
+-- warns: speech_checks
+SELECT model, task, sample_id, variant, stops_early, is_mostly_silent, is_clipped
+FROM main.speech_checks
+WHERE stops_early OR is_mostly_silent OR is_clipped

@@ -1,0 +1,110 @@
+"""One request to an endpoint, with its reply left unparsed and its failures told apart."""
+
+import json
+import os
+import queue
+import ssl
+import threading
+import time
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from emo_assets.providers.base import Provider
+from emo_assets.providers.hidden_errors import hidden_error
+from emo_assets.providers.http_errors import interpret, interpret_transport
+from emo_assets.providers.secrets import read_secret, redact
+from emo_assets.study.engines import Endpoint
+
+_CONNECT_SECONDS = 20
+_OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+_loading_certificates = threading.Lock()
+
+Received = tuple[httpx2.Response, bytes]
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Shared, since loading the certificates for every lane would delay the first calls."""
+    return httpx2.create_ssl_context()
+
+
+def new_client(**options: Any) -> httpx2.Client:
+    with _loading_certificates:
+        return httpx2.Client(verify=_tls(), **options)
+
+
+def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Received:
+    """A POST, or without `body` a GET, that takes at most `seconds` in all.
+
+    httpx bounds only each wait for a byte, so the request gets a thread that can be left behind.
+    """
+    deadline = time.monotonic() + seconds
+    timeout = httpx2.Timeout(seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
+    outcome: queue.SimpleQueue[Received | Exception] = queue.SimpleQueue()
+
+    def request() -> None:
+        try:
+            method = "GET" if body is None else "POST"
+            with client.stream(method, url, json=body, timeout=timeout) as response:
+                chunks = []
+                for chunk in response.iter_bytes():
+                    if time.monotonic() > deadline:
+                        return
+                    chunks.append(chunk)
+            outcome.put((response, b"".join(chunks)))
+        except Exception as error:
+            outcome.put(error)
+
+    threading.Thread(target=request, daemon=True).start()
+    try:
+        received = outcome.get(timeout=seconds)
+    except queue.Empty:
+        raise httpx2.ReadTimeout("the whole call took too long") from None
+    if isinstance(received, Exception):
+        raise received
+    return received
+
+
+class HttpProvider(Provider):
+    def __init__(self, endpoint: Endpoint, key_header: str | None = None) -> None:
+        """The key is sent as a bearer token, or else in `key_header`."""
+        super().__init__(endpoint.params)
+        self._base_url = endpoint.base_url
+        self._timeout = endpoint.timeout
+        self._key = read_secret(endpoint.key_variable) if endpoint.key_variable else None
+        if key_header:
+            headers = {key_header: self._key} if self._key else {}
+        else:
+            # Some servers want the header, whatever is in it.
+            headers = {"Authorization": f"Bearer {self._key or 'none'}"}
+        if urlsplit(endpoint.base_url).hostname == "api.openai.com":
+            headers |= {h: os.environ[v] for h, v in _OPENAI_ACCOUNT.items() if os.environ.get(v)}
+        # A redirect to another host loses a bearer token, but would carry any other header.
+        self.client = new_client(headers=headers, follow_redirects=not key_header)
+
+    def send(self, path: str, body: object = None, wants_sound: bool = False) -> bytes:
+        try:
+            response, content = fetch(self.client, self._base_url + path, body, self._timeout)
+        except httpx2.RequestError as error:
+            raise interpret_transport(error) from None
+        content = redact(content, self._key)
+        if not response.is_success:
+            raise interpret(response.status_code, response.headers, content, self._key)
+        if error_in_reply := hidden_error(content, wants_sound):
+            status, words = error_in_reply
+            raise interpret(status, response.headers, words, self._key, response.status_code)
+        return content
+
+    def model_cards(self) -> dict[str, dict[str, Any]]:
+        """What the endpoint says that it serves, by name. Asking costs no call."""
+        try:
+            listed = json.loads(self.send("/models"))["data"]
+            return {card["id"].removeprefix("models/"): card for card in listed}
+        except (ValueError, LookupError, TypeError):
+            return {}
+
+    def close(self) -> None:
+        self.client.close()
