@@ -1,1 +1,20 @@
-"""Measure how omni-modal models understand and answer Korean emotion."""
+"""Measures how omni-modal models understand and answer Korean emotion."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import dagster
+
+__all__ = ["dagster_definitions"]
+
+
+def dagster_definitions(study: str | Path, prefix: str | None = None) -> "dagster.Definitions":
+    """The assets, checks, sensors and schedules of a study file, to merge with your own.
+
+    With `prefix`, every key and name begins with it, so that several studies can share a project.
+    """
+    from emo_assets.defs.factory import guest_definitions
+    from emo_assets.study.load import load_study
+
+    return guest_definitions(load_study(Path(study)), prefix)

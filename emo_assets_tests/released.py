@@ -43,7 +43,7 @@ def every_kind_of_call(lab):
         "minicpm": local | {"kind": "minicpm-o"},
     }
     checked = {"controls": True, "control_share": 0.3, "pairs": [["good", "weak"]]}
-    lab.judge("faithful", **checked)
+    lab.judge("faithful", structured="schema", **checked)
     lab.judge("listener", model="faithful", modality="audio", common_voice=True, **checked)
     lab.settings["judges"] |= {
         "logits": local | {"kind": "transformers", "pairs": [["good", "human"]]},

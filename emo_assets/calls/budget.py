@@ -16,9 +16,12 @@ def account_of(engine: Engine) -> str:
     return getattr(engine, "model", None) or getattr(engine, "provider", engine.kind)
 
 
-def out_of_calls(quota: Quota) -> Stopped:
-    detail = f"its {quota.limits.daily_calls} calls for today are used"
-    return Stopped("quota", detail, quota.next_reset())
+class OutOfCalls(Stopped):
+    """By our own count, which holds even though calls that were counted are still answered."""
+
+    def __init__(self, quota: Quota) -> None:
+        detail = f"its {quota.limits.daily_calls} calls for today are used"
+        super().__init__("quota", detail, quota.next_reset())
 
 
 class Budget:
@@ -53,7 +56,7 @@ class Budget:
         self._reserve_money()
         if not self.quota.take():
             self.end_call(None)
-            raise out_of_calls(self.quota)
+            raise OutOfCalls(self.quota)
 
     def end_call(self, record: Record | None) -> None:
         if self._limits.spending_cap is not None:

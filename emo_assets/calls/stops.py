@@ -3,6 +3,7 @@
 import time
 from datetime import datetime
 
+from emo_assets.calls.budget import OutOfCalls
 from emo_assets.calls.call import Call
 from emo_assets.calls.progress import say
 from emo_assets.providers.base import Stopped
@@ -14,6 +15,7 @@ from emo_assets.study.engines import Engine
 def record_stop(store: Store, call: Call, stop: Stopped) -> None:
     until = stop.until and stop.until.isoformat(timespec="minutes")
     why: Record = {"cause": stop.cause, "detail": str(stop), "until": until}
+    why["is_counted"] = isinstance(stop, OutOfCalls)
     store.add("stop", owner=call.owner, settings=call.engine.digest_of_settings(), **why)
     say(f"{call.owner} stopped: {stop}")
 
@@ -26,6 +28,8 @@ def standing_stop(store: Store, owner: str, engine: Engine) -> Record | None:
         return None
     if stop["until"] and datetime.fromisoformat(stop["until"]).timestamp() <= time.time():
         return None
+    if stop.get("is_counted"):
+        return stop
     later = (answer for answer in list(store.answers.values()) if answer["at"] > stop["at"])
     return None if any(answer["owner"] == owner for answer in later) else stop
 

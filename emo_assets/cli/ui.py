@@ -1,33 +1,12 @@
 """`emo ui`."""
 
-import contextlib
-import signal
 import socket
-import subprocess
-import sys
 import threading
 
 import click
 
 from emo_assets.cli.options import chosen_study, study_option
 from emo_assets.errors import InputError
-
-_WORKSPACE = """load_from:
-  - python_module:
-      module_name: emo_assets.definitions
-      location_name: emo_assets
-"""
-
-
-def _run_until_stopped(command: list[str]) -> None:
-    # A background job starts with SIGINT ignored, and Dagster would then ignore SIGTERM too.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    with subprocess.Popen(command) as process:
-        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
-        with contextlib.suppress(KeyboardInterrupt):
-            process.wait()
-        process.terminate()
-    click.get_current_context().exit(max(0, process.returncode))
 
 
 @click.command()
@@ -37,7 +16,7 @@ def ui(port: int) -> None:
     """Open the study in the Dagster UI, on this machine only."""
     from emo_assets.listen.files import file_server
     from emo_assets.run.grid import Grid
-    from emo_assets.runtime.instance import prepare_environment
+    from emo_assets.runtime.ui import serve_ui
 
     study = Grid(chosen_study()).study
     # Dagster would start a second daemon on the same instance before it noticed.
@@ -45,8 +24,6 @@ def ui(port: int) -> None:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise InputError(f"--port: {port} is taken. Is the UI already running?") from None
-    workspace = prepare_environment(study) / "workspace.yaml"
-    workspace.write_text(_WORKSPACE)
     try:
         files = file_server(study.data_path, study.files_port)
         threading.Thread(target=files.serve_forever, daemon=True).start()
@@ -54,5 +31,4 @@ def ui(port: int) -> None:
         fix = "links to speech and the report will not work. Set files_port in study.toml."
         click.echo(f"Port {study.files_port} is taken, so {fix}", err=True)
     click.echo(f"Dagster: http://127.0.0.1:{port}", err=True)
-    options = ["-w", str(workspace), "--host", "127.0.0.1", "--port", str(port)]
-    _run_until_stopped([sys.executable, "-m", "dagster", "dev", *options])
+    click.get_current_context().exit(serve_ui(study, port))

@@ -24,3 +24,11 @@ def recorded_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping
         key, dg.DagsterEventType.ASSET_MATERIALIZATION, [DATA_VERSION_TAG]
     )
     return {partition: found[DATA_VERSION_TAG] for partition, found in tags.items()}
+
+
+def latest_check(
+    instance: dg.DagsterInstance, key: dg.AssetCheckKey
+) -> dg.AssetCheckEvaluation | None:
+    """None also when the last run that was to evaluate it did not get that far."""
+    record = instance.get_latest_asset_check_evaluation_record(key)
+    return record.evaluation if record and record.status.value != "PLANNED" else None

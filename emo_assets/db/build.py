@@ -62,7 +62,12 @@ def build(
     shutil.rmtree(aside, ignore_errors=True)
     aside.mkdir(parents=True)
     try:
-        with duckdb.connect(aside / FILE_NAME, config={"memory_limit": _MEMORY_LIMIT}) as db:
+        with duckdb.connect(
+            config={"memory_limit": _MEMORY_LIMIT, "temp_directory": str(aside)}
+        ) as db:
+            # A half-built file is thrown away, and DuckDB misplaces its log if a path holds a "?".
+            no_log = "RECOVERY_MODE no_wal_writes"
+            db.execute(f"ATTACH {literal(aside / FILE_NAME)} AS results ({no_log}); USE results")
             for schema in ("raw", "staging", "intermediate", "meta"):
                 db.execute(f"CREATE SCHEMA {schema}")
             for name, function in functions.items():
@@ -76,6 +81,7 @@ def build(
                 raise CheckFailed(outcomes)
             db.execute("DROP SCHEMA raw CASCADE")
             db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
+            db.execute("CHECKPOINT results")
         # The log of a user's own writes would not match the new file, and would lock everyone out.
         (data_dir / f"{FILE_NAME}.wal").unlink(missing_ok=True)
         (aside / FILE_NAME).replace(data_dir / FILE_NAME)

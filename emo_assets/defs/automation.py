@@ -1,43 +1,104 @@
-"""What Dagster's daemon does unasked: follow the pool, and resume when a quota is back."""
+"""What Dagster's daemon does unasked: follow the store, and resume when a quota is back."""
 
+import time
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 import dagster as dg
 
+from emo_assets.db.results import built_from
+from emo_assets.records import digest
 from emo_assets.run.grid import Grid
-from emo_assets.runtime.keys import JOB_NAME, SKIP_RECORDED_TAG, sync_samples, whole_range
-from emo_assets.runtime.reconcile import fail_dead_runs, has_live_runs, withdraw_stale_greens
+from emo_assets.runtime.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
+from emo_assets.runtime.liveness import fail_dead_runs, live_runs
+from emo_assets.runtime.reconcile import Reconciliation
 from emo_assets.stages.stage import is_settled
+from emo_assets.store.store import written_files
 from emo_assets.study.engines import Metered
 from emo_assets.study.load import load_study
 from emo_assets.study.schema import Study
+from emo_assets.warehouse.fingerprint import fingerprint
 
 # Clocks differ, and a call a moment too early would count against yesterday.
 _AFTER_RESET = timedelta(minutes=5)
+_TICK_SECONDS = 10
+# A stop runs out, and a file may be put in by hand, with nothing in the stamp to show it.
+_LOOK_ANYWAY_SECONDS = 600
+_TABLES_TAG = "emo/tables"
+_UNCHANGED = "Nothing has changed."
+_BUSY = "A run is at work."
 
 
-def follow_study_sensor(study: Study) -> dg.SensorDefinition:
-    @dg.sensor(minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
+def _stamp(instance: dg.DagsterInstance, names: Names, study: Study) -> str:
+    """Changes when a look at every cell could find something new."""
+    files = [study.file, *written_files(study.data_path)]
+    files += [study.path(study.pool)] if study.pool else []
+    return digest(
+        [(file.name, file.stat().st_mtime_ns, file.stat().st_size) for file in files],
+        [(run.run_id, run.status.value) for run in instance.get_runs(limit=10)],
+        list(instance.get_dynamic_partitions(names.samples)),
+        time.time() // _LOOK_ANYWAY_SECONDS,
+    )
+
+
+def follow_study_sensor(names: Names, study: Study) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=names.of("follow_study"),
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
     def follow_study(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        """Gives each sample a partition, and takes the green from those that an edit outdates."""
-        current = load_study(study.file)
-        fail_dead_runs(context.instance, current)
-        files = (current.file, current.path(current.pool or ""))
-        stamp = str([file.stat().st_mtime_ns for file in files])
-        if stamp == context.cursor:
-            return dg.SkipReason("The study and its pool are unchanged.")
+        """Keeps the partitions and their colours equal to the pool and the store."""
+        instance, current = context.instance, load_study(study.file)
+        fail_dead_runs(instance, names, current)
+        if (stamp := _stamp(instance, names, current)) == context.cursor:
+            return dg.SkipReason(_UNCHANGED)
         grid = Grid(current)
-        sync_samples(context.instance, grid)
-        if not has_live_runs(context.instance):
-            withdraw_stale_greens(context.instance, grid, grid.survey())
-            context.update_cursor(stamp)
-        return dg.SkipReason(f"{len(grid.samples)} samples have partitions.")
+        strays = sync_samples(instance, names, grid)
+        removed = f" Removed, as they are not in the pool: {', '.join(strays)}." if strays else ""
+        is_busy = bool(live_runs(instance, names, current))
+        if is_busy or (_has_begun(grid) and not Reconciliation(instance, names, grid).apply()):
+            return dg.SkipReason(_BUSY + removed)
+        context.update_cursor(stamp)
+        return dg.SkipReason(f"{len(grid.samples)} samples have partitions.{removed}")
 
     return follow_study
 
 
-def resume_schedules(study: Study) -> Iterator[dg.ScheduleDefinition]:
+def refresh_tables_sensor(names: Names, study: Study) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=names.of("refresh_tables"),
+        asset_selection=dg.AssetSelection.assets(*names.published()),
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def refresh_tables(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Rebuilds the tables and the report whenever they no longer show the store."""
+        instance, current = context.instance, load_study(study.file)
+        if (stamp := _stamp(instance, names, current)) == context.cursor:
+            return dg.SkipReason(_UNCHANGED)
+        if live_runs(instance, names, current, queued_too=True):
+            return dg.SkipReason(_BUSY)
+        context.update_cursor(stamp)
+        if not _has_begun(grid := Grid(current)):
+            return dg.SkipReason("There are no results yet.")
+        if (view := Reconciliation(instance, names, grid)).is_published():
+            return dg.SkipReason("The tables are current.")
+        tags = {_TABLES_TAG: fingerprint(grid, view.survey)}
+        tries = instance.get_runs(dg.RunsFilter(tags=tags), limit=2)
+        if len(tries) == 2 and not any(run.is_success for run in tries):
+            return dg.SkipReason(f"Building these tables keeps failing: see run {tries[0].run_id}.")
+        return dg.RunRequest(tags=tags)
+
+    return refresh_tables
+
+
+def _has_begun(grid: Grid) -> bool:
+    """A new study shows nothing as made until its user has run something."""
+    return bool(written_files(grid.study.data_path) or built_from(grid.study.data_path))
+
+
+def resume_schedules(names: Names, study: Study) -> Iterator[dg.ScheduleDefinition]:
     """One for each moment at which some quota resets."""
     rationed = [e for _, e in study.engines() if isinstance(e, Metered) and e.daily_calls]
     resets = sorted({(e.quota_zone, e.quota_reset) for e in rationed})
@@ -46,14 +107,15 @@ def resume_schedules(study: Study) -> Iterator[dg.ScheduleDefinition]:
         grid = Grid(load_study(study.file))
         if all(map(is_settled, grid.survey().values())):
             return dg.SkipReason("No work is left.")
-        sync_samples(context.instance, grid)
-        return dg.RunRequest(tags=whole_range(context.instance, study) | {SKIP_RECORDED_TAG: "1"})
+        sync_samples(context.instance, names, grid)
+        everything = whole_range(context.instance, names, study)
+        return dg.RunRequest(tags=everything | {SKIP_RECORDED_TAG: "1"})
 
     for number, (zone, reset) in enumerate(resets or [("UTC", datetime.min.time())], 1):
         start = datetime.combine(date.today(), reset) + _AFTER_RESET
         yield dg.ScheduleDefinition(
-            name="resume_daily" if number == 1 else f"resume_daily_{number}",
-            job_name=JOB_NAME,
+            name=names.of("resume_daily" if number == 1 else f"resume_daily_{number}"),
+            job_name=names.job,
             cron_schedule=f"{start.minute} {start.hour} * * *",
             execution_timezone=zone,
             execution_fn=resume,

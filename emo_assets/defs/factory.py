@@ -1,42 +1,51 @@
 """Puts a study's definitions together."""
 
 import multiprocessing
+import re
 import warnings
 
 import dagster as dg
 
 from emo_assets.dagster_private.runs import STEP_MODULES
-from emo_assets.defs.automation import follow_study_sensor, resume_schedules
+from emo_assets.defs.automation import follow_study_sensor, refresh_tables_sensor, resume_schedules
 from emo_assets.defs.pool import pool_asset
 from emo_assets.defs.report import report_asset
 from emo_assets.defs.stages import stage_assets
 from emo_assets.defs.tables import tables_asset
+from emo_assets.errors import InputError
 from emo_assets.runtime.cluster import celery_executor
-from emo_assets.runtime.keys import JOB_NAME
+from emo_assets.runtime.keys import Names
 from emo_assets.study.schema import Study
 
 
 def build_definitions(study: Study) -> dg.Definitions:
+    """For a Dagster that is the study's own."""
+    parts = _definitions(Names(), study)
+    executor = _executor(study, len(list(parts.assets or [])))
+    return dg.Definitions.merge(parts, dg.Definitions(executor=executor))
+
+
+def guest_definitions(study: Study, prefix: str | None) -> dg.Definitions:
+    """For someone else's Dagster, which has the say on the executor."""
+    if prefix is not None and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+        raise InputError(f"prefix: '{prefix}' cannot begin a name. Use letters, digits and '_'.")
+    return _definitions(Names(prefix, is_guest=True), study)
+
+
+def _definitions(names: Names, study: Study) -> dg.Definitions:
     warnings.filterwarnings("ignore", category=dg.BetaWarning)
-    assets = [tables_asset(study), report_asset(study)]
-    sensors: list[dg.SensorDefinition] = [
-        dg.AutomationConditionSensorDefinition(
-            "refresh_tables",
-            target=dg.AssetSelection.all(),
-            default_status=dg.DefaultSensorStatus.RUNNING,
-        )
-    ]
+    assets = [tables_asset(names, study), report_asset(names, study)]
+    sensors = [refresh_tables_sensor(names, study)]
     if study.pool:
-        assets += [pool_asset(study), *stage_assets(study)]
-        sensors.append(follow_study_sensor(study))
-    description = "For `emo run` and the daily schedule. To backfill, select assets, not this job."
-    return dg.Definitions(
-        assets=assets,
-        jobs=[dg.define_asset_job(JOB_NAME, description=description)],
-        sensors=sensors,
-        schedules=list(resume_schedules(study)) if study.pool else [],
-        executor=_executor(study, len(assets)),
+        assets += [pool_asset(names, study), *stage_assets(names, study)]
+        sensors.append(follow_study_sensor(names, study))
+    job = dg.define_asset_job(
+        names.job,
+        dg.AssetSelection.assets(*names.every_asset(study)),
+        description="For `emo run` and the schedule. To backfill, select assets, not this job.",
     )
+    schedules = list(resume_schedules(names, study)) if study.pool else []
+    return dg.Definitions(assets=assets, jobs=[job], sensors=sensors, schedules=schedules)
 
 
 def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:

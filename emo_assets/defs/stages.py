@@ -14,27 +14,30 @@ from emo_assets.dagster_private import events
 from emo_assets.dagster_private.runs import BACKFILL_TAG
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid
+from emo_assets.run.hold_ups import HoldUps
 from emo_assets.run.settle import settle
-from emo_assets.runtime.events import materialization
+from emo_assets.runtime.events import WAITING_TAG, materialization, progress_check
 from emo_assets.runtime.keys import (
+    PROGRESS_CHECK,
     SKIP_RECORDED_TAG,
-    asset_key,
+    Names,
     partition_key,
-    partitions_of,
     selected_slots,
 )
+from emo_assets.runtime.liveness import RunWatch
 from emo_assets.stages import assets_of
-from emo_assets.stages.stage import Asset, Target, version_of
+from emo_assets.stages.stage import Asset, Slot, Target, version_of
 from emo_assets.study.engines import Local, Metered
 from emo_assets.study.schema import Study
 
-_POLL_SECONDS = 1
+# By Celery queue: the tag `compute`, and what the lineage says first.
+_COMPUTE = {"gpu": "GPU", "api": "API", "dagster": "CPU"}
 
 
-def stage_assets(study: Study) -> Iterator[dg.AssetsDefinition]:
+def stage_assets(names: Names, study: Study) -> Iterator[dg.AssetsDefinition]:
     """A model's tasks share one step, so that it is loaded once."""
     for step, group in groupby(assets_of(study), key=lambda asset: _step_name(asset.target)):
-        yield _step(study, step, list(group))
+        yield _step(names, study, names.of(step), list(group))
 
 
 def _step_name(target: Target) -> str:
@@ -42,25 +45,17 @@ def _step_name(target: Target) -> str:
     return f"{name}_{digest(target.name)[:4]}" if re.search(r"\W", target.name) else name
 
 
-def _step(study: Study, name: str, assets: Sequence[Asset]) -> dg.AssetsDefinition:
+def _step(names: Names, study: Study, name: str, assets: Sequence[Asset]) -> dg.AssetsDefinition:
     queue = _queue(study, assets[0])
-    specs = [
-        dg.AssetSpec(
-            asset_key(asset.target),
-            deps=[asset_key(parent) for parent in asset.parents],
-            description=asset.description,
-            group_name=asset.target.stage,
-            skippable=True,
-            partitions_def=partitions_of(study),
-            kinds={queue} - {"dagster"},
-            tags={"compute": {"dagster": "cpu"}.get(queue, queue)},
-        )
-        for asset in assets
-    ]
+    specs = [_spec(names, study, asset, _COMPUTE[queue]) for asset in assets]
+    about = "No stop or failure keeps work waiting. Yellow passes with time; red needs a fix."
 
     @dg.multi_asset(
         name=name,
         specs=specs,
+        check_specs=[
+            dg.AssetCheckSpec(PROGRESS_CHECK, asset=s.key, description=about) for s in specs
+        ],
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
         pool=f"gpu_{name}" if queue == "gpu" else None,
@@ -68,27 +63,65 @@ def _step(study: Study, name: str, assets: Sequence[Asset]) -> dg.AssetsDefiniti
     )
     def work(context: dg.AssetExecutionContext) -> Iterator[Any]:
         _end_with_parent()
-        cancel = _set_when_the_run_ends(context)
         grid = Grid(study)
-        chosen = [a.target for a in assets if asset_key(a.target) in context.selected_asset_keys]
-        slots = list(selected_slots(grid, chosen, context.partition_keys))
-        tags = context.run.tags
-        recorded = {
-            target: events.recorded_versions(context.instance, asset_key(target))
-            for target in (chosen if SKIP_RECORDED_TAG in tags else [])
-        }
-        stops_before, n_settled = len(grid.store.stops), 0
-        for slot, cells in settle(grid, slots, BACKFILL_TAG in tags, cancel):
-            n_settled += 1
-            if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
-                events.record(context, materialization(grid, slot, cells))
-        for stop in grid.store.stops[stops_before:]:
-            context.log.warning(f"{stop['owner']} stopped: {stop['detail']}")
-        context.log.info(f"{n_settled} of {len(slots)} partitions are settled.")
+        targets = {names.asset(asset.target): asset.target for asset in assets}
+        chosen = [target for key, target in targets.items() if key in context.selected_asset_keys]
+        left = _settle_and_record(context, names, grid, chosen) if chosen else []
         for target in chosen:
-            yield events.release_children(asset_key(target))
+            yield events.release_children(names.asset(target))
+        hold_ups = HoldUps(grid)
+        for check in context.selected_asset_check_keys:
+            target = targets[check.asset_key]
+            # A check that is run by itself is about the whole asset.
+            slots = [s for s in left if s.target == target] if chosen else grid.slots([target])
+            cells = [cell for slot in slots for cell in grid.cells(slot)]
+            yield progress_check(check.asset_key, hold_ups, cells)
+        if reasons := " ".join(hold_ups.own(cell for slot in left for cell in grid.cells(slot))):
+            context.log.warning(f"{len(left)} partitions wait. {reasons}")
+            context.instance.add_run_tags(context.run.run_id, {WAITING_TAG + name: reasons})
 
     return work
+
+
+def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpec:
+    # The lineage shows only the last part of a key, so a model's two tasks need more to differ by.
+    task = asset.target.task if asset.target.name else ""
+    return dg.AssetSpec(
+        names.asset(asset.target),
+        deps=[names.asset(parent) for parent in asset.parents],
+        description=" · ".join(filter(None, (compute, task, asset.description))),
+        group_name=names.of("_".join(filter(None, (asset.target.stage, task)))),
+        skippable=True,
+        partitions_def=names.partitions(study),
+        kinds={compute.lower()},
+        tags={"compute": compute.lower()},
+    )
+
+
+def _settle_and_record(
+    context: dg.AssetExecutionContext, names: Names, grid: Grid, targets: Sequence[Target]
+) -> list[Slot]:
+    """Returns the run's slots that still have work."""
+    slots = list(selected_slots(grid, targets, context.partition_keys))
+    if not slots:
+        context.log.warning("No partition of this run is a dialogue of the pool.")
+    tags = context.run.tags
+    recorded = {
+        target: events.recorded_versions(context.instance, names.asset(target))
+        for target in (targets if SKIP_RECORDED_TAG in tags else [])
+    }
+    watch = RunWatch(context.instance, context.run.run_id, grid.study)
+    left = dict.fromkeys(slots)
+    for slot, cells in settle(grid, slots, BACKFILL_TAG in tags, watch.cancel):
+        del left[slot]
+        if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
+            events.record(context, materialization(names, grid, slot, cells))
+    if watch.has_fired:
+        raise dg.Failure(
+            "Its run, or the `emo ui` that started it, has ended. Every answer is stored."
+        )
+    context.log.info(f"{len(slots) - len(left)} of {len(slots)} partitions are settled.")
+    return list(left)
 
 
 def _queue(study: Study, asset: Asset) -> str:
@@ -108,18 +141,3 @@ def _end_with_parent() -> None:
             os._exit(1)
 
         threading.Thread(target=watch, daemon=True).start()
-
-
-def _set_when_the_run_ends(context: dg.AssetExecutionContext) -> threading.Event:
-    """Nothing tells a step on a Celery worker that its run was terminated, so it asks."""
-    cancel = threading.Event()
-    instance, run_id = context.instance, context.run.run_id
-
-    def watch() -> None:
-        while not cancel.wait(_POLL_SECONDS):
-            run = instance.get_run_by_id(run_id)
-            if not run or run.is_finished or run.status == dg.DagsterRunStatus.CANCELING:
-                cancel.set()
-
-    threading.Thread(target=watch, daemon=True).start()
-    return cancel

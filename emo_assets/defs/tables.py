@@ -9,7 +9,7 @@ from emo_assets.db.build import CheckFailed, describe, run_check
 from emo_assets.db.lineage import Check, SqlTable
 from emo_assets.db.results import Results, Table, open_results
 from emo_assets.runtime.events import preview
-from emo_assets.runtime.keys import asset_key, table_key
+from emo_assets.runtime.keys import Names
 from emo_assets.stages import assets_of
 from emo_assets.stages.stage import POOL
 from emo_assets.study.schema import Study
@@ -17,8 +17,6 @@ from emo_assets.warehouse.graph import table_graph
 from emo_assets.warehouse.publish import publish_tables
 from emo_assets.warehouse.raw import RAW_TABLES
 
-# A backfill with work left ends before the tables. This builds them on what there is.
-ON_ANY_NEWS = dg.AutomationCondition.eager().without(~dg.AutomationCondition.any_deps_missing())
 _GROUPS = {
     "study_rows": "samples artifacts models outputs judges verdicts speech_checks verdict_rows "
     "unanswered",
@@ -28,31 +26,33 @@ _GROUPS = {
 }
 
 
-def tables_asset(study: Study) -> dg.AssetsDefinition:
+def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
     graph = table_graph()
     groups = {table: group for group, tables in _GROUPS.items() for table in tables.split()}
     specs = [
         dg.AssetSpec(
-            table_key(table.name),
-            deps={key for read in table.reads for key in _keys_behind(study, read)},
+            names.table(table.name),
+            deps={key for read in table.reads for key in _keys_behind(names, study, read)},
             description=table.grain,
-            group_name=groups.get(table.name.split(".")[1], "statistics"),
+            group_name=names.of(groups.get(table.name.split(".")[1], "statistics")),
             kinds={"duckdb", "sql" if isinstance(table, SqlTable) else "python"},
             skippable=True,
-            automation_condition=ON_ANY_NEWS,
         )
         for table in graph.tables
     ]
-    checks = {dg.AssetCheckKey(table_key(check.table), check.name): check for check in graph.checks}
+    checks = {
+        dg.AssetCheckKey(names.table(check.table), check.name): check for check in graph.checks
+    }
 
     @dg.multi_asset(
+        name=names.of("tables"),
         specs=specs,
         check_specs=[
             dg.AssetCheckSpec(key.name, asset=key.asset_key, description=check.description)
             for key, check in checks.items()
         ],
         can_subset=True,
-        pool="duckdb",
+        pool=names.of("duckdb"),
     )
     def tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
         chosen = [checks[key] for key in context.selected_asset_check_keys]
@@ -61,22 +61,22 @@ def tables_asset(study: Study) -> dg.AssetsDefinition:
             publish_tables(study)
         except CheckFailed as failed:
             for check in (check for check in chosen if check in failed.outcomes):
-                yield _check_result(check, *failed.outcomes[check])
+                yield _check_result(names, check, *failed.outcomes[check])
             raise dg.Failure(str(failed)) from None
         with open_results(study.data_path) as results:
             for table in graph.tables:
-                if table_key(table.name) in context.selected_asset_keys:
-                    yield _table_result(results, table.name)
+                if names.table(table.name) in context.selected_asset_keys:
+                    yield _table_result(names, results, table.name)
             for check in chosen:
-                yield _check_result(check, *run_check(results, check))
+                yield _check_result(names, check, *run_check(results, check))
 
     return tables
 
 
-def _table_result(results: Results, name: str) -> dg.MaterializeResult:
+def _table_result(names: Names, results: Results, name: str) -> dg.MaterializeResult:
     count, columns, head = describe(results, name)
     return dg.MaterializeResult(
-        asset_key=table_key(name),
+        asset_key=names.table(name),
         metadata={
             "dagster/row_count": count,
             "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
@@ -86,9 +86,9 @@ def _table_result(results: Results, name: str) -> dg.MaterializeResult:
     )
 
 
-def _check_result(check: Check, count: int, first: Table) -> dg.AssetCheckResult:
+def _check_result(names: Names, check: Check, count: int, first: Table) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
-        asset_key=table_key(check.table),
+        asset_key=names.table(check.table),
         check_name=check.name,
         passed=not count,
         severity=dg.AssetCheckSeverity("ERROR" if check.blocks else "WARN"),
@@ -96,8 +96,8 @@ def _check_result(check: Check, count: int, first: Table) -> dg.AssetCheckResult
     )
 
 
-def _keys_behind(study: Study, table: str) -> list[dg.AssetKey]:
+def _keys_behind(names: Names, study: Study, table: str) -> list[dg.AssetKey]:
     if table not in RAW_TABLES:
-        return [table_key(table)]
+        return [names.table(table)]
     targets = [POOL, *(asset.target for asset in assets_of(study))] if study.pool else []
-    return [asset_key(target) for target in targets if target.stage in RAW_TABLES[table].stages]
+    return [names.asset(target) for target in targets if target.stage in RAW_TABLES[table].stages]

@@ -1,6 +1,6 @@
 """Shares a day's scarce calls among the runs of a backfill."""
 
-from emo_assets.calls.budget import out_of_calls
+from emo_assets.calls.budget import OutOfCalls
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
 from emo_assets.calls.stops import record_stop
@@ -20,7 +20,7 @@ def within_todays_share(grid: Grid, calls: list[Call]) -> list[Call]:
         allotted = _first_calls(grid, engine, quota.remaining() or 0)
     share = [c for c in calls if c.key in allotted or (c.key, c.attempt) in grid.store.answers]
     if len(share) < len(calls):
-        record_stop(grid.store, calls[0], out_of_calls(quota))
+        record_stop(grid.store, calls[0], OutOfCalls(quota))
     return share
 
 

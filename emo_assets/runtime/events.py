@@ -1,6 +1,7 @@
 """What the UI shows for a partition or a table."""
 
 import base64
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,34 +11,85 @@ import dagster as dg
 
 from emo_assets.dagster_private.events import DATA_VERSION_TAG
 from emo_assets.db.results import Table
-from emo_assets.records import Media
+from emo_assets.records import Media, digest, transcript
 from emo_assets.run.grid import Grid
-from emo_assets.runtime.keys import asset_key, partition_key
+from emo_assets.run.hold_ups import HoldUps
+from emo_assets.runtime.instance import SERVES_FILES_VARIABLE
+from emo_assets.runtime.keys import PROGRESS_CHECK, Names, partition_key
 from emo_assets.stages.stage import Cell, Slot, version_of
 from emo_assets.study.schema import Study
 
+# What the data version of a waiting partition, and a run's tag for a waiting step, begin with.
+WAITING = "waiting-"
+WAITING_TAG = "emo/waiting/"
 _LARGEST_INLINE_PICTURE = 300_000
 _PREVIEW_CHARACTERS = 120
 
 
-def materialization(grid: Grid, slot: Slot, cells: Sequence[Cell]) -> dg.AssetMaterialization:
+def materialization(
+    names: Names, grid: Grid, slot: Slot, cells: Sequence[Cell]
+) -> dg.AssetMaterialization:
     statuses = dict.fromkeys(cell.state.status for cell in cells)
     details: dict[str, object] = {"status": ", ".join(statuses) or "nothing to do"}
     if causes := {cell.state.detail or cell.state.cause for cell in cells} - {None}:
         details["cause"] = "; ".join(sorted(map(str, causes)))
     details |= grid.stage_of(slot.target).details(cells)
+    metadata: dict[str, Any] = {}
+    for name, value in details.items():
+        metadata |= _shown(names, grid.study, name, value)
     return dg.AssetMaterialization(
-        asset_key(slot.target),
+        names.asset(slot.target),
         partition=partition_key(grid, slot),
-        metadata={name: _shown(grid.study, v) for name, v in details.items() if v is not None},
+        metadata=metadata,
         tags={DATA_VERSION_TAG: version_of(cells)},
     )
 
 
-def file_url(study: Study, path: Path) -> dg.UrlMetadataValue:
+def waiting(names: Names, grid: Grid, slot: Slot, reasons: Sequence[str]) -> dg.AssetObservation:
+    return dg.AssetObservation(
+        names.asset(slot.target),
+        description="Waiting. See the reason below.",
+        partition=partition_key(grid, slot),
+        metadata={"waiting": " ".join(reasons)},
+        tags={DATA_VERSION_TAG: waiting_version(reasons)},
+    )
+
+
+def waiting_version(reasons: Sequence[str]) -> str:
+    return WAITING + digest(list(reasons))
+
+
+def progress_check(
+    key: dg.AssetKey, hold_ups: HoldUps, cells: Sequence[Cell]
+) -> dg.AssetCheckResult:
+    reasons = " ".join(hold_ups.own(cells))
+    return dg.AssetCheckResult(
+        asset_key=key,
+        check_name=PROGRESS_CHECK,
+        passed=not reasons,
+        severity=dg.AssetCheckSeverity("ERROR" if hold_ups.needs_a_person(cells) else "WARN"),
+        metadata={"reason": reasons} if reasons else {},
+    )
+
+
+def pool_metadata(grid: Grid) -> dict[str, Any]:
+    rows = [(s.id, s.category, transcript(s.turns)) for s in grid.samples.values()]
+    first = Table(["id", "category", "dialogue"], rows[:12])
+    return {"dagster/row_count": len(rows), "preview": preview(first)}
+
+
+def pool_version(grid: Grid) -> str:
+    return digest(repr(grid.samples))
+
+
+def file_metadata(names: Names, study: Study, name: str, path: Path) -> dict[str, Any]:
     """The UI cannot play or open a local file, so `emo ui` serves them beside it."""
-    relative = quote(path.relative_to(study.data_path).as_posix())
-    return dg.MetadataValue.url(f"http://127.0.0.1:{study.files_port}/{relative}")
+    shown: dict[str, Any] = {name: dg.MetadataValue.path(path)}
+    if not names.is_guest and os.environ.get(SERVES_FILES_VARIABLE):
+        relative = quote(path.relative_to(study.data_path).as_posix())
+        url = f"http://127.0.0.1:{study.files_port}/{relative}"
+        shown[f"{name}: open, under emo ui"] = dg.MetadataValue.url(url)
+    return shown
 
 
 def preview(table: Table) -> dg.TableMetadataValue:
@@ -53,12 +105,12 @@ def preview(table: Table) -> dg.TableMetadataValue:
     )
 
 
-def _shown(study: Study, value: object) -> Any:
+def _shown(names: Names, study: Study, name: str, value: object) -> dict[str, Any]:
     if isinstance(value, Path):
-        return dg.MetadataValue.path(value)
+        return {name: dg.MetadataValue.path(value)}
     if not isinstance(value, Media):
-        return value
+        return {} if value is None else {name: value}
     if value.kind == "audio" or value.path.stat().st_size > _LARGEST_INLINE_PICTURE:
-        return file_url(study, value.path)
+        return file_metadata(names, study, name, value.path)
     encoded = base64.b64encode(value.path.read_bytes()).decode()
-    return dg.MetadataValue.md(f"![dialogue](data:image/png;base64,{encoded})")
+    return {name: dg.MetadataValue.md(f"![dialogue](data:image/png;base64,{encoded})")}

@@ -2,39 +2,73 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import dagster as dg
 
 from emo_assets.dagster_private.runs import RANGE_END_TAG, RANGE_START_TAG
 from emo_assets.run.grid import Grid
+from emo_assets.stages import assets_of
 from emo_assets.stages.artifacts import Artifacts
-from emo_assets.stages.stage import Slot, Target
+from emo_assets.stages.stage import POOL, Slot, Target
 from emo_assets.study.schema import Study
+from emo_assets.warehouse.graph import table_graph
 
-SAMPLES = "sample"
-JOB_NAME = "whole_study"
-REPORT_KEY = dg.AssetKey("report")
 # A backfill counts only its own runs' events, so only other launches may leave some out.
 SKIP_RECORDED_TAG = "emo/skip_recorded"
+PROGRESS_CHECK = "is_not_held_up"
 _DAGSTER_REFUSES = re.compile(r"[|,\[\]]|\.\.\.")
 
 
-def partitions_of(study: Study) -> dg.MultiPartitionsDefinition:
-    return dg.MultiPartitionsDefinition(
-        {
-            "sample": dg.DynamicPartitionsDefinition(name=SAMPLES),
-            "variant": dg.StaticPartitionsDefinition(study.variants),
-        }
-    )
+@dataclass(frozen=True)
+class Names:
+    """Without a prefix, these are the released names, and must stay as they are."""
 
+    prefix: str | None = None
+    # In someone else's Dagster, where a name without a prefix may be theirs too.
+    is_guest: bool = False
 
-def asset_key(target: Target) -> dg.AssetKey:
-    return dg.AssetKey(target.path)
+    def of(self, name: str) -> str:
+        """For a job, step, group, pool, sensor or schedule."""
+        return f"{self.prefix}_{name}" if self.prefix else name
 
+    @property
+    def samples(self) -> str:
+        return self.of("sample")
 
-def table_key(name: str) -> dg.AssetKey:
-    schema, table = name.split(".")
-    return dg.AssetKey(["tables" if schema == "main" else schema, table])
+    @property
+    def job(self) -> str:
+        return self.of("whole_study")
+
+    @property
+    def report(self) -> dg.AssetKey:
+        return self._key("report")
+
+    def asset(self, target: Target) -> dg.AssetKey:
+        return self._key(*target.path)
+
+    def table(self, name: str) -> dg.AssetKey:
+        schema, table = name.split(".")
+        return self._key("tables" if schema == "main" else schema, table)
+
+    def published(self) -> list[dg.AssetKey]:
+        """The tables and the report."""
+        return [*(self.table(table.name) for table in table_graph().tables), self.report]
+
+    def every_asset(self, study: Study) -> list[dg.AssetKey]:
+        targets = [POOL, *(asset.target for asset in assets_of(study))] if study.pool else []
+        return [*map(self.asset, targets), *self.published()]
+
+    def partitions(self, study: Study) -> dg.MultiPartitionsDefinition:
+        return dg.MultiPartitionsDefinition(
+            {
+                "sample": dg.DynamicPartitionsDefinition(name=self.samples),
+                "variant": dg.StaticPartitionsDefinition(study.variants),
+            }
+        )
+
+    def _key(self, *path: str) -> dg.AssetKey:
+        return dg.AssetKey([self.prefix, *path] if self.prefix else path)
 
 
 def sample_key(grid: Grid, sample_id: str) -> str:
@@ -53,20 +87,25 @@ def selected_slots(grid: Grid, targets: Sequence[Target], keys: Sequence[str]) -
     return (slot for slot in grid.slots(targets) if partition_key(grid, slot) in wanted)
 
 
-def sync_samples(instance: dg.DagsterInstance, grid: Grid) -> None:
-    """A removed sample loses its partition. Its events and its stored calls stay."""
+def sync_samples(instance: dg.DagsterInstance, names: Names, grid: Grid) -> list[str]:
+    """Returns the partitions that were removed for not being in the pool. Their events stay."""
     keys = [sample_key(grid, sample_id) for sample_id in grid.samples]
     with grid.store.lock("partitions"):
-        known = set(instance.get_dynamic_partitions(SAMPLES))
+        known = set(instance.get_dynamic_partitions(names.samples))
         if new := [key for key in keys if key not in known]:
-            instance.add_dynamic_partitions(SAMPLES, new)
-        for key in known - set(keys):
-            instance.delete_dynamic_partition(SAMPLES, key)
+            instance.add_dynamic_partitions(names.samples, new)
+        strays = known - set(keys)
+        if strays and names.is_guest and not names.prefix:
+            made = (instance.get_materialized_partitions(names.asset(t)) for t in grid.targets)
+            strays &= {key.partition("|")[0] for keys in made for key in keys}
+        for key in strays:
+            instance.delete_dynamic_partition(names.samples, key)
+    return sorted(strays)
 
 
-def whole_range(instance: dg.DagsterInstance, study: Study) -> dict[str, str]:
+def whole_range(instance: dg.DagsterInstance, names: Names, study: Study) -> dict[str, str]:
     """The tags that make one run cover every partition."""
-    samples = instance.get_dynamic_partitions(SAMPLES)
+    samples = instance.get_dynamic_partitions(names.samples)
     return {
         RANGE_START_TAG: f"{samples[0]}|{study.variants[0]}",
         RANGE_END_TAG: f"{samples[-1]}|{study.variants[-1]}",

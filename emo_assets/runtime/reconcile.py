@@ -1,68 +1,162 @@
-"""Keeps Dagster's picture true to the store, after edits and crashes."""
+"""Makes Dagster's records equal the store. Steps only add to them; all else is done here."""
 
-import socket
+from collections.abc import Sequence
 
 import dagster as dg
-from filelock import Timeout
 
-from emo_assets.dagster_private.events import recorded_versions
-from emo_assets.dagster_private.runs import fail_run
+from emo_assets.dagster_private.events import DATA_VERSION_TAG, latest_check
+from emo_assets.dagster_private.history import Event, partition_history, refile
+from emo_assets.db.results import built_from
 from emo_assets.run.grid import Grid, Survey
-from emo_assets.runtime.events import materialization
-from emo_assets.runtime.keys import asset_key, partition_key
-from emo_assets.stages.stage import Target, is_settled, version_of
-from emo_assets.store.store import named_lock
-from emo_assets.study.schema import Study
+from emo_assets.run.hold_ups import HoldUps
+from emo_assets.runtime import events
+from emo_assets.runtime.keys import PROGRESS_CHECK, Names, partition_key
+from emo_assets.runtime.liveness import live_runs
+from emo_assets.stages.stage import POOL, Cell, Slot, Target, is_settled, version_of
+from emo_assets.warehouse.fingerprint import fingerprint
 
-# Names the lock that an `emo run` holds for as long as it lives.
-LAUNCHER_TAG = "emo/launcher"
-_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED")]
+_TOLD_TAG = "emo/told"
+_RECENT_RUNS = 50
 
-
-def behind(instance: dg.DagsterInstance, grid: Grid, survey: Survey) -> list[Target]:
-    """The assets that have work left, or results that Dagster has not recorded."""
-    recorded = {t: recorded_versions(instance, asset_key(t)) for t in grid.targets}
-    lagging = {
-        slot.target
-        for slot, cells in survey.items()
-        if not is_settled(cells)
-        or recorded[slot.target].get(partition_key(grid, slot)) != version_of(cells)
-    }
-    return [target for target in recorded if target in lagging]
+News = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 
 
-def withdraw_stale_greens(instance: dg.DagsterInstance, grid: Grid, survey: Survey) -> None:
-    """An edit can give a green partition work again.
+class Reconciliation:
+    """One pass, over the study as it is now."""
 
-    Dagster cannot unset one partition, so the asset is wiped and the settled ones are put back.
-    """
-    for target in grid.targets:
-        green = recorded_versions(instance, asset_key(target))
-        own = {
-            slot: cells
-            for slot, cells in survey.items()
-            if slot.target == target and partition_key(grid, slot) in green
+    def __init__(self, instance: dg.DagsterInstance, names: Names, grid: Grid) -> None:
+        self._instance, self._names, self.grid = instance, names, grid
+        self._history = {t: partition_history(instance, names.asset(t)) for t in grid.targets}
+        self.survey: Survey = {slot: self._cells(slot) for slot in grid.slots()}
+
+    def behind(self) -> list[Target]:
+        """The assets that have work left, or results that no event has ever recorded."""
+        lagging = {
+            slot.target
+            for slot, cells in self.survey.items()
+            if not is_settled(cells) or not _latest(self._events(slot), "made", version_of(cells))
         }
-        if not all(map(is_settled, own.values())):
-            instance.wipe_assets([asset_key(target)])
-            for slot, cells in own.items():
-                if is_settled(cells):
-                    instance.report_runless_asset_event(materialization(grid, slot, cells))
+        return [target for target in self.grid.targets if target in lagging]
+
+    def is_published(self) -> bool:
+        """Whether the tables and the report are current, and the UI says so."""
+        data_path, version = self.grid.study.data_path, fingerprint(self.grid, self.survey)
+        keys = self._names.published()
+        entries = [record.asset_entry for record in self._instance.get_asset_records(keys)]
+        return (
+            len(entries) == len(keys)
+            # A later run that made nothing was killed or failed, and shows as red.
+            and all(
+                _version(e.last_materialization) == version
+                and e.last_materialization
+                and e.last_run_id == e.last_materialization.run_id
+                for e in entries
+            )
+            and built_from(data_path) == version
+            and (data_path / "report" / "index.html").exists()
+        )
+
+    def apply(self, before_a_run: bool = False) -> bool:
+        """Does nothing, and returns False, while a run is at work: its news is newer than ours.
+
+        Before a run, results that were never recorded are left for that run to record.
+        """
+        with self.grid.store.lock("reconcile"):
+            if live_runs(self._instance, self._names, self.grid.study):
+                return False
+            hold_ups = HoldUps(self.grid)
+            failed = self._failed_runs()
+            for target in self.grid.targets:
+                news = self._refile(target, hold_ups, failed)
+                for event in [] if before_a_run else [*news, *self._check(target, hold_ups)]:
+                    self._instance.report_runless_asset_event(event)
+            if not before_a_run:
+                self._pool()
+            self._close_waiting_runs()
+            return True
+
+    def _events(self, slot: Slot) -> Sequence[Event]:
+        return self._history[slot.target].get(partition_key(self.grid, slot), ())
+
+    def _cells(self, slot: Slot) -> Sequence[Cell]:
+        """A file that was made before is made again, so that undoing an edit needs no run."""
+        was_made = any(event.kind == "made" for event in self._events(slot))
+        return self.grid.cells(slot, write=was_made)
+
+    def _failed_runs(self) -> set[str]:
+        tried = {
+            event.run_id
+            for history in self._history.values()
+            for found in history.values()
+            for event in found
+            if event.kind == "tried" and event.is_shown
+        }
+        failed = (
+            dg.RunsFilter(list(tried), statuses=[dg.DagsterRunStatus.FAILURE]) if tried else None
+        )
+        return {run.run_id for run in self._instance.get_runs(failed)} if failed else set()
+
+    def _refile(self, target: Target, hold_ups: HoldUps, failed: set[str]) -> list[News]:
+        """Shows the events that hold and hides the rest. Returns those that are still lacking."""
+        show: list[int] = []
+        hide: list[int] = []
+        news: list[News] = []
+        for slot in self.grid.slots([target]):
+            cells, found = self.survey[slot], self._events(slot)
+            reasons = hold_ups.of(slot, self.survey)
+            made = _latest(found, "made", version_of(cells)) if is_settled(cells) else None
+            told = _latest(found, "observed", events.waiting_version(reasons))
+            show += [event.id for event in (made, told) if event and not event.is_shown]
+            hide += [e.id for e in found if e.is_shown and _misleads(e, made, told, failed)]
+            if is_settled(cells) and not made:
+                news.append(events.materialization(self._names, self.grid, slot, cells))
+            elif reasons and not told:
+                news.append(events.waiting(self._names, self.grid, slot, reasons))
+        refile(self._instance, self._names.asset(target), show, hide)
+        return news
+
+    def _check(self, target: Target, hold_ups: HoldUps) -> list[News]:
+        key = self._names.asset(target)
+        cells = [cell for slot in self.grid.slots([target]) for cell in self.survey[slot]]
+        now = events.progress_check(key, hold_ups, cells)
+        last = latest_check(self._instance, dg.AssetCheckKey(key, PROGRESS_CHECK))
+        is_untouched = not last and not self._history[target] and now.passed
+        if is_untouched or (last and last.metadata == now.metadata):
+            return []
+        about = key, PROGRESS_CHECK, bool(now.passed), now.metadata
+        return [dg.AssetCheckEvaluation(*about, severity=now.severity)]
+
+    def _pool(self) -> None:
+        key = self._names.asset(POOL)
+        last = self._instance.get_latest_materialization_event(key)
+        if last and self.grid.samples and _version(last) != events.pool_version(self.grid):
+            tags = {DATA_VERSION_TAG: events.pool_version(self.grid)}
+            event = dg.AssetMaterialization(
+                key, metadata=events.pool_metadata(self.grid), tags=tags
+            )
+            self._instance.report_runless_asset_event(event)
+
+    def _close_waiting_runs(self) -> None:
+        """A run that left work says Success, so its log ends with the reasons."""
+        for run in self._instance.get_runs(limit=_RECENT_RUNS):
+            reasons = [why for tag, why in run.tags.items() if tag.startswith(events.WAITING_TAG)]
+            if reasons and run.is_finished and run.tags.get(_TOLD_TAG) != run.run_id:
+                self._instance.report_engine_event(f"Work is left. {' '.join(reasons)}", run)
+                self._instance.add_run_tags(run.run_id, {_TOLD_TAG: run.run_id})
 
 
-def fail_dead_runs(instance: dg.DagsterInstance, study: Study) -> None:
-    """A killed `emo run` stays "started" for ever, and would hold its pools in the queue."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
-        launcher = run.tags.get(LAUNCHER_TAG, "")
-        if launcher.startswith(f"{socket.gethostname()}-"):
-            try:
-                with named_lock(study.data_path, launcher).acquire(blocking=False):
-                    current = instance.get_run_by_id(run.run_id)
-                    if current and not current.is_finished:
-                        fail_run(instance, current, "The `emo run` process was killed.")
-            except Timeout:
-                continue
+def _latest(found: Sequence[Event], kind: str, version: str) -> Event | None:
+    return next((e for e in reversed(found) if (e.kind, e.version) == (kind, version)), None)
 
 
-def has_live_runs(instance: dg.DagsterInstance) -> bool:
-    return bool(instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED), limit=1))
+def _misleads(event: Event, made: Event | None, told: Event | None, failed: set[str]) -> bool:
+    """`made` and `told` are the partition's true events. What came before `made` is its history."""
+    if event.kind == "observed":
+        return event != told and (event.version or "").startswith(events.WAITING)
+    is_later = made is None or event.id > made.id
+    return is_later and (event.kind == "made" or event.run_id in failed)
+
+
+def _version(event: dg.EventLogEntry | None) -> str | None:
+    made = event and event.asset_materialization
+    return (made.tags or {}).get(DATA_VERSION_TAG) if made else None

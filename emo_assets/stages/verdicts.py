@@ -1,6 +1,5 @@
 """Verdicts: what each judge made of each comparison, in both orders."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,8 +9,8 @@ from emo_assets.calls.state import OK, Blocked, State
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging.questions import judge_request
 from emo_assets.judging.verdicts import parse_ruling
-from emo_assets.records import HUMAN, Part, Sample
-from emo_assets.stages.comparisons import Comparison, Comparisons, Side
+from emo_assets.records import HUMAN, Media, Part, Sample
+from emo_assets.stages.comparisons import COMMON_VOICE, Comparison, Comparisons, Side
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import (
     STATE_COLUMNS,
@@ -133,11 +132,17 @@ class Verdicts(Stage[Verdict]):
                 yield call | {"axis": axis, "status": "unsupported", "cause": None, "detail": None}
 
     def details(self, cells: Sequence[Verdict]) -> Details:
-        statuses = Counter(cell.state.status for cell in cells)
-        return {
-            **{f"{status} calls": n for status, n in statuses.items()},
-            **dict(map(_line, cells)),
-        }
+        details: dict[str, str | Media | None] = {}
+        for cell in (cell for cell in cells if cell.state.status != "unsupported"):
+            title = _title(cell)
+            details[title] = _outcome(cell)
+            if not cell.control:
+                details[f"{title}: reason"] = cell.reason
+        for cell in (c for c in cells if not c.control and not c.judge.endswith(COMMON_VOICE)):
+            for side in (cell.first, cell.second):
+                details[f"reply of {side.model}"] = side.text
+                details[f"speech of {side.model}"] = side.audio
+        return details
 
     def result_key(self, cell: Verdict) -> tuple[str, ...] | None:
         if cell.control:
@@ -215,9 +220,23 @@ def _side(position: str, side: Side) -> Row:
     }
 
 
-def _line(verdict: Verdict) -> tuple[str, str]:
-    name = f"{verdict.judge}: 1 = {verdict.first.model}, 2 = {verdict.second.model}"
-    if verdict.control:
-        name += f" ({verdict.control} control {verdict.expected or ''})"
-    choices = ", ".join(f"{axis} {choice}" for axis, choice in verdict.choices.items())
-    return name, choices or verdict.raw or verdict.state.status
+def _title(verdict: Verdict) -> str:
+    title = f"{verdict.first.model}, then {verdict.second.model}"
+    if verdict.judge.endswith(COMMON_VOICE):
+        return f"{title}, in one voice"
+    if verdict.expected in ("1", "2"):
+        sound = "first" if verdict.expected == "1" else "second"
+        return f"{verdict.control} control, with the sound reply {sound}"
+    return f"{verdict.control} control: {title}" if verdict.control else title
+
+
+def _outcome(verdict: Verdict) -> str:
+    """Such as "alpha wins empathy, overall. A tie on context."."""
+    if not verdict.choices:
+        return f"No verdict ({verdict.state.cause or verdict.state.status}). {verdict.raw or ''}"
+    first, second = verdict.first.model, verdict.second.model
+    if first == second:
+        first, second = "The first", "The second"
+    phrases = {"1": f"{first} wins", "2": f"{second} wins", "tie": "A tie on"}
+    axes = {c: [axis for axis, choice in verdict.choices.items() if choice == c] for c in phrases}
+    return " ".join(f"{phrases[c]} {', '.join(won)}." for c, won in axes.items() if won)

@@ -34,6 +34,12 @@ def named_lock(data_dir: Path, name: str) -> BaseFileLock:
     return FileLock(data_dir / "locks" / f"{name}.lock")
 
 
+def written_files(data_dir: Path) -> list[Path]:
+    """The journal and the imports: one of them changes with all that the store learns."""
+    folders = (data_dir / "store" / name for name in ("journal", "imports"))
+    return sorted(path for folder in folders for path in folder.rglob("[!.]*.json*"))
+
+
 class Store:
     def __init__(self, data_dir: Path) -> None:
         check_format(data_dir)

@@ -8,7 +8,7 @@ import pytest
 from emo_assets import bundle
 from emo_assets.defs.factory import build_definitions
 from emo_assets.runtime.instance import prepare_environment
-from emo_assets.runtime.keys import sync_samples
+from emo_assets.runtime.keys import PROGRESS_CHECK, Names, sync_samples
 from emo_assets_tests.fakes.endpoint import error
 
 RESPOND = dg.AssetKey(["outputs", "respond", "good"])
@@ -34,7 +34,7 @@ def test_every_sql_file_is_an_asset_or_a_check_with_lineage_back_to_the_pool(lab
     assert files["marts"] < {
         key.path[1] for key in graph.get_all_asset_keys() if key.path[0] == "tables"
     }
-    assert files["checks"] == {key.name for key in graph.asset_check_keys}
+    assert files["checks"] | {PROGRESS_CHECK} == {key.name for key in graph.asset_check_keys}
     upstream = dg.AssetSelection.assets(["tables", "winrate_overall"]).upstream().resolve(graph)
     assert {"sample_pool", "artifacts/respond", "outputs/respond/good", "verdicts/faithful"} < {
         key.to_user_string() for key in upstream
@@ -107,7 +107,7 @@ def test_the_schedule_resumes_after_the_reset_until_no_work_is_left(lab):
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("5 9 * * *", "Asia/Seoul")
     assert schedule.default_status == dg.DefaultScheduleStatus.RUNNING
     with instance_of(lab) as instance:
-        sync_samples(instance, lab.grid())
+        sync_samples(instance, Names(), lab.grid())
 
         def tick():
             context = dg.build_schedule_context(

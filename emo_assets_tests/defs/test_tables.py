@@ -8,6 +8,7 @@ import pytest
 from emo_assets.db.build import CheckFailed
 from emo_assets.db.results import open_results
 from emo_assets.defs.tables import tables_asset
+from emo_assets.runtime.keys import Names
 from emo_assets.warehouse import publish
 from emo_assets.warehouse.graph import table_graph
 
@@ -54,7 +55,7 @@ def test_a_blocking_check_keeps_the_last_good_tables(lab, spoil, check):
 
 def test_it_shows_red_in_dagster_and_is_one_message_in_the_terminal(lab, spoil):
     spoil("orientations_sum_to_one")
-    result = dg.materialize([tables_asset(lab.study())], raise_on_error=False)
+    result = dg.materialize([tables_asset(Names(), lab.study())], raise_on_error=False)
     assert not result.success and not result.get_asset_materialization_events()
     [red] = [check for check in result.get_asset_check_evaluations() if not check.passed]
     assert (red.check_name, red.severity.value) == ("orientations_sum_to_one", "ERROR")

@@ -20,7 +20,15 @@ PATIENCE_MS = 90_000
 
 def open_launch_dialog(page, url):
     page.goto(f"{url}/asset-groups")
-    for group in ("pool", "artifacts", "outputs", "verdicts", "win_rates", "report"):
+    for group in (
+        "pool",
+        "artifacts",
+        "outputs_classify",
+        "outputs_respond",
+        "verdicts",
+        "win_rates",
+        "report",
+    ):
         expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=PATIENCE_MS)
     page.get_by_role("button", name="Materialize all").click()
     return page.get_by_role("dialog").filter(has_text="Partition selection")

@@ -1,0 +1,49 @@
+"""What Dagster's UI would show of a study, and what the store says that it should."""
+
+import dagster as dg
+
+from emo_assets.dagster_private.events import recorded_versions
+from emo_assets.runtime.keys import PROGRESS_CHECK, Names, partition_key
+from emo_assets.stages.stage import is_settled, version_of
+
+_COLOURS = {"MATERIALIZED": "green", "FAILED": "red", "IN_PROGRESS": "running"}
+
+
+def shown(instance, lab, names=None):
+    """By asset and partition: its data version if it is green, else its colour."""
+    names, grid, found = names or Names(), lab.grid(), {}
+    for target in grid.targets:
+        key = names.asset(target)
+        partitions = [partition_key(grid, slot) for slot in grid.slots([target])]
+        statuses = instance.get_status_by_partition(key, partitions, names.partitions(grid.study))
+        versions = recorded_versions(instance, key)
+        for partition in partitions:
+            colour = (status := (statuses or {}).get(partition)) and _COLOURS[status.value]
+            found[target, partition] = versions[partition] if colour == "green" else colour
+    return found
+
+
+def stored(lab):
+    grid = lab.grid()
+    return {
+        (slot.target, partition_key(grid, slot)): version_of(cells) if is_settled(cells) else None
+        for slot, cells in grid.survey().items()
+    }
+
+
+def provenance(instance, key):
+    """The run and the time of each partition's materialization, as its page shows them."""
+    oldest_first = instance.fetch_materializations(key, 1000, ascending=True).records
+    return {record.partition_key: (record.run_id, record.timestamp) for record in oldest_first}
+
+
+def waiting(instance, key):
+    records = instance.fetch_observations(key, 1000).records
+    return {r.partition_key: r.asset_observation.metadata["waiting"].text for r in records}
+
+
+def hold_up(instance, key):
+    """The asset's check: None, or its severity and reason."""
+    check = dg.AssetCheckKey(key, PROGRESS_CHECK)
+    result = instance.get_latest_asset_check_evaluation_record(check).evaluation
+    return None if result.passed else (result.severity.value, result.metadata["reason"].text)
