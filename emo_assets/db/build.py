@@ -3,6 +3,7 @@
 import glob
 import json
 import shutil
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -61,13 +62,10 @@ def build(
     aside = data_dir / ".building"
     shutil.rmtree(aside, ignore_errors=True)
     aside.mkdir(parents=True)
+    # DuckDB takes a "?" for the end of a path, and would write its log outside the folder.
+    workshop = Path(tempfile.mkdtemp()) if "?" in str(aside) else aside
     try:
-        with duckdb.connect(
-            config={"memory_limit": _MEMORY_LIMIT, "temp_directory": str(aside)}
-        ) as db:
-            # A half-built file is thrown away, and DuckDB misplaces its log if a path holds a "?".
-            no_log = "RECOVERY_MODE no_wal_writes"
-            db.execute(f"ATTACH {literal(aside / FILE_NAME)} AS results ({no_log}); USE results")
+        with duckdb.connect(workshop / FILE_NAME, config={"memory_limit": _MEMORY_LIMIT}) as db:
             for schema in ("raw", "staging", "intermediate", "meta"):
                 db.execute(f"CREATE SCHEMA {schema}")
             for name, function in functions.items():
@@ -81,12 +79,13 @@ def build(
                 raise CheckFailed(outcomes)
             db.execute("DROP SCHEMA raw CASCADE")
             db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
-            db.execute("CHECKPOINT results")
         # The log of a user's own writes would not match the new file, and would lock everyone out.
         (data_dir / f"{FILE_NAME}.wal").unlink(missing_ok=True)
-        (aside / FILE_NAME).replace(data_dir / FILE_NAME)
+        shutil.move(workshop / FILE_NAME, aside / "built")
+        (aside / "built").replace(data_dir / FILE_NAME)
     finally:
-        shutil.rmtree(aside, ignore_errors=True)
+        for folder in (aside, workshop):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def run_check(results: Results, check: Check) -> tuple[int, Table]:
