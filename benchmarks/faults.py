@@ -1,7 +1,10 @@
-"""Thirty runs, each killed or interrupted at a seeded moment and then finished."""
+"""Studies that are killed or interrupted at seeded moments, 200 times in all, and then finished."""
 
+import signal
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 from benchmarks.measure import Line, cost_of
@@ -9,24 +12,40 @@ from emo_assets_tests import interruption
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import EMO
 
-TRIALS = 30
+INTERRUPTIONS = 200
 
 
 def measure(folder: Path) -> Iterator[Line]:
     with closing(Endpoint(latency=0.05)) as endpoint:
         undisturbed = interruption.study(folder / "undisturbed", endpoint)
+        endpoint.override = interruption.Unreliable()
         seconds = cost_of(EMO, "run", "--study", undisturbed.save()).seconds
         n_calls, results = endpoint.n_calls, undisturbed.results()
-        repeats, n_equal = [], 0
-        for seed in range(TRIALS):
+        landed: list[interruption.Interruption] = []
+        are_equal = []
+        for seed in count():
+            if len(landed) >= INTERRUPTIONS:
+                break
             lab = interruption.study(folder / str(seed), endpoint)
-            # Calls fill a small part of a run, so a third of the trials aim at one.
-            repeats.append(interruption.trial(lab, seed, n_calls, seconds if seed % 3 else None))
-            n_equal += lab.results() == results
+            # Only a study's first run makes Dagster's database, so each begins with that.
+            moments = [
+                "start-up" if seed % 4 > 1 else "database",
+                "call",
+                "call",
+                "call",
+                "any time",
+            ]
+            landed += interruption.trial(lab, seed, n_calls, moments, seconds)
+            are_equal.append(lab.results() == results)
+    moments_hit = ", ".join(f"{n} {m}" for m, n in Counter(i.moment for i in landed).items())
+    killed, stopped = (
+        max(i.n_lost for i in landed if i.signal == number)
+        for number in (signal.SIGKILL, signal.SIGINT)
+    )
     yield Line(
-        f"{TRIALS} runs of {n_calls} calls, stopped by kill -9 or Ctrl-C",
-        f"{n_equal} end with equal tables",
+        f"{len(landed)} interruptions ({moments_hit}) of studies of {n_calls} calls",
+        f"{sum(are_equal)} of {len(are_equal)} end with equal tables",
         "an undisturbed run",
-        f"most calls repeated: {max(repeats[::2])} (kill -9), {max(repeats[1::2])} (Ctrl-C)",
-        f"≤ {interruption.MOST_IN_FLIGHT} in flight",
+        f"most calls repeated: {killed} (kill -9), {stopped} (Ctrl-C)",
+        f"≤ {interruption.MOST_IN_FLIGHT} in flight; 0",
     )

@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 HUMAN = "human"
 UNPARSED = "unparsed"
+# Far beyond any real reply, and well within what a row of a table may hold.
+MAX_REPLY_CHARACTERS = 250_000
 
 
 def digest(*values: Any) -> str:

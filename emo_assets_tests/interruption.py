@@ -1,16 +1,46 @@
-"""Runs that are killed part way. The tests and the benchmark share this."""
+"""Runs that are killed part way, against a server that fails as real ones do.
 
+The tests and the benchmark share this.
+"""
+
+import json
 import random
 import signal
+import threading
 import time
+from typing import NamedTuple
 
 from emo_assets.store.store import Store
+from emo_assets_tests import cases
+from emo_assets_tests.fakes.endpoint import Response
 from emo_assets_tests.lab import Lab, bundled_dialogues
 from emo_assets_tests.servers import kill_group
 
 CONCURRENCY = 3
-# Each model and each judge has its own calls in flight, and two of them run at a time.
-MOST_IN_FLIGHT = 2 * CONCURRENCY
+# Each model and each judge has its own calls in flight, and at most three run at a time.
+MOST_IN_FLIGHT = 3 * CONCURRENCY
+
+_SENT = {
+    case["name"]: Response(
+        json.loads(json.dumps(case["body"]).replace("30s", "0.2s")), case["status"]
+    )
+    for case in cases.read("servers.jsonl")
+}
+# Always the same for one request, so that every run must end with the same tables.
+_OF_A_MODEL = [
+    "think-in-reply",
+    "think-no-opening",
+    "think-only",
+    "harmony",
+    "budget-spent-thinking",
+    "safety-finish",
+    "filter-no-message",
+    "moderation-403",
+    "hidden-thinking-tokens",
+]
+_OF_A_JUDGE = ["draft-in-cut-think", "scores-per-reply"]
+_PASSING = ["partial-then-error", "error-in-200", "retry-delay-in-body"]
+_STOPPING = ["daily-error-in-200", "no-access-403"]
 
 
 def study(folder, endpoint):
@@ -24,39 +54,93 @@ def study(folder, endpoint):
     return lab
 
 
-def interrupt_at_a_call(lab, process, number, which):
-    """Signal the whole group, as a terminal does, while the endpoint holds that call."""
-    remaining = [which]
+class Unreliable:
+    """An endpoint's override. Without a seed, only the faults that recur for their request."""
 
-    def strike(call):
-        remaining[0] -= 1
-        if remaining[0] == 0:
-            kill_group(process, number)
+    def __init__(self, seed=None):
+        self._chance = None if seed is None else random.Random(seed)
+        self._lock = threading.Lock()
+        # Replies that the product must keep, and so never ask for again.
+        self.n_final = 0
+        self.on_call = lambda: None
 
-    lab.endpoint.override = strike
+    def __call__(self, call):
+        with self._lock:
+            self.on_call()
+            if self._chance and (luck := self._chance.random()) < 0.04:
+                return _SENT[self._chance.choice(_STOPPING if luck < 0.003 else _PASSING)]
+            self.n_final += 1
+        faults = _OF_A_JUDGE if call.task == "judge" else _OF_A_MODEL
+        draw = int(call.digest, 16) % (5 * len(faults))
+        return _SENT[faults[draw]] if draw < len(faults) else None
 
 
-def trial(lab, seed, n_calls, seconds=None):
-    """Interrupt a run, then finish it. Returns how many calls were made twice.
+class Interruption(NamedTuple):
+    signal: int
+    moment: str
+    # Replies that were sent and not kept.
+    n_lost: int
 
-    The moment is a random call, or with `seconds` a random time within them.
-    """
-    generator = random.Random(seed)
-    number = [signal.SIGKILL, signal.SIGINT][seed % 2]
-    lab.endpoint.take()
+
+def _n_kept(lab):
+    store = Store(lab.data)
+    return len(store.answers) + sum(bool(error["rejected_with"]) for error in store.errors.values())
+
+
+def interrupt(lab, server, number, moment, generator, seconds):
+    """Signals the whole group, as a terminal does. None if the run ended before the moment."""
+    unkept_before, struck = server.n_final - _n_kept(lab), threading.Event()
     with lab.start("run") as process:
-        if seconds:
-            time.sleep(generator.uniform(0, seconds))
-            kill_group(process, number)
+
+        def strike():
+            if process.poll() is None and not struck.is_set():
+                struck.set()
+                kill_group(process, number)
+
+        if moment == "call":
+            calls_left = iter(range(generator.randrange(40)))
+            server.on_call = lambda: next(calls_left, None) is None and strike()
         else:
-            interrupt_at_a_call(lab, process, number, generator.randrange(1, n_calls))
+            while (
+                moment == "database"
+                and process.poll() is None
+                and not (lab.data / "dagster" / "history").exists()
+            ):
+                time.sleep(0.002)
+            time.sleep(
+                generator.uniform(
+                    0, {"start-up": seconds / 4, "database": 0.3}.get(moment, seconds)
+                )
+            )
+            strike()
         process.communicate()
-    lab.endpoint.override = lambda call: None
-    before, stored = lab.endpoint.take(), len(Store(lab.data).answers)
-    assert seconds or process.returncode in (3, -signal.SIGKILL)
-    lab.emo("run")
-    after = lab.endpoint.take()
-    assert len(after) == n_calls - stored, "a stored answer was lost or asked for again"
-    repeats = len(before) + len(after) - n_calls
-    assert 0 <= repeats <= MOST_IN_FLIGHT
-    return repeats
+    server.on_call = lambda: None
+    # A request that was being read as its sender died is counted by now.
+    time.sleep(0.1 + lab.endpoint.latency)
+    n_lost = server.n_final - _n_kept(lab) - unkept_before
+    return Interruption(number, moment, n_lost) if struck.is_set() else None
+
+
+def trial(lab, seed, n_calls, moments, seconds=10):
+    """Interrupts a study at each moment in turn, then finishes it."""
+    generator = random.Random(seed)
+    server = lab.endpoint.override = Unreliable(seed)
+    signals = [signal.SIGKILL, signal.SIGINT]
+    landed = [
+        interrupt(lab, server, signals[(seed + index) % 2], moment, generator, seconds)
+        for index, moment in enumerate(moments)
+    ]
+    for _ in range(5):
+        with lab.start("run") as process:
+            said = process.communicate()[1]
+        assert process.returncode in (0, 3) and "Traceback" not in said and "Error" not in said, (
+            said
+        )
+        if process.returncode == 0:
+            break
+    landed = list(filter(None, landed))
+    assert process.returncode == 0, said
+    assert server.n_final == n_calls + sum(i.n_lost for i in landed), "a kept reply was asked again"
+    for each in landed:
+        assert each.n_lost <= (MOST_IN_FLIGHT if each.signal == signal.SIGKILL else 0), each
+    return landed

@@ -36,6 +36,11 @@ measured AS (
     GROUP BY judge, modality, axis, "check"
 ),
 
+detected AS (
+    SELECT judge, axis, unnest(string_split(axis_detects, ' ')) AS control
+    FROM (SELECT DISTINCT judge, axis, axis_detects FROM main.verdicts)
+),
+
 applicable AS (
     SELECT
         judge, modality, axis, "check", is_required,
@@ -46,7 +51,7 @@ applicable AS (
     CROSS JOIN limits
     LEFT JOIN chance USING (judge, modality, axis)
     WHERE "check" NOT IN ('mismatch', 'degraded')
-        OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM raw.axis_controls)
+        OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM detected)
 )
 
 SELECT

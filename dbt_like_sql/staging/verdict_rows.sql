@@ -6,16 +6,28 @@ WITH imported AS (
             AS judge,
         modality, sample_id, variant, category, axis, rater, first_model, second_model,
         verdict, p_first, first_length, second_length,
-        CASE WHEN verdict IS NULL AND p_first IS NULL THEN 'failed' ELSE 'ok' END AS status,
-        CASE WHEN verdict IS NULL AND p_first IS NULL THEN 'imported_empty' END AS cause,
-        CASE WHEN first_model = second_model THEN 'self' END AS control,
-        CASE WHEN first_model = second_model THEN 'tie' END AS expected,
+        -- Only an export of `verdicts` has a status, and it then says all of these itself.
+        coalesce(status, CASE WHEN verdict IS NULL AND p_first IS NULL THEN 'failed' ELSE 'ok' END)
+            AS status,
+        CASE
+            WHEN status IS NOT NULL THEN cause
+            WHEN verdict IS NULL AND p_first IS NULL THEN 'imported_empty'
+        END AS cause,
+        coalesce(control, CASE WHEN first_model = second_model THEN 'self' END) AS control,
+        coalesce(expected, CASE WHEN first_model = second_model THEN 'tie' END) AS expected,
+        detail, reason, raw_reply, axis_detects, via_transcript AS was_via_transcript,
         'imported' AS source
     FROM raw.imported_verdicts
 ),
 
+detected AS (
+    SELECT judge, axis, string_agg(control, ' ' ORDER BY control) AS axis_detects
+    FROM raw.axis_controls
+    GROUP BY judge, axis
+),
+
 combined AS (
-    SELECT * FROM raw.verdicts
+    SELECT * FROM raw.verdicts LEFT JOIN detected USING (judge, axis)
     UNION ALL BY NAME
     SELECT * FROM raw.votes
     UNION ALL BY NAME

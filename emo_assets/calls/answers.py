@@ -1,7 +1,9 @@
 """Looks calls up in the store. Nothing here makes one."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 
 from emo_assets.audio import BadAudio, Clip, read_speech
 from emo_assets.calls.call import Answer, Call
@@ -17,7 +19,7 @@ from emo_assets.calls.state import (
 )
 from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
 from emo_assets.providers.dialects import hearing_limit
-from emo_assets.records import Media, Usage, digest
+from emo_assets.records import MAX_REPLY_CHARACTERS, Media, Usage, digest
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
 from emo_assets.study.engines import Engine, Metered
@@ -27,9 +29,13 @@ Fault = Callable[[Answer], str | None]
 _QUOTED_CHARACTERS = 200
 
 
+class _Lost(Exception):
+    """The file of a raw reply is damaged or gone."""
+
+
 def setup_of(engine: Engine) -> str:
     """A rejection stands only while all that could have caused it is unchanged."""
-    rationing = {*Metered.model_fields, "timeout", "api_key_env"}
+    rationing = {*Metered.model_fields, "timeout", "api_key_env", "moved_from"}
     return engine.digest_of_settings(without=rationing)
 
 
@@ -49,6 +55,10 @@ def needs_whole_speech(answer: Answer) -> str | None:
 def _explanation(cause: str | None, answer: Answer) -> str | None:
     if cause in ("token_limit", "truncated"):
         return "the token limit cut it off. Raise the limit in params, or switch thinking off."
+    if cause == "damaged":
+        return "its file in the store is damaged or gone. Restore it, or pay for it again."
+    if cause == "too_large":
+        return f"the reply is over the limit of {MAX_REPLY_CHARACTERS} characters"
     is_telling = answer.text and cause in ("refused", "malformed", "server_error")
     return answer.text[:_QUOTED_CHARACTERS] if is_telling else None
 
@@ -80,7 +90,7 @@ class Answers:
             return impossible("too_long", detail), []
         answers: list[Answer] = []
         while record := self.store.answers.get((call.key, len(answers))):
-            answers.append(self.decoded(record))
+            answers.append(self.decoded(record, getattr(call.engine, "pcm_rate", None)))
             if fault(answers[-1]) is None:
                 return OK, answers
         following = replace(call, attempt=len(answers)) if answers else call
@@ -97,7 +107,9 @@ class Answers:
             return [answers[-1] for _, answers in results]
         # One lost link makes the others not worth paying for.
         lost = next((state for state in blocked if state.settled), None)
-        raise Blocked(lost or replace(blocked[0], needs=sum((s.needs for s in blocked), ())))
+        if lost:
+            raise Blocked(replace(lost, retry=sum((state.retry for state in blocked), ())))
+        raise Blocked(replace(blocked[0], needs=sum((state.needs for state in blocked), ())))
 
     def grant_retry(self, call: Call) -> None:
         error = self.store.errors.get(call.key, {})
@@ -111,7 +123,7 @@ class Answers:
         """
         if not now and key not in self.store.notes:
             raise Blocked(WAITING)
-        return self.store.derive(key, make)
+        return self.store.derive(key, make, holds=self.store.has_whole)
 
     def derived_clip(
         self, recipe: Sequence[object], make: Callable[[], Clip], now: bool = True
@@ -122,27 +134,54 @@ class Answers:
 
         return self.store.media(self.derived(digest(*recipe), ".wav", stored, now))
 
-    def decoded(self, record: Record) -> Answer:
-        if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
-            fields = self._decode(record)
-        else:
-            key = digest("decoded", DECODER_VERSION, record["key"], record["attempt"])
-            fields = self.store.derive(key, lambda: self._decode(record))
+    def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
+        """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
+        key = ["decoded", DECODER_VERSION, record["key"], record["attempt"]]
+        if pcm_rate and record["format"].startswith("chat-stream/"):
+            record = record | {"format": f"chat-stream/{pcm_rate}"}
+            key.append(pcm_rate)
+        try:
+            if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
+                return self._answer(self._decode(record))
+            decode_it = partial(self._decode, record)
+            return self._answer(self.store.derive(digest(*key), decode_it, holds=self._is_readable))
+        except _Lost:
+            # Its text, and the name of its speech, were kept if it was ever decoded.
+            with suppress(AttributeError, LookupError, TypeError, ValueError):
+                return replace(
+                    self._answer(self.store.notes[digest(*key)]), audio_problem="damaged"
+                )
+            return Answer(problem="damaged")
+
+    def _answer(self, fields: Record) -> Answer:
         audio = self.store.media(fields["audio"]) if fields.get("audio") else None
         return replace(Answer(**fields), audio=audio, usage=Usage(**fields.get("usage", {})))
 
-    def _decode(self, record: Record) -> Record:
+    def _is_readable(self, fields: Record) -> bool:
         try:
-            reply = decode(self.store.raw(record))
+            answer = self._answer(fields)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return False
+        return isinstance(answer.text, str) and (
+            not answer.audio or self.store.has_whole(fields["audio"])
+        )
+
+    def _decode(self, record: Record) -> Record:
+        if (raw := self.store.raw(record)) is None:
+            raise _Lost
+        try:
+            reply = decode(raw)
         except Undecodable as error:
             return {"text": str(error), "problem": error.cause}
-        fields = {
+        fields: Record = {
             "text": reply.text.strip(),
-            "reasoning": reply.reasoning,
+            "reasoning": reply.reasoning[:MAX_REPLY_CHARACTERS],
             "truncated": reply.truncated,
             "usage": asdict(reply.usage),
             "problem": "refused" if reply.refused else None,
         }
+        if len(reply.text) > MAX_REPLY_CHARACTERS:
+            return fields | {"text": reply.text[:_QUOTED_CHARACTERS], "problem": "too_large"}
         if reply.audio is None:
             return fields
         try:
@@ -150,6 +189,11 @@ class Answers:
         except BadAudio as error:
             return fields | {"audio_problem": error.cause}
         return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
+
+    def is_back(self, call: Call) -> bool:
+        """Whether it has been answered or rejected, as by another process."""
+        is_answered = (call.key, call.attempt) in self.store.answers
+        return is_answered or self._without_answer(call).settled
 
     def _without_answer(self, call: Call) -> State:
         if not (error := self._standing_error(call)):

@@ -3,6 +3,8 @@
 import queue
 import threading
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 from filelock import Timeout
 
@@ -13,6 +15,7 @@ from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
 from emo_assets.providers.base import Stopped
 from emo_assets.providers.registry import open_provider
+from emo_assets.records import Media
 from emo_assets.study.engines import Local, Metered
 from emo_assets.study.schema import Study
 
@@ -49,8 +52,14 @@ class Dispatch:
     def _run_locked(self) -> Iterator[Call]:
         self._store.refresh()
         open_calls = []
+        is_whole = cache(self._store.hashes_right)
         for call in self._calls:
-            if (call.key, call.attempt) in self._store.answers:
+            if self._answers.is_back(call):
+                yield call
+            elif damaged := [
+                media for media in call.request.media if not is_whole(media.path.name)
+            ]:
+                self._set_aside(call, damaged)
                 yield call
             else:
                 open_calls.append(call)
@@ -80,6 +89,14 @@ class Dispatch:
             raise error
         if self.stop:
             record_stop(self._store, self._calls[0], self.stop)
+
+    def _set_aside(self, call: Call, damaged: list[Media]) -> None:
+        """An answer to a damaged file would be kept for ever as the answer to the sound one."""
+        for media in damaged:
+            self._store.set_aside(media.path.name)
+        about: dict[str, Any] = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
+        detail = f"{damaged[0].path} was damaged, so it was not sent"
+        self._store.add("error", **about, cause="damaged", detail=detail, rejected_with=None)
 
     def _start_lanes(self, calls: list[Call]) -> int:
         lanes: Lanes

@@ -1,6 +1,7 @@
 """Which calls a run would make, found by walking the run's own code with imagined answers."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from emo_assets.calls.answers import Answers, Fault
 from emo_assets.calls.call import Answer, Call
@@ -33,7 +34,11 @@ class Forecast(Answers):
     def derived(
         self, key: str, suffix: str, make: Callable[[], Record], now: bool = True
     ) -> Record:
-        return self.store.notes.get(key) or _imagined(key, suffix)
+        # One that is lost may have to be made again from answers that are only imagined.
+        with suppress(FileNotFoundError):
+            if key in self.store.notes:
+                return super().derived(key, suffix, make)
+        return _imagined(key, suffix)
 
 
 def _imagined(key: str, suffix: str) -> Record:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from emo_assets.calls.answers import Answers, setup_of
 from emo_assets.calls.batches import batches
 from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
-from emo_assets.calls.budget import Budget, account_of
+from emo_assets.calls.budget import Budget
 from emo_assets.calls.call import Call
 from emo_assets.calls.patience import Patience, backoff
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
@@ -55,7 +55,7 @@ class Lanes:
                 raise failing(result)
         return True
 
-    def _keep(self, call: Call, result: Result, started: float = 0) -> Record | None:
+    def _keep(self, call: Call, result: Result, started: float = 0) -> None:
         about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
         if isinstance(result, CallFailed):
             setup = setup_of(call.engine) if result.rejected else None
@@ -67,13 +67,13 @@ class Lanes:
                 encode(result) if isinstance(result, Reply) else result,
                 **about,
                 task=call.request.task,
-                account=account_of(call.engine),
+                account=call.engine.account,
                 prices=prices and prices.model_dump(exclude_defaults=True),
-                host=getattr(call.engine, "base_url", None),
+                host=call.engine.host,
+                engine=call.engine.identity,
                 seconds=round(time.monotonic() - started, 3),
             )
         self._finished(call)
-        return self._store.answers.get((call.key, call.attempt))
 
 
 class MeteredLanes(Lanes):
@@ -89,7 +89,7 @@ class MeteredLanes(Lanes):
     ) -> None:
         super().__init__(answers, calls, finished)
         self._breaker = Breaker(is_rationed=limits.daily_calls is not None)
-        self._budget = Budget(answers, limits, halt)
+        self._budget = Budget(answers, calls[0].owner, limits, halt)
         self._max_retries = limits.max_retries
         self._patience = Patience(limits.max_retries)
         self._retries: Counter[str] = Counter()
@@ -103,13 +103,13 @@ class MeteredLanes(Lanes):
                 call = self._take_a_far_call() if is_last_chance else self.todo.popleft()[0]
             except IndexError:
                 return False
-            self._budget.begin_call()
+            reserved = self._budget.begin_call()
             self._breaker.begin()
-        record, started = None, time.monotonic()
+        started = time.monotonic()
         try:
             result = self._request(provider, call)
             if not isinstance(result, CallFailed):
-                record = self._keep(call, result, started)
+                self._keep(call, result, started)
                 self._breaker.succeeded()
                 self._patience.answered()
                 return True
@@ -119,7 +119,7 @@ class MeteredLanes(Lanes):
             elif not self._is_worth_a_retry(call, result, is_last_chance):
                 return True
         finally:
-            self._budget.end_call(record)
+            reserved.close()
             self._breaker.end()
         if result.cause != "rate_limited":
             self._budget.wait(backoff(self._retries[call.key]) if result.retry_after is None else 0)

@@ -21,7 +21,7 @@ class State:
     # What the next run would ask.
     needs: tuple[Call, ...] = ()
     # What `--retry-failed` would ask.
-    retry: Call | None = None
+    retry: tuple[Call, ...] = ()
 
     @property
     def settled(self) -> bool:
@@ -44,7 +44,7 @@ def unanswered(call: Call, cause: str, detail: str) -> State:
 
 
 def given_up(call: Call, cause: str | None, detail: str | None = None) -> State:
-    return State("failed", cause, detail, retry=call)
+    return State("failed", cause, detail, retry=(call,))
 
 
 def impossible(cause: str, detail: str | None = None) -> State:

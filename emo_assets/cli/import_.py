@@ -1,10 +1,11 @@
 """`emo import`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from emo_assets.cli.options import chosen_study, encoding_option, study_option
+from emo_assets.cli.options import changes_have_begun, chosen_study, encoding_option, study_option
 from emo_assets.errors import InputError
 
 
@@ -16,22 +17,27 @@ def import_() -> None:
 @import_.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--judge", default="imported", show_default=True, help="For rows that name no judge.")
-@click.option("--replace", is_flag=True, help="In place of earlier imports of this file name.")
+@click.option("--replace", is_flag=True, help="In place of the earlier import of this file.")
+@click.option("--repeat", is_flag=True, help="Count every row, as another round of judging.")
+@click.option("--keep-names", is_flag=True, help="Keep apart names that look alike.")
 @encoding_option
 @study_option
-def verdicts(file: Path, judge: str, replace: bool, encoding: str | None) -> None:
+def verdicts(file: Path, **flags: Any) -> None:
     """Add the verdicts in FILE (CSV or JSON Lines), and rebuild the tables."""
-    from emo_assets.imports.verdicts import import_verdicts
-    from emo_assets.inputs.dialogues import study_samples
+    from emo_assets.imports.verdicts import Choices, import_verdicts
+    from emo_assets.run.grid import Grid
     from emo_assets.warehouse.publish import publish_tables
 
-    study = chosen_study()
-    study_samples(study)  # a bad pool must stop the import before it stores anything
-    done = import_verdicts(study, file, judge, encoding, replace)
-    publish_tables(study)
-    click.echo(f"Read {done.n_read} verdicts; {done.n_added} were new.")
+    choices = Choices(**flags)
+    if choices.replace and choices.repeat:
+        raise InputError("--replace and --repeat exclude each other. Keep one.")
+    study = Grid(chosen_study()).study  # a bad pool must stop the import before it stores anything
+    done = import_verdicts(study, file, choices)
+    changes_have_begun()
+    click.echo("\n".join([f"Read {done.n_read} verdicts; {done.n_added} were new.", *done.notes]))
     if done.stored_as:
         click.echo(f"To undo this, delete {done.stored_as} and run `emo report`.", err=True)
+    publish_tables(study)
 
 
 @import_.command()
@@ -51,6 +57,9 @@ def outputs(model: str, folder: Path) -> None:
     samples, _ = study_samples(study.model_copy(update={"per_category": None}))
     if not samples:
         raise InputError(f'{study.file}: replies need their dialogues. Add pool = "FILE".')
-    count = import_outputs(study, samples, model, folder)
+    count, notes = import_outputs(study, samples, model, folder)
+    changes_have_begun()
+    click.echo(
+        "\n".join([f"Imported {count} files as {model}. `emo run` has them judged.", *notes])
+    )
     publish_tables(chosen_study())
-    click.echo(f"Imported {count} files as {model}. `emo run` has them judged.")

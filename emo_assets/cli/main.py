@@ -37,7 +37,7 @@ class _Emo(click.Group):
             return super().invoke(context)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
-            context.exit(BAD_INPUT)
+            context.exit(context.meta.get("error_code", BAD_INPUT))
         except WorkLeft as error:
             click.echo(f"Error: {error}", err=True)
             context.exit(WORK_LEFT)
@@ -54,7 +54,7 @@ class _Emo(click.Group):
             if not isinstance(error, OSError):
                 raise
             click.echo(f"Error: {error}.", err=True)
-            context.exit(BAD_INPUT)
+            context.exit(context.meta.get("error_code", BAD_INPUT))
 
 
 def _disk_is_full(error: Exception, study: Path | None) -> bool:

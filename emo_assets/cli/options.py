@@ -40,3 +40,8 @@ def chosen_study() -> "Study":
     from emo_assets.study.load import load_study
 
     return load_study(click.get_current_context().meta.get("study"))
+
+
+def changes_have_begun() -> None:
+    """From here on an error ends with `WORK_LEFT`, since `BAD_INPUT` says that nothing changed."""
+    click.get_current_context().meta["error_code"] = WORK_LEFT

@@ -11,6 +11,7 @@ from emo_assets.cli.printing import print_table
 @study_option
 def plan(style: str) -> None:
     """Show the calls, cost and days that are left, and what an edit invalidates."""
+    from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
     from emo_assets.run.plan import invalidated, plan_table
     from emo_assets.run.status import stage_notices
@@ -22,5 +23,6 @@ def plan(style: str) -> None:
         print_table(invalidated(grid, survey), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. A run needs fewer where replies")
         click.echo("turn out equal, and more where it retries.")
-    for notice in stage_notices(grid, survey):
+    about_entries = [notice.text for notice in entry_notices(grid.store, grid.study)]
+    for notice in (*about_entries, *stage_notices(grid, survey)):
         click.echo(notice, err=True)

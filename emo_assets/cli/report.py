@@ -2,7 +2,7 @@
 
 import click
 
-from emo_assets.cli.options import chosen_study, study_option
+from emo_assets.cli.options import changes_have_begun, chosen_study, study_option
 
 
 @click.command()
@@ -13,4 +13,5 @@ def report() -> None:
 
     study = chosen_study()
     publish_tables(study)
+    changes_have_begun()
     click.echo(publish_report(study))

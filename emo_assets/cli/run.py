@@ -4,7 +4,8 @@ import time
 
 import click
 
-from emo_assets.cli.options import WORK_LEFT, chosen_study, study_option
+from emo_assets.cli.interrupts import leave_on_second_interrupt
+from emo_assets.cli.options import WORK_LEFT, changes_have_begun, chosen_study, study_option
 from emo_assets.errors import InputError, suggest
 
 
@@ -21,6 +22,7 @@ def run(only: tuple[str, ...], retry_failed: bool) -> None:
     from emo_assets.calls.progress import say
     from emo_assets.cli.summary import print_results
     from emo_assets.run import status
+    from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
     from emo_assets.stages.stage import POOL, is_settled
 
@@ -32,17 +34,24 @@ def run(only: tuple[str, ...], retry_failed: bool) -> None:
             f"--only: no model or judge '{name}' is switched on. {suggest(name, names)}"
         )
     grid = Grid(study)
+
+    # Only now, so that a wrong study is told without waiting for Dagster to load.
+    from emo_assets.runtime.instance import prepare_cluster
+    from emo_assets.runtime.launcher import launch
+
     # What is made straight from the pool is every entry's input.
     wanted = {
         a.target for a in grid.assets if not only or a.target.name in only or POOL in a.parents
     }
+    prepare_cluster(study)
+    changes_have_begun()
+    leave_on_second_interrupt()
+    for caution in entry_notices(grid.store, study):
+        say(caution.text)
     if retry_failed:
         chosen = {slot: cells for slot, cells in grid.survey().items() if slot.target in wanted}
         say(f"Asking again for {status.grant_retries(grid, chosen)} failed calls.")
         grid = Grid(study)
-
-    from emo_assets.runtime.launcher import launch
-
     done = launch(grid, wanted)
     survey = {slot: cells for slot, cells in done.survey.items() if slot.target in wanted}
     if not done.errors:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from emo_assets.cli.options import WORK_LEFT, chosen_study, study_option
+from emo_assets.cli.interrupts import leave_on_second_interrupt
+from emo_assets.cli.options import WORK_LEFT, changes_have_begun, chosen_study, study_option
 from emo_assets.cli.printing import printable
 from emo_assets.errors import InputError, suggest
 from emo_assets.records import Part
@@ -34,6 +35,8 @@ def try_(names: tuple[str, ...]) -> None:
     known = [*study.active_models, *study.active_judges, "tts", "intelligibility"]
     for name in set(names) - set(known):
         raise InputError(f"no entry '{name}' is switched on. {suggest(name, known)}")
+    changes_have_begun()
+    leave_on_second_interrupt()
     tried, failed = {}, {}
     for outcome in try_entries(grid, names):
         entry = outcome.probe.entry

@@ -83,6 +83,8 @@ def build(
         (data_dir / f"{FILE_NAME}.wal").unlink(missing_ok=True)
         shutil.move(workshop / FILE_NAME, aside / "built")
         (aside / "built").replace(data_dir / FILE_NAME)
+    except duckdb.InvalidInputException as error:
+        raise WorkLeft(f"the tables were not replaced: {error}") from None
     finally:
         for folder in (aside, workshop):
             shutil.rmtree(folder, ignore_errors=True)

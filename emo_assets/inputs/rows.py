@@ -7,13 +7,15 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from emo_assets.errors import InputError
+from emo_assets.records import MAX_REPLY_CHARACTERS
 
 MAX_FILE_MB = 500
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -33,6 +35,8 @@ class Row:
         value = self.fields.get(name)
         if isinstance(value, list | dict):
             raise self.error(f"`{name}` must be text. Put it in quotes.")
+        if isinstance(value, str) and len(value) > MAX_REPLY_CHARACTERS:
+            raise self.error(f"`{name}` is over {MAX_REPLY_CHARACTERS} characters. Shorten it.")
         try:
             return clean(value)
         except UnicodeEncodeError:
@@ -135,6 +139,7 @@ def _csv_rows(file: Path, text: str, header: Collection[str]) -> Iterator[Row]:
         lines = (line.replace('"', "").split(delimiter) for line in top)
         return max(len(set(header) & set(map(_key, cells))) for cells in lines)
 
+    csv.field_size_limit(MAX_FILE_MB * 10**6)
     delimiter = max(",;\t|", key=columns_found)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
@@ -145,25 +150,39 @@ def _csv_rows(file: Path, text: str, header: Collection[str]) -> Iterator[Row]:
 
 
 def _workbook_rows(file: Path, header: Collection[str]) -> Iterator[Row]:
-    import openpyxl
-
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_MB * 1e6:
-                raise InputError(f"{file}: unpacks to over {MAX_FILE_MB} MB. Split it.")
-        workbook = openpyxl.load_workbook(file, data_only=True)
-    except (zipfile.BadZipFile, KeyError):
-        raise InputError(f"{file}: not an xlsx workbook. Save it again as .xlsx.") from None
-    sheets = [
-        sheet
-        for sheet in workbook.worksheets
-        if any(set(header) <= set(map(_key, cells)) for cells in islice(sheet.values, _TITLE_ROWS))
+            is_huge = sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_MB * 1e6
+        sheets = {} if is_huge else _sheets(file)
+    except Exception:
+        # A cut file fails in the zip, the XML or openpyxl, each with errors of its own.
+        raise InputError(f"{file}: not a whole xlsx workbook. Save it again as .xlsx.") from None
+    if not sheets:
+        raise InputError(f"{file}: has no sheet, or unpacks to over {MAX_FILE_MB} MB. Split it.")
+    tables = [
+        title
+        for title, lines in sheets.items()
+        if any(set(header) <= set(map(_key, cells)) for cells in lines[:_TITLE_ROWS])
     ]
-    if len(sheets) > 1:
-        names = ", ".join(sheet.title for sheet in sheets)
-        raise InputError(f"{file}: several sheets hold a table ({names}). Keep one.")
-    sheet = (sheets or workbook.worksheets)[0]
-    return _table_rows(file, f"sheet {sheet.title}, row", sheet.values, header)
+    if len(tables) > 1:
+        raise InputError(f"{file}: several sheets hold a table ({', '.join(tables)}). Keep one.")
+    title = (tables or list(sheets))[0]
+    return _table_rows(file, f"sheet {title}, row", sheets[title], header)
+
+
+def _sheets(file: Path) -> dict[str, list[Sequence[Any]]]:
+    """As a stream: otherwise one styled cell, far off, makes a cell of all that lies between."""
+    import openpyxl
+    from openpyxl.utils.escape import unescape
+
+    def cells(values: Sequence[Any]) -> Sequence[Any]:
+        width = max((n for n, value in enumerate(values, 1) if value is not None), default=0)
+        return tuple(unescape(v) if isinstance(v, str) else v for v in values[:width])
+
+    with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
+        for sheet in workbook.worksheets:
+            sheet.reset_dimensions()
+        return {sheet.title: list(map(cells, sheet.values)) for sheet in workbook.worksheets}
 
 
 def _table_rows(
@@ -186,7 +205,7 @@ def _table_rows(
     for number, cells in numbered:
         if not any(cell is not None and str(cell).strip() for cell in cells):
             continue
-        row = Row(file, f"{unit} {number}", dict(zip(names, cells, strict=False)))
+        row = Row(file, f"{unit} {number}", dict(zip_longest(names, cells[: len(names)])))
         if any(map(clean, cells[len(names) :])):
             raise row.error("more cells than the header. Put quotes around text with a comma.")
         # Files that were joined end to end repeat their header.

@@ -3,17 +3,21 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emo_assets.errors import InputError
-from emo_assets.inputs.rows import Row, read_rows
+from emo_assets.inputs.rows import JSON_SUFFIXES, Row, read_rows
 
 HEADER = ("sample_id", "first_model", "second_model")
 _VERDICTS = {"": None, "tie": "tie"} | {
     f"{side}{decimals}": side for side in "12" for decimals in ("", ".0", ",0", ".00", ",00")
 }
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+# Our own table `verdicts` has them all. In any other file such a column may mean anything.
+_EXPORT_MARKS = {"status", "cause", "control", "expected", "via_transcript", "source"}
+_STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
 
 
 class ImportedVerdict(NamedTuple):
@@ -30,6 +34,19 @@ class ImportedVerdict(NamedTuple):
     p_first: float | None
     first_length: float | None
     second_length: float | None
+    # From an export of `verdicts` only.
+    status: str | None = None
+    cause: str | None = None
+    detail: str | None = None
+    reason: str | None = None
+    raw_reply: str | None = None
+    control: str | None = None
+    expected: str | None = None
+    axis_detects: str | None = None
+    via_transcript: bool | None = None
+
+
+_COLUMNS = [name for name in ImportedVerdict._fields if name not in ImportedVerdict._field_defaults]
 
 
 def read_verdicts(
@@ -38,9 +55,14 @@ def read_verdicts(
     checked: set[tuple[str, ...]] = set()
     for row in read_rows(file, HEADER, encoding):
         if (columns := tuple(row.fields)) not in checked:
-            row.refuse_misspelt(ImportedVerdict._fields)
+            row.refuse_misspelt(_COLUMNS)
+            if missing := [f"`{name}`" for name in HEADER if name not in columns]:
+                raise row.error(
+                    f"lacks {', '.join(missing)}. It has {', '.join(columns)}: rename them."
+                )
             checked.add(columns)
-        yield _verdict(row, default_judge)
+        is_export = _EXPORT_MARKS.issubset(columns)
+        yield _exported(file, row, default_judge) if is_export else _verdict(row, default_judge)
     if not checked:
         raise InputError(f"{file}: holds no verdict. Add rows under the header.")
     if not any({"verdict", "p_first"} & set(columns) for columns in checked):
@@ -74,6 +96,23 @@ def _verdict(row: Row, default_judge: str) -> ImportedVerdict:
         _number(row, "first_length"),
         _number(row, "second_length"),
     )
+
+
+def _exported(file: Path, row: Row, default_judge: str) -> ImportedVerdict:
+    if file.suffix.lower() not in JSON_SUFFIXES:
+        # The apostrophe that keeps a spreadsheet from running the text.
+        fields = {k: re.sub(r"^'(?=\s*[=+\-@])", "", row.text(k)) for k in row.fields}
+        row = replace(row, fields=fields)
+    verdict = _verdict(row, default_judge)
+    more: dict[str, Any] = {
+        name: row.text(name) or None for name in ImportedVerdict._field_defaults
+    }
+    has_score = verdict.verdict is not None or verdict.p_first is not None
+    if more["status"] not in _STATUSES or has_score != (more["status"] == "ok"):
+        raise row.error("its status and its verdict disagree. Only the status ok has a verdict.")
+    more["expected"] = _VERDICTS.get(row.text("expected").lower())
+    more["via_transcript"] = row.text("via_transcript").lower() == "true"
+    return verdict._replace(**more)
 
 
 def _unless_blank(row: Row, name: str) -> str:

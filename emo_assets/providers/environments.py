@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from emo_assets.errors import InputError
+from emo_assets.errors import InputError, WorkLeft
 from emo_assets.providers.worker import ISOLATED, interpreter
 from emo_assets.study.engines import Local
 from emo_assets.study.schema import Study
@@ -38,7 +38,7 @@ def build_environment(study: Study, name: str, base_python: str) -> Path:
             [python, "-m", "pip", "install", "-r", requirements], check=True, stdout=sys.stderr
         )
     except (OSError, subprocess.CalledProcessError) as error:
-        raise InputError(f"{folder} could not be built from {requirements}: {error}") from None
+        raise WorkLeft(f"{folder} could not be built from {requirements}: {error}") from None
     return folder
 
 

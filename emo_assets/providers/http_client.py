@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from emo_assets.providers.base import Provider
+from emo_assets.providers.base import CallFailed, Provider
 from emo_assets.providers.hidden_errors import hidden_error
 from emo_assets.providers.http_errors import interpret, interpret_transport
 from emo_assets.providers.secrets import read_secret, redact
 from emo_assets.study.engines import Endpoint
 
 _CONNECT_SECONDS = 20
+_MAX_REPLY_MB = 300
 _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _loading_certificates = threading.Lock()
 
@@ -49,10 +50,13 @@ def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Rece
         try:
             method = "GET" if body is None else "POST"
             with client.stream(method, url, json=body, timeout=timeout) as response:
-                chunks = []
+                chunks, size = [], 0
                 for chunk in response.iter_bytes():
                     if time.monotonic() > deadline:
                         return
+                    if (size := size + len(chunk)) > _MAX_REPLY_MB * 1e6:
+                        detail = f"the reply is over the limit of {_MAX_REPLY_MB} MB"
+                        raise CallFailed("too_large", detail, rejected=True)
                     chunks.append(chunk)
             outcome.put((response, b"".join(chunks)))
         except Exception as error:

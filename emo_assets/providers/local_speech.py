@@ -1,6 +1,9 @@
 """Voices that run on this CPU. Neither follows an instruction, so a tone is pitch and rate."""
 
+import atexit
 import ctypes
+import shutil
+import tempfile
 import threading
 from functools import cache
 from pathlib import Path
@@ -13,6 +16,8 @@ from emo_assets.providers.base import CallFailed, Provider, Stopped
 from emo_assets.records import Raw, Request
 
 _SYNCHRONOUS, _RATE, _PITCH, _UTF8, _BY_CHARACTER = 2, 1, 3, 1, 1
+_DO_NOT_EXIT = 0x8000
+_LONGEST_PATH = 120
 _NORMAL_PITCH = 50
 _SUPERTONIC_RATE = 44_100
 _SUPERTONIC_SPEED = 1.05
@@ -24,8 +29,17 @@ _espeak_in_use = threading.Lock()
 @cache
 def _espeak() -> tuple[ctypes.CDLL, int]:
     library = ctypes.CDLL(espeakng_loader.get_library_path())
-    data = espeakng_loader.get_data_path().encode()
-    return library, library.espeak_Initialize(_SYNCHRONOUS, 0, data, 0)
+    data = Path(espeakng_loader.get_data_path())
+    if len(bytes(data)) > _LONGEST_PATH:
+        # It keeps the path in a short buffer, and goes on reading its voices from there.
+        link = Path(tempfile.mkdtemp()) / data.name
+        link.symlink_to(data, target_is_directory=True)
+        atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
+        data = link
+    rate = library.espeak_Initialize(_SYNCHRONOUS, 0, bytes(data), _DO_NOT_EXIT)
+    if rate <= 0:
+        raise Stopped("not_installed", f"eSpeak cannot read {data}. Install under a shorter path.")
+    return library, rate
 
 
 class EspeakVoice(Provider):

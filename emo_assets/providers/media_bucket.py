@@ -69,7 +69,7 @@ def with_downloaded_speech(reply: bytes, timeout: float) -> Raw:
             response.raise_for_status()
             envelope["audio"] = base64.b64encode(sound).decode()
             break
-        except (LookupError, TypeError, ValueError, httpx2.InvalidURL):
+        except (LookupError, TypeError, ValueError, httpx2.InvalidURL, CallFailed):
             break
         except httpx2.HTTPError:
             time.sleep(attempt)

@@ -36,15 +36,16 @@ def plain(value: Any) -> str:
 
 def as_csv(table: Table) -> str:
     """Text that a spreadsheet would run gets a leading apostrophe. Numbers keep every digit."""
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(
-        [
+
+    def line(row: Any) -> str:
+        # The writer quotes only the line breaks that it ends its rows with, so it is given both.
+        csv.writer(buffer := io.StringIO(), lineterminator="\r\n").writerow(
             f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
             for value in row
-        ]
-        for row in (table.columns, *table.rows)
-    )
-    return buffer.getvalue()
+        )
+        return buffer.getvalue().removesuffix("\r\n") + "\n"
+
+    return "".join(map(line, (table.columns, *table.rows)))
 
 
 def as_markdown(table: Table) -> str:

@@ -17,7 +17,9 @@ from emo_assets.providers.lifetimes import RETIREMENTS, Retirement
 from emo_assets.providers.media_bucket import MediaBucket
 from emo_assets.providers.registry import custom_class
 from emo_assets.providers.secrets import read_secret
-from emo_assets.store.store import check_format
+from emo_assets.run.damage import losses
+from emo_assets.run.entries import entry_notices, refuse_borrowed_answers
+from emo_assets.store.store import Store
 from emo_assets.study import engines
 from emo_assets.study.schema import Study
 
@@ -36,11 +38,11 @@ class Finding(NamedTuple):
 def examine(study: Study) -> Iterator[Finding]:
     n_samples = 0
     try:
-        check_format(study.data_path)
         n_samples = len(study_samples(study)[0])
         yield Finding("ok", "pool", f"{n_samples} dialogues")
     except InputError as error:
         yield Finding("error", "pool", "cannot be read", str(error))
+    yield from _store(study)
     yield _disk(study, n_samples)
     yield from _gpus(study)
     yield from _known_traps(study)
@@ -62,6 +64,16 @@ def examine(study: Study) -> Iterator[Finding]:
                 yield Finding("error", place, "not installed", "pip install supertonic")
         except Stopped as stop:
             yield Finding("error", place, stop.cause.replace("_", " "), str(stop))
+
+
+def _store(study: Study) -> Iterator[Finding]:
+    try:
+        store = Store(study.data_path)
+        for notice in (*losses(store), *entry_notices(store, study)):
+            yield Finding("warning", *notice)
+        refuse_borrowed_answers(store, study)
+    except InputError as error:
+        yield Finding("error", "store", "cannot be used as it is", str(error))
 
 
 def _disk(study: Study, n_samples: int) -> Finding:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emo_assets.calls.answers import Answers
 from emo_assets.inputs.dialogues import study_samples
+from emo_assets.run.entries import refuse_borrowed_answers
 from emo_assets.stages import STAGES, assets_of
 from emo_assets.stages.stage import Cell, Materials, Slot, Stage, Target
 from emo_assets.store.store import Store
@@ -22,6 +23,7 @@ class Grid(Materials):
             super().__init__(study, list(like.samples.values()), like.categories, like.answers)
         else:
             super().__init__(study, *study_samples(study), Answers(Store(study.data_path)))
+            refuse_borrowed_answers(self.store, study)
         self.assets = assets_of(study)
         self.targets = [asset.target for asset in self.assets]
 

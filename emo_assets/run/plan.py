@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from functools import cache
 from statistics import mean
 
-from emo_assets.calls.budget import account_of
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
+from emo_assets.calls.spending import is_billed_to
 from emo_assets.db.results import Table, open_results
 from emo_assets.errors import InputError
 from emo_assets.records import Usage
@@ -89,13 +89,15 @@ def _some(ids: list[str]) -> str:
 def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | None, str]:
     if not isinstance(engine, Metered):
         return 0, "local"
-    if engine.prices is None:
+    if (engine := grid.study.limits(engine)).prices is None:
         return None, "no prices"
-    past = [
-        engine.prices.of(grid.answers.decoded(record).usage)
-        for record in list(grid.store.answers.values())
-        if (record["owner"], record["account"]) == (place, account_of(engine))
+    prices, records = engine.prices, list(grid.store.answers.values())
+    bill = [
+        (r["owner"], prices.of(grid.answers.decoded(r).usage))
+        for r in records
+        if is_billed_to(r, place, engine)
     ]
+    past = [usd for owner, usd in bill if owner == place]
     role = "tts" if place.endswith(".voice") else place.split(".")[0]
     known = [usd for usd in past if usd is not None]
     if past and not known:
@@ -103,7 +105,8 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
     guess = _WHOLE_DIALOGUE if getattr(engine, "whole_dialogue", False) else _GUESSES[role]
     usd = count * (mean(known) if known else engine.prices.of(guess) or 0)
     basis = "its calls so far" if past else "a guess"
-    if count and engine.spending_cap is not None and sum(known) + usd > engine.spending_cap:
+    spent = sum(usd or 0 for _, usd in bill)
+    if count and engine.spending_cap is not None and spent + usd > engine.spending_cap:
         basis += "; over spending_cap"
     return round(usd, 4), basis
 

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from emo_assets.calls.call import Call
@@ -12,9 +12,6 @@ from emo_assets.calls.state import State
 from emo_assets.run.allotment import within_todays_share
 from emo_assets.run.grid import Grid
 from emo_assets.stages.stage import Cell, Slot
-
-# After Ctrl-C, replies that are already paid for get this long to arrive.
-GRACE_SECONDS = 30
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -59,9 +56,11 @@ def work_on(
             results.put(None)
         except BaseException as error:
             results.put(error)
+        finally:
+            has_ended.set()
 
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
+    has_ended = threading.Event()
+    threading.Thread(target=work, daemon=True).start()
     try:
         while (result := results.get()) is not None:
             if isinstance(result, BaseException):
@@ -69,7 +68,10 @@ def work_on(
             yield result
     finally:
         stop.set()
-        thread.join(GRACE_SECONDS)
+        # Replies on their way are paid for. One Ctrl-C can arrive twice: Dagster passes it on too.
+        while not has_ended.is_set():
+            with suppress(BaseException):
+                has_ended.wait()
 
 
 def _work_on(

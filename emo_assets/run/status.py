@@ -69,7 +69,7 @@ def stage_notices(grid: Grid, survey: Survey) -> list[str]:
 
 def grant_retries(grid: Grid, survey: Survey) -> int:
     """Allow one more attempt at each call that was answered uselessly or rejected."""
-    calls = {retry.key: retry for _, cell in _named_cells(survey) if (retry := cell.state.retry)}
+    calls = {call.key: call for _, cell in _named_cells(survey) for call in cell.state.retry}
     for call in calls.values():
         grid.answers.grant_retry(call)
     return len(calls)

@@ -62,7 +62,7 @@ def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Outcome]:
 
         # What failed before is asked again: the user has come to see whether it is mended.
         for probe in probes(grid.seen_through(grid.answers)):
-            if retry := probe.look().retry:
+            for retry in probe.look().retry:
                 grid.answers.grant_retry(retry)
         list(work_on(grid, probes(grid.seen_through(grid.answers)), lambda probe: [probe.look()]))
         witness = _Witness(grid.store, started)

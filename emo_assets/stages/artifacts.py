@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from emo_assets import audio
-from emo_assets.calls.answers import needs_whole_speech
-from emo_assets.calls.call import Call
+from emo_assets.calls.answers import Fault, needs_whole_speech
+from emo_assets.calls.call import Answer, Call
 from emo_assets.calls.read_aloud import read_dialogue
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.font import missing_glyphs
@@ -69,7 +69,7 @@ class Artifacts(Stage[Artifact]):
         super().__init__(materials)
         self._store = materials.store
         self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
-        self.stems = file_stems(materials.samples)
+        self.stems = file_stems(materials.samples, self._folder.names())
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
@@ -99,6 +99,8 @@ class Artifacts(Stage[Artifact]):
         return {**own.shown, "file": own.path, "source": own.source, "missing glyphs": lacking}
 
     def notices(self, cells: Sequence[Artifact]) -> Iterator[str]:
+        if adopted := sorted({c.path for c in cells if c.source == "adopted" and c.state is OK}):
+            yield f"Adopted {len(adopted)} file(s) of your own, such as {adopted[0]}."
         if lacking := {c.sample.id: c.missing_glyphs for c in cells if c.missing_glyphs}:
             characters = sorted(set("".join(lacking.values())))
             named = ", ".join(f"{character} (U+{ord(character):04X})" for character in characters)
@@ -122,6 +124,7 @@ class Artifacts(Stage[Artifact]):
                 return made(OK, self._folder.adopt(file, VARIANTS[variant].modality), "adopted")
             except BadFile as error:
                 return made(impossible("bad_file", str(error)), source="adopted")
+        self._folder.mend_store_from(file)
         try:
             content, lacking = self._render(sample, task, variant, write)
         except Blocked as blocked:
@@ -164,12 +167,23 @@ class Artifacts(Stage[Artifact]):
     def _speech(self, sample: Sample, task: str, emotional: bool, write: bool) -> Media:
         if not (calls := self._speech_calls(sample, task, emotional)):
             raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
-        turns = [a.audio for a in self._answers.require_all(calls, needs_whole_speech) if a.audio]
         pause = self._study.pause_seconds
-        if sum((turn.seconds or 0) + pause for turn in turns) > audio.MAX_SECONDS:
+
+        def turns(fault: Fault) -> list[Media]:
+            return [a.audio for a in self._answers.require_all(calls, fault) if a.audio]
+
+        spoken = turns(_was_spoken)
+        if sum((turn.seconds or 0) + pause for turn in spoken) > audio.MAX_SECONDS:
             raise Blocked(impossible("too_long", f"over {audio.MAX_SECONDS} s of speech"))
         return self._answers.derived_clip(
-            ("dialogue", [turn.sha256 for turn in turns], pause),
-            lambda: audio.join([audio.load_clip(turn.path) for turn in turns], pause),
+            ("dialogue", [turn.sha256 for turn in spoken], pause),
+            lambda: audio.join([audio.load_clip(t.path) for t in turns(needs_whole_speech)], pause),
             write,
         )
+
+
+def _was_spoken(answer: Answer) -> str | None:
+    """A turn whose file is lost still names the dialogue's clip, and so the answers to that."""
+    return (
+        None if answer.audio_problem == "damaged" and answer.audio else needs_whole_speech(answer)
+    )

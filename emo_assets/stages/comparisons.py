@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import product
+from functools import cache, partial
+from itertools import count, product
 
 from emo_assets.audio import Clip, load_clip
 from emo_assets.calls.answers import needs_speech
@@ -66,6 +66,8 @@ class Comparisons:
     def __init__(self, materials: Materials) -> None:
         self._study = materials.study
         self._answers = materials.answers
+        self._store = materials.store
+        self._fingerprint = cache(self._fingerprint_of)
         self._outputs = materials.stage(Outputs)
         self._strangers = controls.Strangers(list(materials.samples.values()), self._study.seed)
 
@@ -73,7 +75,9 @@ class Comparisons:
         outputs = [self._outputs.output(name, "respond", sample, variant) for name in pair]
         return sides_of(outputs, modality)
 
-    def before(self, judge: Judge, sample: Sample, variant: str) -> Iterator[Comparison]:
+    def before(
+        self, judge: Judge, sample: Sample, variant: str, write: bool
+    ) -> Iterator[Comparison]:
         pairs = self._study.pairs(judge)
         for pair in pairs:
             replies = partial(self.replies, pair, sample, variant, judge.modality)
@@ -82,7 +86,7 @@ class Comparisons:
                 revoiced = partial(self._in_common_voice, replies)
                 yield Comparison(pair, revoiced, suffix=COMMON_VOICE)
         if pairs:
-            yield from self._controls(judge, pairs, sample, variant)
+            yield from self._controls(judge, pairs, sample, variant, write)
 
     def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
         """A pair whose replies are there, with its variant; or else one that needs no model."""
@@ -93,31 +97,57 @@ class Comparisons:
                 return variant, Comparison(pair, replies)
         variant = self._study.variants[0]
         stranger = self._strangers.of(sample, variant) or sample
-        return variant, replace(self._mismatch(judge, sample, stranger), control=None)
+        return variant, replace(self._mismatch(judge, sample, stranger.reply), control=None)
 
-    def _mismatch(self, judge: Judge, sample: Sample, stranger: Sample) -> Comparison:
-        sides = Side(HUMAN, sample.reply), Side("stranger", stranger.reply)
+    def _mismatch(self, judge: Judge, sample: Sample, foreign_reply: str) -> Comparison:
+        sides = Side(HUMAN, sample.reply), Side("stranger", foreign_reply)
         given = partial(self._voiced_for, judge.modality, sides)
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
     def _controls(
-        self, judge: Judge, pairs: list[tuple[str, str]], sample: Sample, variant: str
+        self, judge: Judge, pairs: list[tuple[str, str]], sample: Sample, variant: str, write: bool
     ) -> Iterator[Comparison]:
         seed = self._study.seed
         replies = partial(self.replies, sample=sample, variant=variant, modality=judge.modality)
         playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
+        playable.sort(key=lambda pair: digest(seed, sample.id, variant, sorted(pair)))
         for kind in controls.chosen_controls(judge, seed, sample.id, variant):
+            about = (judge.fingerprint, judge.modality, seed, kind, sample.id, variant)
             if kind == "mismatch":
                 if stranger := self._strangers.of(sample, variant):
-                    yield self._mismatch(judge, sample, stranger)
+                    key = digest("stranger", *about, sample.reply)
+                    drawn = str(self._store.notes.get(key, stranger.reply))
+                    if write:
+                        self._store.derive(key, partial(str, drawn))
+                    yield self._mismatch(judge, sample, drawn)
+            elif playable and kind == "repeat":
+                pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
+                yield Comparison(pair, partial(replies, pair), kind)
             elif playable:
-                pair = min(playable, key=lambda p: digest(seed, sample.id, variant, sorted(p)))
-                if kind == "repeat":
-                    yield Comparison(pair, partial(replies, pair), kind)
-                else:
-                    model = min(pair, key=lambda m: digest(seed, sample.id, variant, m))
-                    altered = partial(self._against_itself, kind, partial(replies, (model, model)))
-                    yield Comparison((model, model), altered, kind)
+                order = partial(digest, seed, sample.id, variant)
+                models = [(m, m) for pair in playable for m in sorted(pair, key=order)]
+                pair = self._drawn(about, models, write)
+                altered = partial(self._against_itself, kind, partial(replies, pair))
+                yield Comparison(pair, altered, kind)
+
+    def _drawn(
+        self, about: Sequence[object], candidates: list[tuple[str, str]], write: bool
+    ) -> tuple[str, str]:
+        """The first, unless a run has drawn another: names decide the order, and names change."""
+        by_content = {digest(*map(self._fingerprint, pair)): pair for pair in reversed(candidates)}
+        for draw in count():
+            key = digest("drawn", *about, draw)
+            if key not in self._store.notes:
+                break
+            if pair := by_content.get(str(self._store.notes[key])):
+                return pair
+        if write:
+            self._store.derive(key, lambda: digest(*map(self._fingerprint, candidates[0])))
+        return candidates[0]
+
+    def _fingerprint_of(self, name: str) -> str:
+        model = self._study.models.get(name)
+        return model.fingerprint if model and model.engine.kind != "imported" else name
 
     def _in_common_voice(self, replies: Callable[[], Sides]) -> Sides:
         sides = replies()

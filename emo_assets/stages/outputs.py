@@ -63,7 +63,7 @@ class Outputs(Stage[Output]):
     def __init__(self, materials: Materials) -> None:
         super().__init__(materials)
         self._artifacts = materials.stage(Artifacts)
-        self._imported = ImportedOutputs(materials.store)
+        self._imported = ImportedOutputs(self._study, materials.store)
         self._settled: dict[tuple[str, str, str, str], Output] = {}
 
     @classmethod
@@ -177,7 +177,7 @@ class Outputs(Stage[Output]):
         if state is OK:
             return parse_label(answer.text, self._materials.categories)
         # A refusal is scored wrong, or a model could raise its accuracy by declining.
-        return None if answer.problem in ("malformed", "server_error") else UNPARSED
+        return None if answer.problem in ("malformed", "server_error", "damaged") else UNPARSED
 
     def _stimulus(self, sample: Sample, task: str, variant: str) -> Part:
         artifact = self._artifacts.artifact(sample, task, variant)

@@ -115,6 +115,7 @@ class SpeechChecks(Stage[SpeechCheck]):
         signal = self._materials.store.derive(
             digest("signal", speech.sha256),
             lambda: speech_faults.signal_faults(load_clip(speech.path)),
+            holds=lambda value: isinstance(value, dict),
         )
         is_cut = speech_faults.stops_early(check.text, check.heard or "", speech.seconds or 0)
         measures = signal | {"stops_early": is_cut}

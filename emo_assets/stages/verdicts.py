@@ -95,7 +95,7 @@ class Verdicts(Stage[Verdict]):
         axes = tuple(self._study.axes(judge))
         others = tuple(a for a in rubric if a not in axes and getattr(rubric[a], judge.modality))
         verdicts = []
-        for comparison in self.comparisons.before(judge, sample, variant):
+        for comparison in self.comparisons.before(judge, sample, variant, write):
             for first, second, state, expected in _orders(comparison):
                 verdict = Verdict(
                     target.name + comparison.suffix,

@@ -2,11 +2,12 @@
 
 import hashlib
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from emo_assets import audio
-from emo_assets.records import Media, Part, digest
+from emo_assets.records import MAX_REPLY_CHARACTERS, Media, Part, digest
 from emo_assets.stimuli import picture
 from emo_assets.store.files import write_atomically
 from emo_assets.store.journal import Record
@@ -36,25 +37,54 @@ class ArtifactFolder:
     def __init__(self, store: Store, folder: Path) -> None:
         self._store = store
         self._folder = folder
+        # The store knows which files are ours too, but it may be restored without this folder.
+        self._list = folder / ".placed"
+        self._listed: set[str] = set()
+
+    def names(self) -> set[str]:
+        return {path.name for path in self._folder.glob("*/*")}
 
     def file(self, name: str) -> File:
         path = self._folder / name
         try:
             with path.open("rb") as file:
                 sha256 = self._store.derive(
-                    _stat_key(name, path), lambda: hashlib.file_digest(file, "sha256").hexdigest()
+                    _stat_key(name, path),
+                    lambda: hashlib.file_digest(file, "sha256").hexdigest(),
+                    holds=lambda value: isinstance(value, str),
                 )
         except FileNotFoundError:
             return File(name, path, None, False)
-        return File(name, path, sha256, digest("placed", name, sha256) not in self._store.notes)
+        is_ours = self._was_placed(name, sha256)
+        if not is_ours and path.suffix == ".txt":
+            # An editor that only saves it again adds a newline or a byte-order mark.
+            with suppress(BadFile):
+                is_ours = self._was_placed(name, _sha256(_read_text(path)))
+        return File(name, path, sha256, not is_ours)
+
+    def _was_placed(self, name: str, sha256: str) -> bool:
+        key = digest("placed", name, sha256)
+        if key not in self._store.notes and key not in self._listed:
+            with suppress(FileNotFoundError):
+                self._listed = set(self._list.read_text(errors="replace").split())
+        return key in self._store.notes or key in self._listed
 
     def place(self, file: File, content: Part) -> None:
         sha256 = _sha256(content)
         # Noted first: a file that is there without its note would pass for the user's own.
-        self._store.derive(digest("placed", file.name, sha256), lambda: True, durable=True)
+        self._store.derive(key := digest("placed", file.name, sha256), lambda: True, durable=True)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._store.lock("placed"), self._list.open("a") as listed:
+            listed.write(f"\n{key}")
         data = content.encode() if isinstance(content, str) else content.path.read_bytes()
         write_atomically(file.path, data)
         self._store.derive(_stat_key(file.name, file.path), lambda: sha256)
+
+    def mend_store_from(self, file: File) -> None:
+        """A rendered file is a copy of its blob, and no voice would say it just so again."""
+        blob = {"blob": f"{file.sha256}{file.path.suffix}"}
+        if file.sha256 and file.path.suffix != ".txt" and not self._store.has_whole(blob):
+            self._store.put_blob(file.path.read_bytes(), file.path.suffix)
 
     def adopt(self, file: File, modality: str) -> Part:
         if file.path.stat().st_size > MAX_ADOPTED_MB * 1e6:
@@ -63,7 +93,9 @@ class ArtifactFolder:
             return _read_text(file.path)
         key = digest("adopted", modality, file.sha256)
         return self._store.media(
-            self._store.derive(key, lambda: self._copy_in(file.path, modality))
+            self._store.derive(
+                key, lambda: self._copy_in(file.path, modality), holds=self._store.has_whole
+            )
         )
 
     def _copy_in(self, path: Path, modality: str) -> Record:
@@ -86,6 +118,8 @@ def _read_text(path: Path) -> str:
         raise BadFile(path, "not UTF-8 text") from None
     if not text:
         raise BadFile(path, "empty")
+    if len(text) > MAX_REPLY_CHARACTERS:
+        raise BadFile(path, f"over {MAX_REPLY_CHARACTERS} characters")
     return text
 
 

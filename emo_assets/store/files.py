@@ -1,8 +1,19 @@
-"""Writes that a crash cannot leave half done."""
+"""The store's small files: writes that a crash cannot leave half done, and reading them back."""
 
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
+
+from emo_assets.errors import InputError
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise InputError(f"{path}: damaged. Restore it from a backup, or delete it.") from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -4,7 +4,6 @@ Each writer has a file of its own, so nothing depends on locks or on atomic appe
 """
 
 import json
-import logging
 import os
 import threading
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from emo_assets.store.files import sync_folder
+from emo_assets.store.schema import is_sound
 
 Record = dict[str, Any]
 
@@ -25,6 +25,7 @@ class Journal:
         self._segment: FileIO | None = None
         self._own: set[str] = set()
         self._read_up_to: dict[str, int] = {}
+        self.damaged: list[str] = []
         self._writing = threading.Lock()
 
     def append(self, record: Record, *, durable: bool) -> None:
@@ -43,7 +44,7 @@ class Journal:
 
     def read_new(self) -> Iterator[Record]:
         """What other writers have added since the last read."""
-        for path in sorted(self.folder.glob("*.jsonl")):
+        for path in sorted(self.folder.glob("[!.]*.jsonl")):
             offset = self._read_up_to.get(path.name, 0)
             if path.name in self._own:
                 continue
@@ -53,10 +54,10 @@ class Journal:
                     if not line.endswith(b"\n"):
                         break  # still being written, or torn by a crash before it was confirmed
                     offset += len(line)
-                    try:
-                        yield json.loads(line)
-                    except ValueError:
-                        logging.warning("%s: skipped a damaged record before byte %d", path, offset)
+                    if is_sound(record := _parsed(line)):
+                        yield record
+                    else:
+                        self.damaged.append(f"{path}, before byte {offset}")
             self._read_up_to[path.name] = offset
 
     def _new_segment(self) -> FileIO:
@@ -66,3 +67,10 @@ class Journal:
         segment = FileIO(self.folder / name, "a")
         sync_folder(self.folder)
         return segment
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None

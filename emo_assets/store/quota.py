@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from emo_assets.store.files import write_atomically
+from emo_assets.store.files import read_json, write_atomically
 from emo_assets.store.store import Store
 from emo_assets.study.engines import Metered
 
@@ -72,7 +72,7 @@ class Quota:
     def _read(self) -> dict[str, Any]:
         if not self._path.exists():
             return {"calls": {}, "next_turn": 0}
-        return json.loads(self._path.read_bytes())
+        return read_json(self._path)
 
     @contextmanager
     def _ledger(self) -> Iterator[dict[str, Any]]:

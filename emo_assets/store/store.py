@@ -4,15 +4,17 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
 from emo_assets.errors import InputError
-from emo_assets.records import Media, Raw
+from emo_assets.records import Media, Raw, digest
 from emo_assets.store.files import sync_folder, write_atomically
 from emo_assets.store.journal import Journal, Record
+from emo_assets.store.schema import BLOB_NAME
 
 FORMAT_VERSION = 1
 INLINE_BYTES = 16_384
@@ -21,7 +23,10 @@ _SUFFIXES = {"audio": ".wav", "image": ".png"}
 
 def check_format(data_dir: Path) -> None:
     marker = data_dir / "store" / "FORMAT"
-    found = marker.read_text().strip() if marker.exists() else str(FORMAT_VERSION)
+    found = marker.read_text(errors="replace").strip() if marker.exists() else str(FORMAT_VERSION)
+    if not found.isdecimal():
+        fix = f"Restore it, or write {FORMAT_VERSION} into it if no newer emo-assets has used it."
+        raise InputError(f"{marker}: damaged, as it holds no number. {fix}")
     if found != str(FORMAT_VERSION):
         raise InputError(
             f"{marker}: this store has format {found}, newer than the format {FORMAT_VERSION} "
@@ -54,6 +59,8 @@ class Store:
         self._blobs = self.root / "blobs"
         self._indexing = threading.Lock()
         self._is_marked = False
+        self._whole: set[str] = set()
+        self.damaged_records = self._journal.damaged
         self.refresh()
 
     def refresh(self) -> None:
@@ -80,25 +87,70 @@ class Store:
             fields["blob"] = self.put_blob(raw.body, ".wav" if raw.format == "sound" else ".raw")
         self.add("answer", format=raw.format, **fields)
 
-    def raw(self, answer: Record) -> Raw:
+    def raw(self, answer: Record) -> Raw | None:
+        """None if its file is damaged or gone."""
         if "body" in answer:
             return Raw(answer["format"], answer["body"].encode(errors="surrogateescape"))
+        if not self.has_whole(answer):
+            return None
         return Raw(answer["format"], self.blob_path(answer["blob"]).read_bytes())
 
-    def derive(self, key: str, compute: Callable[[], Any], durable: bool = False) -> Any:
-        """The JSON value first computed under this key. Most can be made again, so need no sync."""
+    def derive(
+        self,
+        key: str,
+        compute: Callable[[], Any],
+        durable: bool = False,
+        holds: Callable[[Any], bool] = lambda value: True,
+    ) -> Any:
+        """The JSON value first computed under this key. Most can be made again, so need no sync.
+
+        A value that no longer `holds`, as when its file is lost, is computed again.
+        """
         if key not in self.notes:
             self.add("note", durable, key=key, value=compute())
+        elif not holds(self.notes[key]) and (value := compute()) != self.notes[key]:
+            self.add("note", durable, key=key, value=value, replaces=True)
         return self.notes[key]
 
     def put_blob(self, data: bytes, suffix: str) -> str:
         self.mark_format()
         name = hashlib.sha256(data).hexdigest() + suffix
-        path = self.blob_path(name)
-        if not path.exists():
-            write_atomically(path, data)
+        if not self.has_whole({"blob": name}):
+            write_atomically(path := self.blob_path(name), data)
             sync_folder(path.parent)
+            self.derive(self._stat_key(name), lambda: True)
         return name
+
+    def has_whole(self, stored: Any) -> bool:
+        """Whether the blob that a value names is sound. It is hashed only when it has changed."""
+        name = stored.get("blob") if isinstance(stored, dict) else None
+        if not isinstance(name, str):
+            return False
+        if name not in self._whole and BLOB_NAME.fullmatch(name):
+            with suppress(FileNotFoundError):
+                key = self._stat_key(name)
+                if key in self.notes or (
+                    self.hashes_right(name) and self.derive(key, lambda: True)
+                ):
+                    self._whole.add(name)
+        return name in self._whole
+
+    def hashes_right(self, name: str) -> bool:
+        try:
+            with self.blob_path(name).open("rb") as file:
+                return name.startswith(hashlib.file_digest(file, "sha256").hexdigest())
+        except OSError:
+            return False
+
+    def set_aside(self, name: str) -> None:
+        """For a blob that was damaged without a sign, so that the next look finds it gone."""
+        self._whole.discard(name)
+        with suppress(FileNotFoundError):
+            self.blob_path(name).replace(self.blob_path(f"{name}.damaged"))
+
+    def _stat_key(self, name: str) -> str:
+        stat = self.blob_path(name).stat()
+        return digest("whole", name, stat.st_size, stat.st_mtime_ns)
 
     def blob_path(self, name: str) -> Path:
         return self._blobs / f"{name[:2]}/{name}"
@@ -110,7 +162,7 @@ class Store:
     def media(self, stored: Record) -> Media:
         sha256, suffix = stored["blob"].split(".")
         path = self.blob_path(stored["blob"])
-        return Media("audio" if suffix == "wav" else "image", sha256, path, stored["seconds"])
+        return Media("audio" if suffix == "wav" else "image", sha256, path, stored.get("seconds"))
 
     def lock(self, name: str) -> BaseFileLock:
         return named_lock(self.root.parent, name)
@@ -119,6 +171,8 @@ class Store:
         match record["type"]:
             case "answer":
                 self.answers.setdefault((record["key"], record["attempt"]), record)
+            case "note" if record.get("replaces"):
+                self.notes[record["key"]] = record["value"]
             case "note":
                 self.notes.setdefault(record["key"], record["value"])
             case "error":

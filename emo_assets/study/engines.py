@@ -17,7 +17,7 @@ Price = Annotated[float, Field(ge=0)]
 Voices = Annotated[list[str], Field(min_length=1)]
 _GOOGLE = "generativelanguage.googleapis.com"
 
-_LATER_SETTINGS = {"shared_with_server", "whole_dialogue", "template_options"}
+_LATER_SETTINGS = {"shared_with_server", "whole_dialogue", "template_options", "moved_from"}
 
 
 class Engine(Settings):
@@ -36,6 +36,15 @@ class Engine(Settings):
     def digest_of_settings(self, without: set[str] | None = None) -> str:
         """Stored stops and rejections name this, so a later setting counts only once it is set."""
         return digest(_without_unset(self.model_dump(mode="json", exclude=without)))
+
+    @property
+    def account(self) -> str:
+        """What spending is summed over: the model's name, whatever its parameters were."""
+        return getattr(self, "model", None) or getattr(self, "provider", self.kind)
+
+    @property
+    def host(self) -> str | None:
+        return getattr(self, "base_url", None)
 
     @property
     def description(self) -> str:
@@ -102,6 +111,9 @@ class Endpoint(Metered):
     base_url: str = "https://api.openai.com/v1"
     model: str
     api_key_env: str | None = None
+    moved_from: Annotated[
+        list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+    ] = []
     timeout: Positive = 180
     params: dict[str, JsonValue] = {}
 

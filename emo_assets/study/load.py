@@ -1,7 +1,9 @@
 """Validates study.toml, and words what is wrong with it."""
 
+import copy
 import json
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from dotenv import load_dotenv
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from emo_assets.errors import InputError, suggest
+from emo_assets.errors import InputError
 from emo_assets.study.base import Settings
 from emo_assets.study.location import data_dir_in, find_study, imported_models_dir, read_toml
 from emo_assets.study.schema import Study
@@ -18,7 +20,12 @@ from emo_assets.study.schema import Study
 def load_study(given: Path | None = None) -> Study:
     file = find_study(given)
     table = read_toml(file)
-    load_dotenv(file.parent / ".env", encoding="utf-8-sig")
+    try:
+        load_dotenv(file.parent / ".env", encoding="utf-8-sig")
+    except ValueError:
+        raise InputError(
+            f"{file.parent / '.env'}: not UTF-8 text. Save it again as UTF-8."
+        ) from None
     if "file" in table:
         raise InputError(f"{file}: file: unknown key. Did you mean 'pool'?")
     _enter_imported_models(file, table)
@@ -35,10 +42,13 @@ def _enter_imported_models(file: Path, table: dict[str, Any]) -> None:
     if not isinstance(models, dict) or "pool" not in table:
         return
     folder = imported_models_dir(data_dir_in(file, table))
-    for manifest in sorted(folder.glob("*.json")):
+    for manifest in sorted(folder.glob("[!.]*.json")):
         own = models.get(manifest.stem, {})
         if isinstance(own, dict) and own.get("kind", "imported") == "imported":
-            modalities = json.loads(manifest.read_text(encoding="utf-8"))["modalities"]
+            try:
+                modalities = json.loads(manifest.read_bytes())["modalities"]
+            except (ValueError, KeyError):
+                raise InputError(f"{manifest}: damaged. Delete it and import them again.") from None
             models[manifest.stem] = {"kind": "imported", **modalities, **own}
 
 
@@ -52,9 +62,9 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
         case "tuple_type" | "too_short" | "too_long" if "pairs" in place:
             problem = 'write it like pairs = [["alpha", "human"]].'
         case "extra_forbidden":
-            fix = suggest(key, sorted(_known_keys(Settings) - {key, "engine", "file"}))
+            near = _nearest_accepted_key(place, table)
             problem = "not a key of this table. " + (
-                fix if fix.startswith("Did") else "Remove it, or see docs/configuration.md."
+                f"Did you mean '{near}'?" if near else "Remove it, or see docs/configuration.md."
             )
         case "missing":
             problem = f"`{key}` is missing. Add it."
@@ -76,6 +86,24 @@ def _written_keys(location: tuple[int | str, ...], table: Any) -> Iterator[str]:
         if isinstance(table, dict) and step in table:
             table = table[step]
             yield str(step)
+
+
+def _nearest_accepted_key(place: list[str], table: dict[str, Any]) -> str | None:
+    """Which keys a table takes depends on its kind, so each candidate is tried in its place."""
+    *path, key = place
+    for candidate in get_close_matches(key, _known_keys(Settings) - {key, "engine", "file"}, n=10):
+        inner = tried = copy.deepcopy(table)
+        for step in path:
+            inner = inner[step]
+        inner[candidate] = inner.pop(key)
+        try:
+            Study.model_validate({**tried, "file": Path()})
+        except ValidationError as error:
+            refused = (e for e in error.errors() if e["type"] == "extra_forbidden")
+            if any(list(_written_keys(e["loc"], tried)) == [*path, candidate] for e in refused):
+                continue
+        return candidate
+    return None
 
 
 def _known_keys(settings: type[Settings]) -> set[str]:

@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from emo_assets.records import digest
 from emo_assets.study.base import Settings
 from emo_assets.study.engines import (
     ChatEndpoint,
     Custom,
     Ears,
     Embedding,
+    Engine,
     Imported,
     JudgeEngine,
     LongerWins,
@@ -25,6 +27,7 @@ _SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
 
 
 class Role(Settings):
+    engine: Engine
     enabled: bool = True
     ears: Ears | None = None
     system: str | None = None
@@ -38,6 +41,12 @@ class Role(Settings):
         own = set(cls.model_fields) - {"engine"}
         engine = {key: value for key, value in table.items() if key not in own}
         return {**{key: table[key] for key in own & set(table)}, "engine": engine}
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for entries that would give the same answers, whatever their names."""
+        attached = (self.engine, self.ears, getattr(self, "voice", None))
+        return digest([engine and engine.identity for engine in attached], self.system)
 
     @property
     def request_options(self) -> dict[str, Any]:

@@ -191,20 +191,26 @@ class Study(Settings):
     def takes(self, model: str, variant: str) -> bool:
         return model == HUMAN or VARIANTS[variant].modality in self.models[model].inputs
 
+    def tells_situation(self, variant: str) -> bool:
+        is_speech = VARIANTS[variant].modality == "audio"
+        return self.audio_situation if is_speech else VARIANTS[variant].shows_situation
+
     def limits(self, engine: Metered) -> Metered:
-        """The settings that ration an engine: an entry cannot dodge its own model's quota."""
-        twins = (
-            other
-            for _, other in self.engines()
-            if isinstance(other, Metered)
-            and other.daily_calls is not None
-            and other.quota_key == engine.quota_key
-            and getattr(other, "model", None) == getattr(engine, "model", None)
-        )
-        if engine.daily_calls is not None or not (twin := next(twins, None)):
-            return engine
-        shared = {key: getattr(twin, key) for key in ("daily_calls", "quota_reset", "quota_zone")}
-        return engine.model_copy(update=shared)
+        """The settings that ration an engine: an entry cannot dodge its own model's limits."""
+        shared: dict[str, object] = {}
+        for _, other in self.engines():
+            if not isinstance(other, Metered) or other.account != engine.account:
+                continue
+            is_same_quota = other.quota_key == engine.quota_key and other.daily_calls is not None
+            if engine.daily_calls is None and is_same_quota:
+                shared |= other.model_dump(include={"daily_calls", "quota_reset", "quota_zone"})
+            is_same_bill = other.host == engine.host and other.spending_cap is not None
+            if engine.spending_cap is None and is_same_bill:
+                shared |= {
+                    "spending_cap": other.spending_cap,
+                    "prices": engine.prices or other.prices,
+                }
+        return engine.model_copy(update=shared) if shared else engine
 
     def candidates(self, modality: str) -> list[str]:
         if modality == "audio":

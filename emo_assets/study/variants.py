@@ -22,6 +22,10 @@ class Variant:
     compose: Callable[[str, tuple[Turn, ...]], str] = _bare
     emotional: bool = False
 
+    @property
+    def shows_situation(self) -> bool:
+        return self.compose is _with_situation
+
 
 VARIANTS = {
     "text-bare": Variant("text", "text.txt"),

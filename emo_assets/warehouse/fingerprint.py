@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from emo_assets import bundle
-from emo_assets.imports.verdicts import imported_verdict_files
+from emo_assets.imports.sources import imported_verdict_files
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid, Survey
 from emo_assets.run.status import unanswered_entries

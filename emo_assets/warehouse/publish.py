@@ -5,7 +5,7 @@ from pathlib import Path
 from emo_assets.db.build import Function, Source, build
 from emo_assets.db.lineage import columns
 from emo_assets.db.results import built_from
-from emo_assets.imports.verdicts import imported_verdict_files
+from emo_assets.imports.sources import imported_verdict_files
 from emo_assets.run.grid import Grid
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study

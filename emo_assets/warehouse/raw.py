@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from emo_assets.calls.budget import account_of
+from emo_assets.calls.spending import is_billed_to
 from emo_assets.inputs.dialogues import holds_own_label
 from emo_assets.records import HUMAN, transcript
 from emo_assets.run.grid import Grid, Survey, cells_of
@@ -13,7 +13,7 @@ from emo_assets.run.votes import vote_verdicts
 from emo_assets.stages import STAGES
 from emo_assets.stages.comparisons import COMMON_VOICE
 from emo_assets.stages.outputs import Outputs
-from emo_assets.stages.stage import POOL, Row, Stage
+from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.study.engines import Metered, Prices
 from emo_assets.study.schema import PEOPLE
@@ -69,11 +69,11 @@ def _votes(grid: Grid, survey: Survey) -> Iterator[Row]:
 
 
 def _calls(grid: Grid, survey: Survey) -> Iterator[Row]:
-    metered = ((place, e) for place, e in grid.study.engines() if isinstance(e, Metered))
-    current = {(place, account_of(engine)): engine.prices for place, engine in metered}
+    metered = {place: e for place, e in grid.study.engines() if isinstance(e, Metered)}
     for record in list(grid.store.answers.values()):
         usage = grid.answers.decoded(record).usage
-        prices = current.get((record["owner"], record["account"]))
+        engine = metered.get(record["owner"])
+        prices = engine.prices if engine and is_billed_to(record, record["owner"], engine) else None
         if prices is None and record["prices"] is not None:
             prices = Prices(**record["prices"])
         about = {"owner": record["owner"], "model": record["account"], "task": record["task"]}
@@ -117,7 +117,12 @@ RAW_TABLES = {
     },
     "raw.votes": RawTable((), Verdicts.columns, _votes),
     # Its rows are already on disk, in the store.
-    IMPORTED_VERDICTS: RawTable((), VERDICT_COLUMNS, lambda grid, survey: iter(())),
+    IMPORTED_VERDICTS: RawTable(
+        (),
+        f"{VERDICT_COLUMNS} {STATE_COLUMNS} reason raw_reply control expected axis_detects "
+        "via_transcript:BOOLEAN",
+        lambda grid, survey: iter(()),
+    ),
     "raw.calls": RawTable(
         (Outputs.name, Verdicts.name),
         "owner model task text_in:BIGINT text_out:BIGINT audio_in:BIGINT audio_out:BIGINT "

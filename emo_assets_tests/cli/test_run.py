@@ -1,7 +1,9 @@
 """`emo run` as a process: its exit codes, its faults, and its secrets."""
 
 import json
+import signal
 import threading
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,6 +12,7 @@ from emo_assets.store.store import Store
 from emo_assets_tests import interruption
 from emo_assets_tests.fakes.endpoint import Response, completion
 from emo_assets_tests.lab import wait_for
+from emo_assets_tests.servers import kill_group
 
 pytestmark = pytest.mark.slow
 
@@ -17,20 +20,37 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def undisturbed(module_lab):
     lab = interruption.study(module_lab.folder, module_lab.endpoint)
+    lab.endpoint.override = interruption.Unreliable()
     return len(lab.run()), lab.results()
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_killed_or_interrupted_run_resumes_to_the_same_tables(lab, undisturbed, seed):
+def test_a_killed_and_then_interrupted_run_resumes_to_the_same_tables(lab, undisturbed):
     n_calls, results = undisturbed
-    lab.endpoint.latency = 0.02
+    lab.endpoint.latency = 0.2
     lab = interruption.study(lab.folder, lab.endpoint)
-    interruption.trial(lab, seed, n_calls)
+    assert len(interruption.trial(lab, 0, n_calls, ["call", "call"])) == 2
     assert lab.results() == results
 
 
+def test_ctrl_c_waits_for_a_slow_reply_and_a_second_one_does_not(lab):
+    lab.model("good")
+    arrives = threading.Semaphore(0)
+    lab.endpoint.override = lambda call: arrives.acquire(timeout=120) and None
+    with lab.start("run") as run:
+        wait_for(lambda: len(lab.endpoint.calls) == 2)
+        kill_group(run, signal.SIGINT)
+        time.sleep(3)
+        arrives.release()
+        wait_for(lambda: len(Store(lab.data).answers) == 1)
+        assert run.poll() is None
+        kill_group(run, signal.SIGINT)
+        said = run.communicate(timeout=10)[1]
+    arrives.release()
+    assert run.returncode == 3 and "Ctrl-C again" in said and "Every answer is stored" not in said
+
+
 def test_two_runs_at_once_make_each_call_once(lab, undisturbed):
-    lab.endpoint.latency = 0.05
+    lab.endpoint.latency, lab.endpoint.override = 0.05, interruption.Unreliable()
     lab = interruption.study(lab.folder, lab.endpoint)
     runs = [lab.start("run"), lab.start("run")]
     said = [run.communicate()[1] for run in runs]

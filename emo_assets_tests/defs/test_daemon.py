@@ -22,6 +22,7 @@ def ui(lab):
     port = free_port()
     lab.pool, lab.url = bundled_dialogues(12), f"http://127.0.0.1:{port}"
     lab.settings |= {"variants": ["text-bare", "text-ctx"], "files_port": free_port()}
+    lab.settings["tasks"] = ["classify", "respond"]
     lab.judge("faithful", pairs=[["good", "human"]])
     return lambda: running(
         [EMO, "--study", lab.save(), "ui", "--port", port], lab.folder / "log", port

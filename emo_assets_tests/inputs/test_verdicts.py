@@ -4,6 +4,7 @@ import pytest
 
 from emo_assets.errors import InputError
 from emo_assets.inputs.verdicts import read_verdicts
+from emo_assets_tests import cases
 
 CLEAN = "sample_id,first_model,second_model,verdict\n1,a,b,1\n1,b,a,tie\n2,a,b,\n"
 
@@ -50,3 +51,10 @@ def test_json_lines_read_like_csv(tmp_path):
 def test_a_wrong_file_is_named_with_its_fix(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_another_tools_columns_are_named_beside_the_missing_ones():
+    with pytest.raises(
+        InputError, match=r"`sample_id`, `first_model`, `second_model`.*question_id"
+    ):
+        list(read_verdicts(cases.FOLDER / "mtbench-shape.jsonl", "j"))

@@ -131,3 +131,8 @@ def test_a_figure_draws_hangul_as_outlines():
 
     # A font without Hangul would draw one box for every syllable.
     assert shapes("기쁨슬픔") == shapes("기") + 3
+
+
+def test_a_carriage_return_neither_splits_a_row_nor_frees_a_formula():
+    text = exports.as_csv(Table(["model"], [("a\r=1+1",)]))
+    assert list(csv.reader(io.StringIO(text, newline=""))) == [["model"], ["a\r=1+1"]]

@@ -1,7 +1,11 @@
 import io
 import re
+import shutil
+import subprocess
+import sys
 from collections import Counter
 
+import espeakng_loader
 import numpy as np
 import pytest
 import soundfile
@@ -144,3 +148,42 @@ def test_an_unusable_file_of_the_user_fails_its_cell_and_is_kept(lab):
     assert len(lab.run()) == 1
     assert lab.states("outputs") == [("failed", "no_stimulus"), ("ok", None)]
     assert file.read_bytes() == b"not sound"
+
+
+def test_our_own_file_is_never_adopted_after_the_store_is_restored(lab, tmp_path):
+    lab.pool = [{"id": "x", "category": "정", "turns": ["첫째", "응"]}]
+    lab.model("good")
+    lab.run()
+    shutil.copytree(lab.data / "store", tmp_path / "backup")
+    lab.pool[0]["turns"][0] = "둘째"
+    lab.run()
+    shutil.rmtree(lab.data / "store")
+    shutil.copytree(tmp_path / "backup", lab.data / "store")
+    file = lab.data / "artifacts" / "respond" / "x-text.txt"
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes() + b"\r\n")
+    lab.pool[0]["turns"][0] = "셋째"
+    [call] = lab.run()
+    assert "셋째" in call.text and "Adopted" not in lab.cli("plan").stderr
+    file.write_text("내 글")
+    assert "Adopted 1 file(s)" in lab.cli("plan").stderr
+
+
+def test_no_file_name_depends_on_the_order_of_the_pool():
+    stems = file_stems(["a", "A"])
+    assert stems == file_stems(["A", "a"]) and stems["A"] == "A"
+    assert file_stems(["a"], {f"{stems['a']}-text.txt"}) == {"a": stems["a"]}
+    assert file_stems(["A", "a"], {"a-image.png"})["a"] == "a"
+
+
+def test_espeak_speaks_from_under_a_long_path(tmp_path):
+    (deep := tmp_path / ("long" * 60)).mkdir()
+    (deep / "espeak-ng-data").symlink_to(espeakng_loader.get_data_path())
+    code = f"""
+import espeakng_loader
+espeakng_loader.get_data_path = lambda: {str(deep / "espeak-ng-data")!r}
+from emo_assets.providers.local_speech import EspeakVoice
+from emo_assets.records import Request
+options = dict(voice="ko+f3", rate=1, pitch=1)
+print(len(EspeakVoice(140).answer(Request("speak", ("안녕",), True, options)).body))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) > 10_000

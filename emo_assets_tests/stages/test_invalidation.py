@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from emo_assets_tests.fakes.endpoint import completion
+from emo_assets_tests.fakes.endpoint import b64, completion, event_stream, noise
 from emo_assets_tests.lab import bundled_dialogues
 
 
@@ -137,3 +137,34 @@ def test_an_identical_request_is_made_once(lab):
     lab.model("good")
     assert len(lab.run()) == 1
     assert [cell.text for cell in lab.cells("outputs")] == ["같은 말"] * 2
+
+
+def test_renaming_a_model_or_removing_a_dialogue_costs_no_control(lab):
+    lab.pool = bundled_dialogues(8)
+    lab.model("good")
+    lab.model("weak")
+    lab.judge("faithful", controls=True, control_share=1)
+    lab.run()
+    n_controls = sum(bool(cell.control) for cell in lab.cells("verdicts"))
+    lab.settings["models"]["zebra"] = lab.settings["models"].pop("good")
+    assert lab.run() == []
+    assert sum(bool(cell.control) for cell in lab.cells("verdicts")) == n_controls
+    del lab.pool[2:5]
+    assert lab.run() == []
+
+
+def test_a_corrected_pcm_rate_is_applied_to_stored_speech(lab):
+    def stream(call):
+        delta = {"content": "네", "audio": b64(noise(call.text, 1).tobytes())}
+        return event_stream({"choices": [{"delta": delta}]}) if call.model == "good" else None
+
+    lab.endpoint.override = stream
+    model = lab.model("good", speaks=True, dialect="kanana")
+    lab.model("weak", speaks=True)
+    lab.judge("longer", modality="audio")
+    lab.run()
+    assert lab.values("SELECT DISTINCT audio_seconds FROM outputs WHERE model = 'good'") == [1]
+    model["pcm_rate"] = 16_000
+    assert lab.cells("outputs")[0].audio.seconds == 1.5
+    assert "verdicts/longer" in lab.cli("plan").stdout.partition("stale")[2]
+    assert made(lab.run()) == {"longer judge": 4}

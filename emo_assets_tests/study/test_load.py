@@ -68,3 +68,19 @@ def test_the_koed_template_judges_every_audio_pair_on_text_too(tmp_path, kanana)
     assert ("qwen", "minicpm") in heard and heard < read
     assert (("kanana", "qwen") in heard) == (kanana == "true")
     assert all(judge.controls for judge in study.judges.values())
+
+
+@pytest.mark.parametrize(
+    ("key", "said"), [("prompt", "Remove it"), ("batch_sise", "Remove it"), ("timeot", "'timeout'")]
+)
+def test_only_a_key_that_the_table_takes_is_suggested(lab, key, said):
+    lab.model("good", **{key: 1})
+    assert said in lab.cli("plan").stderr
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-16", "utf-16-le"])
+def test_an_env_file_that_is_not_utf_8(lab, encoding):
+    lab.save()
+    (lab.folder / ".env").write_text("MY_KEY=abc  # 열쇠\n", encoding=encoding)
+    result = lab.cli("plan")
+    assert result.exit_code == 2 and ".env: not UTF-8" in result.stderr

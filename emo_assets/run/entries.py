@@ -1,0 +1,100 @@
+"""Whether each entry's name stands for answers of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from emo_assets.errors import InputError
+from emo_assets.records import digest
+from emo_assets.store.store import Store
+from emo_assets.study.engines import Endpoint, Engine
+from emo_assets.study.names import lookalikes
+from emo_assets.study.roles import Role
+from emo_assets.study.schema import Study
+
+# A place in study.toml, and the server that answered for it.
+Origin = tuple[str, str]
+_IF_ANOTHER = 'If it is another model, set revision = "some label"'
+
+
+class Notice(NamedTuple):
+    place: str
+    finding: str
+    fix: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.place}: {self.finding}. {self.fix}"
+
+
+def refuse_borrowed_answers(store: Store, study: Study) -> None:
+    """A call's key leaves out the server. With a new name too, nothing says that it is the same."""
+    for place, endpoint, origins in _endpoints(store, study):
+        linked = {place, endpoint.base_url, *(url.rstrip("/") for url in endpoint.moved_from)}
+        while (
+            more := {part for origin in origins if linked & set(origin) for part in origin} - linked
+        ):
+            linked |= more
+        for owner, host in sorted(origins):
+            if owner not in linked:
+                raise InputError(
+                    f"{study.file}: {place} would be given the answers of {owner} at {host}, which "
+                    f'has the same model name. If that server moved, add moved_from = "{host}". '
+                    f"{_IF_ANOTHER}."
+                )
+
+
+def entry_notices(store: Store, study: Study) -> Iterator[Notice]:
+    """What to know before spending anything."""
+    if damaged := store.damaged_records:
+        finding = f"{len(damaged)} damaged record(s) are skipped, the first in {damaged[0]}"
+        yield Notice("store", finding, "Restore that file, or a call that it held is made again.")
+    for place, endpoint, origins in _endpoints(store, study):
+        hosts = {host for _, host in origins}
+        if hosts and endpoint.base_url not in hosts and not endpoint.moved_from:
+            finding = f"its answers came from {min(hosts)}, and that server is taken to have moved"
+            yield Notice(place, finding, f"{_IF_ANOTHER}.")
+    for section, entries in (("models", study.active_models), ("judges", study.active_judges)):
+        yield from _twins(section, entries)
+        for name, other in lookalikes(entries):
+            yield Notice(f"{section}.{name}", f"its name looks like {other}", "Rename one.")
+
+
+def _twins(section: str, entries: Mapping[str, Role]) -> Iterator[Notice]:
+    alike = defaultdict(list)
+    for name, entry in entries.items():
+        question = entry.model_dump(
+            mode="json", include={"modality", "prompt", "rubric", "outputs"}
+        )
+        if entry.engine.kind != "imported":
+            alike[digest(entry.fingerprint, question)].append(f"{section}.{name}")
+    for first, *others in (names for names in alike.values() if len(names) > 1):
+        finding = f"it shares one set of answers with {' and '.join(others)}, paid for once"
+        yield Notice(
+            first, finding, "They are no separate runs unless each has its own `revision`."
+        )
+
+
+def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Endpoint, set[Origin]]]:
+    """Each endpoint, and where the answers that it would find have come from."""
+    written: dict[str, Engine] = {
+        f"models.{name}": entry.engine for name, entry in study.models.items()
+    }
+    written |= {f"judges.{name}": entry.engine for name, entry in study.judges.items()}
+    origins: dict[tuple[str, str], set[Origin]] = defaultdict(set)
+    for owner, account, identity, host in {
+        (a["owner"], a["account"], a.get("engine"), a.get("host"))
+        for a in list(store.answers.values())
+    }:
+        # Where a record does not say, its entry does, if that is still in the file.
+        if not identity and (engine := written.get(owner)) and engine.account == account:
+            identity, host = engine.identity, engine.host
+        if identity and host:
+            origins[_role(owner), identity].add((owner, host))
+    for place, engine in study.engines():
+        if isinstance(engine, Endpoint):
+            yield place, engine, origins[_role(place), engine.identity]
+
+
+def _role(place: str) -> str:
+    return "tts" if place.endswith(".voice") else place.partition(".")[0]

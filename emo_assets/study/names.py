@@ -1,0 +1,18 @@
+"""Names that a person would take for one, and a table would take for two."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+
+
+def lookalikes(names: Collection[str], known: Collection[str] = ()) -> Iterator[tuple[str, str]]:
+    """Each new name that differs from another only in case, width, spacing or closing marks."""
+    first = {_bare(name): name for name in known}
+    for name in sorted(set(names) - set(known)):
+        if (other := first.setdefault(_bare(name), name)) != name:
+            yield name, other
+
+
+def _bare(name: str) -> str:
+    folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r"""^['"‘“ ]+|[.,;:'"’”。 ]+$""", "", folded)
