@@ -48,7 +48,7 @@ def materialization(
 def waiting(names: Names, grid: Grid, slot: Slot, reasons: Sequence[str]) -> dg.AssetObservation:
     return dg.AssetObservation(
         names.asset(slot.target),
-        description="Waiting. See the reason below.",
+        description="Waiting",
         partition=partition_key(grid, slot),
         metadata={"waiting": " ".join(reasons)},
         tags={DATA_VERSION_TAG: waiting_version(reasons)},

@@ -72,7 +72,7 @@ def test_ctrl_c_in_a_backfill_and_then_a_quota_in_the_browser(lab, ui, page):
         wait_for(lambda: ui_state.shown(instance, lab) == ui_state.stored(lab), 120, 2)
         key = dg.AssetKey(["outputs", "respond", "good"])
         partition = min(wait_for(lambda: ui_state.waiting(instance, key), 120, 2))
-        for view in (f"partitions&partition={partition}", "checks"):
+        for view in (f"partitions&partition={partition}&showAllEvents=true", "checks"):
             page.goto(f"{lab.url}/assets/outputs/respond/good?view={view}")
             page.get_by_text("calls for today are used. Come back after").first.wait_for()
         model["daily_calls"] = 99
