@@ -23,3 +23,6 @@ CREATE TEMP MACRO rate_low(total, n) AS
 
 CREATE TEMP MACRO rate_high(total, n) AS
     interval_high(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n));
+
+CREATE TEMP MACRO score_of(verdict) AS
+    (CASE verdict WHEN '1' THEN 1 WHEN 'tie' THEN 0.5 WHEN '2' THEN 0 END)::DOUBLE;

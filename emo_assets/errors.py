@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_LISTED = 40
+
 
 class InputError(Exception):
     """Something the user gave is wrong. The message names the file, the place and the fix."""
@@ -16,4 +18,5 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: its nearest known one, or else all of them."""
     names = list(known)
     nearest = get_close_matches(word, names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."
+    listed = ", ".join(names[:_MOST_LISTED]) + (", …" if len(names) > _MOST_LISTED else "")
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {listed}."

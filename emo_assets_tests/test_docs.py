@@ -47,6 +47,17 @@ def test_the_ready_entries_load(lab):
     assert len(lab.study().active_models) == 7
 
 
+def test_the_experiment(lab):
+    lab.settings |= tomllib.loads(*blocks("experiments.md", "toml"))
+    lab.hosted_voice()
+    for entry in (*lab.settings["models"].values(), lab.settings["judges"]["reader"]):
+        entry["base_url"] = lab.endpoint.url
+    lab.settings["judges"]["reader"]["model"] = "faithful"
+    lab.run()
+    assert len(lab.table(*blocks("experiments.md", "sql"))) == 2 * 3 * 3
+    assert lab.values("SELECT DISTINCT model FROM winrate_between_variants") == ["plain"]
+
+
 def test_a_rubric_of_ones_own(lab):
     lab.settings |= tomllib.loads(*blocks("judges.md", "toml"))
     lab.model("good")

@@ -60,6 +60,9 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
             if rows
         ]
         assert kept == rows, name
+    calls = {call["call_key"]: call for call in after["calls"]}
+    assert len(calls) == n_answers and all(c["prompt"] and c["raw_reply"] for c in calls.values())
+    assert {row["call_key"] for row in after["verdicts"] if row["status"] == "ok"} <= calls.keys()
     keys = set(map(dg.AssetKey, json.loads(released(_ASSET_KEYS, file))))
     assert keys <= build_definitions(lab.study()).resolve_asset_graph().get_all_asset_keys()
     prepare_environment(lab.study())

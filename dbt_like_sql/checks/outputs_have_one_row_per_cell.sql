@@ -1,6 +1,6 @@
 -- Cells that occur twice.
 -- blocks: outputs
-SELECT model, task, sample_id, variant, count(*) AS n
+SELECT model, task, sample_id, variant, repeat, count(*) AS n
 FROM main.outputs
-GROUP BY model, task, sample_id, variant
+GROUP BY model, task, sample_id, variant, repeat
 HAVING count(*) > 1

@@ -24,19 +24,24 @@ repeats AS (
         (again.first_score = original.first_score)::INTEGER
     FROM scored AS again
     JOIN scored AS original USING (judge, modality, axis, sample_id, variant, first_model, second_model)
-    WHERE again.control = 'repeat' AND original.control IS NULL
+    WHERE again.control = 'repeat' AND original.repeat = 1
+        AND coalesce(original.control, 'mismatch') = 'mismatch'
 ),
 
-both_orders AS (
-    SELECT * FROM intermediate.matches WHERE is_consistent IS NOT NULL
+-- The repeats of a reply are one unit.
+orders AS (
+    SELECT
+        judge, modality, axis, sample_id,
+        avg((score_as_first + 1 - score_as_second) / 2) AS position,
+        avg(is_consistent::INTEGER) AS consistency
+    FROM intermediate.both_orders
+    GROUP BY judge, modality, axis, sample_id, variant, subject, one, other
 )
 
 SELECT * FROM known_answers
 UNION ALL
 SELECT * FROM repeats
 UNION ALL
-SELECT judge, modality, axis, 'position', sample_id, (score_as_first + 1 - score_as_second) / 2
-FROM both_orders
+SELECT judge, modality, axis, 'position', sample_id, position FROM orders
 UNION ALL
-SELECT judge, modality, axis, 'consistency', sample_id, is_consistent::INTEGER
-FROM both_orders
+SELECT judge, modality, axis, 'consistency', sample_id, consistency FROM orders

@@ -1,8 +1,10 @@
 -- One row per classification that was answered. An unparsed one is wrong; an absent one is left out.
 SELECT
     model, variant, sample_id, outputs.category, label, is_correct::INTEGER AS correct,
-    holds_own_label
+    holds_own_label, repeat,
+    -- A dialogue's repeats together weigh as much as one reply.
+    1 / count(*) OVER (PARTITION BY model, variant, sample_id) AS weight
 FROM main.outputs
 JOIN main.samples USING (sample_id)
 WHERE task = 'classify' AND label IS NOT NULL
-ORDER BY model, variant, sample_id
+ORDER BY model, variant, sample_id, repeat

@@ -29,8 +29,6 @@ SELECT
     avg(score) AS score,
     sum(n_verdicts)::BIGINT AS n_verdicts,
     sum(score * n_verdicts) AS verdict_total,
-    max(score) FILTER (model = first_model) AS score_as_first,
-    max(score) FILTER (model = second_model) AS score_as_second,
     avg(model_length) AS model_length,
     avg(opponent_length) AS opponent_length
 FROM sides

@@ -5,14 +5,18 @@ WITH macro AS (
     GROUP BY model, variant
 ),
 
-labels AS (
-    SELECT *, (NOT holds_own_label)::INTEGER AS is_clean FROM intermediate.labels
+dialogues AS (
+    SELECT
+        model, variant, avg(correct) AS correct, count(*) AS n_replies,
+        count(*) FILTER (label = 'unparsed') AS n_unparsed, (NOT holds_own_label)::INTEGER AS is_clean
+    FROM intermediate.labels
+    GROUP BY model, variant, sample_id, holds_own_label
 )
 
 SELECT
     model, variant,
     count(*) AS n,
-    count(*) FILTER (label = 'unparsed') AS n_unparsed,
+    sum(dialogues.n_unparsed)::BIGINT AS n_unparsed,
     rate(correct, 1) AS accuracy,
     rate_low(correct, 1) AS ci_low,
     rate_high(correct, 1) AS ci_high,
@@ -20,8 +24,9 @@ SELECT
     n_dialogues(is_clean) AS n_clean,
     rate(correct * is_clean, is_clean) AS clean_accuracy,
     rate_low(correct * is_clean, is_clean) AS clean_ci_low,
-    rate_high(correct * is_clean, is_clean) AS clean_ci_high
-FROM labels
+    rate_high(correct * is_clean, is_clean) AS clean_ci_high,
+    sum(dialogues.n_replies)::BIGINT AS n_replies
+FROM dialogues
 JOIN macro USING (model, variant)
 GROUP BY model, variant, macro_f1
 ORDER BY model, variant

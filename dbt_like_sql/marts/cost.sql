@@ -11,5 +11,6 @@ SELECT
     CASE WHEN count(usd) = count(*) THEN round(sum(usd), 8) END AS usd,
     count(*) - count(text_in) AS n_without_tokens
 FROM raw.calls
+WHERE failure IS NULL
 GROUP BY owner, model, task
 ORDER BY owner, model, task

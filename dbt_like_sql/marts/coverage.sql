@@ -4,6 +4,11 @@ WITH cells AS (
     SELECT 'outputs' AS stage, model, NULL AS judge, task, variant, status FROM main.outputs
     UNION ALL
     SELECT 'verdicts', NULL, judge, 'judge', variant, status FROM main.verdicts WHERE control IS NULL
+    UNION ALL
+    SELECT
+        'variant_verdicts', model, judge, 'judge',
+        least(first_variant, second_variant) || ' vs ' || greatest(first_variant, second_variant), status
+    FROM main.variant_verdicts
 )
 
 SELECT

@@ -12,11 +12,12 @@ WITH calls AS (
     GROUP BY judge, modality, axis, sample_id
 ),
 
-both_orders AS (
+agreeing AS (
     SELECT
         judge, modality, axis, sample_id,
         count(is_consistent) AS n_both, count(*) FILTER (is_consistent) AS n_same
-    FROM intermediate.matches
+    FROM intermediate.both_orders
+    WHERE subject IS NULL
     GROUP BY judge, modality, axis, sample_id
 )
 
@@ -33,6 +34,6 @@ SELECT
     rate_low(total, n) AS first_rate_low,
     rate_high(total, n) AS first_rate_high
 FROM calls
-LEFT JOIN both_orders USING (judge, modality, axis, sample_id)
+LEFT JOIN agreeing USING (judge, modality, axis, sample_id)
 GROUP BY judge, modality, axis
 ORDER BY judge, modality, axis

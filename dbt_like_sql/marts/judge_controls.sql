@@ -12,8 +12,7 @@ WITH limits ("check", floor, ceiling, is_required) AS (
 
 choices AS (
     SELECT judge, modality, axis, unnest([score_as_first, 1 - score_as_second]) AS first_score
-    FROM intermediate.matches
-    WHERE is_consistent IS NOT NULL
+    FROM intermediate.both_orders
 ),
 
 -- How often the two orders would agree if the judge drew its answers blindly, at its own rates.
@@ -39,6 +38,14 @@ measured AS (
 detected AS (
     SELECT judge, axis, unnest(string_split(axis_detects, ' ')) AS control
     FROM (SELECT DISTINCT judge, axis, axis_detects FROM main.verdicts)
+    UNION
+    SELECT judge, axis, control FROM raw.axis_controls
+),
+
+judged AS (
+    SELECT judge, modality, axis FROM main.judge_consistency
+    UNION
+    SELECT judge, modality, axis FROM main.variant_verdicts WHERE status <> 'unsupported'
 ),
 
 applicable AS (
@@ -47,7 +54,7 @@ applicable AS (
         round(coalesce(floor::DOUBLE, chance + 0.2 * (1 - chance)), 12) AS floor,
         ceiling::DOUBLE AS ceiling,
         chance
-    FROM main.judge_consistency
+    FROM judged
     CROSS JOIN limits
     LEFT JOIN chance USING (judge, modality, axis)
     WHERE "check" NOT IN ('mismatch', 'degraded')

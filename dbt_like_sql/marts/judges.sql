@@ -3,6 +3,8 @@ WITH seen AS (
     SELECT judge, modality, bool_or(was_via_transcript) AS via_transcript
     FROM staging.verdict_rows
     GROUP BY judge, modality
+    UNION
+    SELECT judge, modality, NULL FROM raw.variant_verdicts
 )
 
 SELECT

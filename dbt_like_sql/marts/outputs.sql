@@ -1,9 +1,9 @@
--- One row per model, task, dialogue and variant, whether or not it has a reply.
+-- One row per model, task, dialogue, variant and repeat, whether or not it has a reply.
 SELECT
     model, task, sample_id, variant, category, status, cause, detail, text, label,
     label = category AS is_correct,
-    audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning
+    audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning, repeat, call_key
 FROM raw.outputs
 JOIN main.samples USING (sample_id)
 JOIN main.models USING (model)
-ORDER BY model, task, sample_id, variant
+ORDER BY model, task, sample_id, variant, repeat

@@ -16,7 +16,7 @@ WITH imported AS (
         coalesce(control, CASE WHEN first_model = second_model THEN 'self' END) AS control,
         coalesce(expected, CASE WHEN first_model = second_model THEN 'tie' END) AS expected,
         detail, reason, raw_reply, axis_detects, via_transcript AS was_via_transcript,
-        'imported' AS source
+        coalesce(repeat, 1) AS repeat, call_key, 'imported' AS source
     FROM raw.imported_verdicts
 ),
 
@@ -36,6 +36,5 @@ combined AS (
 
 SELECT
     *,
-    coalesce(p_first, CASE verdict WHEN '1' THEN 1 WHEN 'tie' THEN 0.5 WHEN '2' THEN 0 END)
-        AS first_score
+    coalesce(p_first, score_of(verdict)) AS first_score
 FROM combined

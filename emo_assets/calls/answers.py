@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from emo_assets.audio import BadAudio, Clip, read_speech
-from emo_assets.calls.call import Answer, Call
+from emo_assets.calls.as_text import excerpt_of
+from emo_assets.calls.call import Answer, Call, call_key_of
 from emo_assets.calls.state import (
     OK,
     WAITING,
@@ -68,6 +69,10 @@ class Answers:
         self.store = store
         # Of each owner whose calls were looked up: `OK` if any was of use, else its best news.
         self.best_of: dict[str, tuple[Call, State]] = {}
+        # While it is not None, every call that is looked up is put here, by key.
+        self.witnessed: dict[str, tuple[Call, list[Answer]]] | None = None
+        # Likewise the stored calls whose request is not in the store.
+        self.unlogged: dict[str, Call] | None = None
 
     def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
         """The state of a call, and its answers so far. When it is ok, the last one is good.
@@ -75,6 +80,12 @@ class Answers:
         It is asked until `tries` answers have a fault, and once more for each granted retry.
         """
         state, answers = self._look_up(call, fault, tries)
+        if self.witnessed is not None:
+            self.witnessed[call.key] = call, answers
+        if self.unlogged is not None:
+            record = self.store.answers.get((call.key, 0)) or self.store.errors.get(call.key)
+            if record and not record.get("is_logged"):
+                self.unlogged[call.key] = call
         # A reply that lacks only its speech is still of use.
         is_written = call.request.task == "respond" and not all(map(needs_text, answers))
         own = OK if is_written else state
@@ -136,26 +147,33 @@ class Answers:
 
     def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
         """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
+        call_key = call_key_of(record["key"], record["attempt"])
         key = ["decoded", DECODER_VERSION, record["key"], record["attempt"]]
         if pcm_rate and record["format"].startswith("chat-stream/"):
             record = record | {"format": f"chat-stream/{pcm_rate}"}
             key.append(pcm_rate)
         try:
             if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
-                return self._answer(self._decode(record))
+                return self._answer(self._decode(record), call_key)
             decode_it = partial(self._decode, record)
-            return self._answer(self.store.derive(digest(*key), decode_it, holds=self._is_readable))
+            fields = self.store.derive(digest(*key), decode_it, holds=self._is_readable)
+            return self._answer(fields, call_key)
         except _Lost:
             # Its text, and the name of its speech, were kept if it was ever decoded.
             with suppress(AttributeError, LookupError, TypeError, ValueError):
                 return replace(
-                    self._answer(self.store.notes[digest(*key)]), audio_problem="damaged"
+                    self._answer(self.store.notes[digest(*key)], call_key), audio_problem="damaged"
                 )
-            return Answer(problem="damaged")
+            return Answer(problem="damaged", call_key=call_key)
 
-    def _answer(self, fields: Record) -> Answer:
+    def raw_reply(self, record: Record, answer: Answer) -> str | None:
+        raw = self.store.raw(record) if "body" in record else None
+        return excerpt_of(raw) if raw else answer.raw_excerpt
+
+    def _answer(self, fields: Record, call_key: str | None = None) -> Answer:
         audio = self.store.media(fields["audio"]) if fields.get("audio") else None
-        return replace(Answer(**fields), audio=audio, usage=Usage(**fields.get("usage", {})))
+        typed: Record = {"audio": audio, "usage": Usage(**fields.get("usage", {}))}
+        return Answer(**fields | typed, call_key=call_key)
 
     def _is_readable(self, fields: Record) -> bool:
         try:
@@ -169,11 +187,12 @@ class Answers:
     def _decode(self, record: Record) -> Record:
         if (raw := self.store.raw(record)) is None:
             raise _Lost
+        fields: Record = {} if "body" in record else {"raw_excerpt": excerpt_of(raw)}
         try:
             reply = decode(raw)
         except Undecodable as error:
-            return {"text": str(error), "problem": error.cause}
-        fields: Record = {
+            return fields | {"text": str(error), "problem": error.cause}
+        fields |= {
             "text": reply.text.strip(),
             "reasoning": reply.reasoning[:MAX_REPLY_CHARACTERS],
             "truncated": reply.truncated,
@@ -189,6 +208,11 @@ class Answers:
         except BadAudio as error:
             return fields | {"audio_problem": error.cause}
         return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
+
+    def failed_call_key(self, state: State) -> str | None:
+        """Of the call that left a cell in this state without an answer."""
+        calls = (call for call in (*state.needs, *state.retry) if self._standing_error(call))
+        return next((call_key_of(call.key, call.attempt) for call in calls), None)
 
     def is_back(self, call: Call) -> bool:
         """Whether it has been answered or rejected, as by another process."""

@@ -43,3 +43,11 @@ class Answer:
     problem: str | None = None
     audio_problem: str | None = None
     reasoning: str = ""
+    # Its row in the table `calls`.
+    call_key: str | None = None
+    # For a raw reply too large for the journal: that reply, without its sound.
+    raw_excerpt: str | None = None
+
+
+def call_key_of(key: str, attempt: int) -> str:
+    return f"{key}-{attempt}" if attempt else key

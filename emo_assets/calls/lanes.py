@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emo_assets.calls.answers import Answers, setup_of
+from emo_assets.calls.as_text import prompt_of
 from emo_assets.calls.batches import batches
 from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
 from emo_assets.calls.budget import Budget
@@ -44,7 +45,7 @@ class Lanes:
         except IndexError:
             return False
         started = time.monotonic()
-        for index, result in provider.answer_batch([_sent(call) for call in batch]):
+        for index, result in provider.answer_batch([self._logged(call) for call in batch]):
             if not isinstance(result, CallFailed):
                 self._failures_in_a_row = 0
             # An item that is too long, or known to fail, says nothing about the others.
@@ -55,8 +56,17 @@ class Lanes:
                 raise failing(result)
         return True
 
-    def _keep(self, call: Call, result: Result, started: float = 0) -> None:
+    def _logged(self, call: Call) -> Request:
+        """The request to send. The attempt number gives a local model another seed."""
+        self._store.log_request(call.key, prompt_of(call, self._store.relative))
+        if not call.attempt:
+            return call.request
+        return replace(call.request, options={**call.request.options, "attempt": call.attempt})
+
+    def _keep(self, call: Call, result: Result, started: float) -> None:
         about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
+        about |= {"task": call.request.task, "account": call.engine.account, "is_logged": True}
+        about |= {"host": call.engine.host, "seconds": round(time.monotonic() - started, 3)}
         if isinstance(result, CallFailed):
             setup = setup_of(call.engine) if result.rejected else None
             about |= {"cause": result.cause, "detail": str(result), "rejected_with": setup}
@@ -66,12 +76,8 @@ class Lanes:
             self._store.add_answer(
                 encode(result) if isinstance(result, Reply) else result,
                 **about,
-                task=call.request.task,
-                account=call.engine.account,
                 prices=prices and prices.model_dump(exclude_defaults=True),
-                host=call.engine.host,
                 engine=call.engine.identity,
-                seconds=round(time.monotonic() - started, 3),
             )
         self._finished(call)
 
@@ -116,7 +122,7 @@ class MeteredLanes(Lanes):
             self._honour_retry_after(result)
             if result.cause == "rate_limited":
                 self._budget.hold_everyone(self._patience.seconds_to_wait(result))
-            elif not self._is_worth_a_retry(call, result, is_last_chance):
+            elif not self._is_worth_a_retry(call, result, is_last_chance, started):
                 return True
         finally:
             reserved.close()
@@ -138,8 +144,9 @@ class MeteredLanes(Lanes):
         return batch[0]
 
     def _request(self, provider: Provider, call: Call) -> Result:
+        request = self._logged(call)
         try:
-            return provider.answer(_sent(call))
+            return provider.answer(request)
         except (CallFailed, Stopped) as failure:
             if failure.cause in _NEVER_REACHED_THE_MODEL:
                 self._budget.quota.give_back()
@@ -149,7 +156,9 @@ class MeteredLanes(Lanes):
         except Exception as error:
             return CallFailed("provider_error", f"{type(error).__name__}: {error}")
 
-    def _is_worth_a_retry(self, call: Call, failure: CallFailed, is_last_chance: bool) -> bool:
+    def _is_worth_a_retry(
+        self, call: Call, failure: CallFailed, is_last_chance: bool, started: float
+    ) -> bool:
         """If not, the failure is stored, or stops the entry when it is no fault of the item."""
         has_retries = failure.passing and self._retries[call.key] < self._max_retries
         if failure.cause in _NEVER_REACHED_THE_MODEL:
@@ -158,7 +167,7 @@ class MeteredLanes(Lanes):
         else:
             self._breaker.failed(failure)
             if is_last_chance or not has_retries:
-                self._keep(call, failure)
+                self._keep(call, failure, started)
             if is_last_chance:
                 raise self._breaker.trip()
         return has_retries
@@ -168,10 +177,3 @@ class MeteredLanes(Lanes):
             detail = f"the endpoint asks for a long wait ({failure})"
             raise Stopped("quota", detail, after_waiting(asked))
         self._budget.hold_everyone(asked)
-
-
-def _sent(call: Call) -> Request:
-    """The attempt number gives a local model another seed."""
-    if not call.attempt:
-        return call.request
-    return replace(call.request, options={**call.request.options, "attempt": call.attempt})

@@ -29,8 +29,11 @@ def read_aloud(
     match voice:
         case engines.ModelVoice():
             names = names or (_QWEN_VOICES if engine.kind == "qwen-omni" else [])
-            parts = fill(study.prompts.read_aloud, {"text": text, "tone": tone.instruction})
-            options = study.models[voice.model].request_options
+            reader = study.models[voice.model]
+            parts = fill(
+                study.prompt(reader, "read_aloud"), {"text": text, "tone": tone.instruction}
+            )
+            options = reader.request_options
         case engines.Espeak():
             options = {"pitch": tone.pitch, "rate": tone.rate}
         case engines.Supertonic():

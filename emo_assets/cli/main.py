@@ -18,6 +18,7 @@ from emo_assets.cli import (
     query,
     report,
     run,
+    show,
     status,
     try_,
     ui,
@@ -80,7 +81,16 @@ def emo() -> None:
 
 for command in (
     *(init.init, pool.pool, env.env, import_.import_),
-    *(doctor.doctor, try_.try_, plan.plan, run.run, status.status, query.query, report.report),
+    *(
+        doctor.doctor,
+        try_.try_,
+        plan.plan,
+        run.run,
+        status.status,
+        show.show,
+        query.query,
+        report.report,
+    ),
     *(ui.ui, listen.listen, worker.worker),
 ):
     emo.add_command(command)

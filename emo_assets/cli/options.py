@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from emo_assets.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from emo_assets.study.schema import Study
@@ -31,6 +34,9 @@ study_option: Decorator = click.option(
 format_option: Decorator = click.option(
     "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table"
 )
+sample_option: Decorator = click.option(
+    "--sample", "samples", metavar="ID", multiple=True, help="Only this dialogue. May be repeated."
+)
 encoding_option: Decorator = click.option(
     "--encoding", help="The file's encoding when it is not UTF-8, such as cp949."
 )
@@ -45,3 +51,12 @@ def chosen_study() -> "Study":
 def changes_have_begun() -> None:
     """From here on an error ends with `WORK_LEFT`, since `BAD_INPUT` says that nothing changed."""
     click.get_current_context().meta["error_code"] = WORK_LEFT
+
+
+def known(flag: str, given: Iterable[str], names: Collection[str]) -> tuple[str, ...]:
+    """The names that were given, each once, if the study has them all."""
+    chosen = tuple(dict.fromkeys(unicodedata.normalize("NFC", name) for name in given))
+    for name in chosen:
+        if name not in names:
+            raise InputError(f"{flag}: the study has no '{name}' in use. {suggest(name, names)}")
+    return chosen

@@ -2,14 +2,15 @@
 
 import click
 
-from emo_assets.cli.options import chosen_study, format_option, study_option
+from emo_assets.cli.options import chosen_study, format_option, known, sample_option, study_option
 from emo_assets.cli.printing import print_table
 
 
 @click.command()
 @format_option
+@sample_option
 @study_option
-def plan(style: str) -> None:
+def plan(style: str, samples: tuple[str, ...]) -> None:
     """Show the calls, cost and days that are left, and what an edit invalidates."""
     from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
@@ -18,7 +19,7 @@ def plan(style: str) -> None:
 
     grid = Grid(chosen_study())
     survey = grid.survey()
-    print_table(plan_table(grid), style)
+    print_table(plan_table(grid, known("--sample", samples, grid.samples) or None), style)
     if style == "table":
         print_table(invalidated(grid, survey), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. A run needs fewer where replies")

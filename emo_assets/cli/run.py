@@ -5,8 +5,14 @@ import time
 import click
 
 from emo_assets.cli.interrupts import leave_on_second_interrupt
-from emo_assets.cli.options import WORK_LEFT, changes_have_begun, chosen_study, study_option
-from emo_assets.errors import InputError, suggest
+from emo_assets.cli.options import (
+    WORK_LEFT,
+    changes_have_begun,
+    chosen_study,
+    known,
+    sample_option,
+    study_option,
+)
 
 
 @click.command()
@@ -16,8 +22,9 @@ from emo_assets.errors import InputError, suggest
 @click.option(
     "--retry-failed", is_flag=True, help="Ask again where the answer was unusable or had no speech."
 )
+@sample_option
 @study_option
-def run(only: tuple[str, ...], retry_failed: bool) -> None:
+def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> None:
     """Do whatever is not yet done, then build the tables and the report."""
     from emo_assets.calls.progress import say
     from emo_assets.cli.summary import print_results
@@ -28,32 +35,30 @@ def run(only: tuple[str, ...], retry_failed: bool) -> None:
 
     started = time.time()
     study = chosen_study()
-    names = [*study.active_models, *study.active_judges]
-    for name in set(only) - set(names):
-        raise InputError(
-            f"--only: no model or judge '{name}' is switched on. {suggest(name, names)}"
-        )
+    only = known("--only", only, [*study.active_models, *study.active_judges])
     grid = Grid(study)
+    samples = known("--sample", samples, grid.samples)
 
     # Only now, so that a wrong study is told without waiting for Dagster to load.
     from emo_assets.runtime.instance import prepare_cluster
     from emo_assets.runtime.launcher import launch
 
     # What is made straight from the pool is every entry's input.
-    wanted = {
+    targets = [
         a.target for a in grid.assets if not only or a.target.name in only or POOL in a.parents
-    }
+    ]
+    wanted = set(grid.slots(targets, samples or None))
     prepare_cluster(study)
     changes_have_begun()
     leave_on_second_interrupt()
     for caution in entry_notices(grid.store, study):
         say(caution.text)
     if retry_failed:
-        chosen = {slot: cells for slot, cells in grid.survey().items() if slot.target in wanted}
+        chosen = {slot: cells for slot, cells in grid.survey().items() if slot in wanted}
         say(f"Asking again for {status.grant_retries(grid, chosen)} failed calls.")
         grid = Grid(study)
     done = launch(grid, wanted)
-    survey = {slot: cells for slot, cells in done.survey.items() if slot.target in wanted}
+    survey = {slot: cells for slot, cells in done.survey.items() if slot in wanted}
     if not done.errors:
         print_results(study, status.failure_table(survey))
     notices = [

@@ -25,6 +25,19 @@ FROM winrate_overall JOIN judge_trust USING (judge, modality, axis)
 WHERE opponent = 'human' OR (model < opponent AND model <> 'human')
 ORDER BY judge, modality, model, opponent, axis
 """
+_BETWEEN_VARIANTS = """
+SELECT
+    judge, model, variant, opponent_variant AS against, axis, n_samples AS n, winrate,
+    format('{:.2f} to {:.2f}', ci_low, ci_high) AS "95% interval",
+    CASE trusted WHEN true THEN 'trusted' WHEN false THEN 'DISTRUSTED' ELSE 'untested' END AS trust
+FROM winrate_between_variants JOIN judge_trust USING (judge, modality, axis)
+WHERE variant < opponent_variant
+ORDER BY judge, model, variant, against, axis
+"""
+_SPREAD = """
+SELECT measure, judge, model, variant, opponent, axis, mean, lowest, highest
+FROM repeat_spread WHERE coalesce(axis, 'overall') = 'overall'
+"""
 _DISTRUST = """
 SELECT judge, string_agg(axis, ', ' ORDER BY axis) AS axes, reason
 FROM judge_trust WHERE NOT trusted
@@ -46,6 +59,8 @@ def print_results(study: Study, failures: Table) -> None:
             click.echo(printable(f"{entry} gave no usable answer {reason}"))
         print_table(results.query(_ACCURACY), title="Accuracy")
         print_table(results.query(_WIN_RATES), title="Win rates")
+        print_table(results.query(_BETWEEN_VARIANTS), title="Variant against variant")
+        print_table(results.query(_SPREAD), title="Spread between repeats")
         print_table(results.query(_SPEECH), title="Speech")
         print_table(results.query(_DISTRUST), title="Distrusted judges")
     print_table(failures, title="Failures")

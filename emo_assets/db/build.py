@@ -41,6 +41,8 @@ class Source:
     columns: dict[str, str]
     rows: Rows = ()
     files: Sequence[Path] = ()
+    # A log may end in a line that a crash tore.
+    skips_bad_lines: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,4 +149,5 @@ def _select(source: Source, scratch: Path) -> str:
     paths = [literal(glob.escape(str(path))) for path in (scratch, *source.files)]
     types = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in source.columns.items())
     options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
+    options += f", ignore_errors = {source.skips_bad_lines}"
     return f"SELECT * FROM read_json([{', '.join(paths)}], {options})"

@@ -1,5 +1,6 @@
 """The partitioned assets, as the stages declare them."""
 
+import json
 import multiprocessing
 import os
 import re
@@ -13,12 +14,14 @@ import dagster as dg
 from emo_assets.dagster_private import events
 from emo_assets.dagster_private.runs import BACKFILL_TAG
 from emo_assets.records import digest
+from emo_assets.run.exchanges import Witness
 from emo_assets.run.grid import Grid
 from emo_assets.run.hold_ups import HoldUps
 from emo_assets.run.settle import settle
 from emo_assets.runtime.events import WAITING_TAG, materialization, progress_check
 from emo_assets.runtime.keys import (
     PROGRESS_CHECK,
+    SAMPLES_TAG,
     SKIP_RECORDED_TAG,
     Names,
     partition_key,
@@ -88,7 +91,10 @@ def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpe
     task = asset.target.task if asset.target.name else ""
     return dg.AssetSpec(
         names.asset(asset.target),
-        deps=[names.asset(parent) for parent in asset.parents],
+        deps=[
+            dg.AssetDep(names.asset(p), partition_mapping=_mapping(study, asset))
+            for p in asset.parents
+        ],
         description=" · ".join(filter(None, (compute, task, asset.description))),
         group_name=names.of("_".join(filter(None, (asset.target.stage, task)))),
         skippable=True,
@@ -98,24 +104,44 @@ def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpe
     )
 
 
+def _mapping(study: Study, asset: Asset) -> dg.PartitionMapping | None:
+    """It makes a backfill, which goes variant by variant, wait for every variant that is read."""
+    if not asset.also_needs:
+        return None
+    readers = {
+        variant: [variant, *(own for own, others in asset.also_needs.items() if variant in others)]
+        for variant in study.variants
+    }
+    by_dimension: dict[str, dg.PartitionMapping] = {
+        "sample": dg.IdentityPartitionMapping(),
+        "variant": dg.StaticPartitionMapping(readers),
+    }
+    return dg.MultiPartitionMapping(
+        {n: dg.DimensionPartitionMapping(n, m) for n, m in by_dimension.items()}
+    )
+
+
 def _settle_and_record(
     context: dg.AssetExecutionContext, names: Names, grid: Grid, targets: Sequence[Target]
 ) -> list[Slot]:
     """Returns the run's slots that still have work."""
     slots = list(selected_slots(grid, targets, context.partition_keys))
+    tags = context.run.tags
+    if SAMPLES_TAG in tags:
+        chosen = set(json.loads(tags[SAMPLES_TAG]))
+        slots = [slot for slot in slots if slot.sample_id in chosen]
     if not slots:
         context.log.warning("No partition of this run is a dialogue of the pool.")
-    tags = context.run.tags
     recorded = {
         target: events.recorded_versions(context.instance, names.asset(target))
         for target in (targets if SKIP_RECORDED_TAG in tags else [])
     }
     watch = RunWatch(context.instance, context.run.run_id, grid.study)
-    left = dict.fromkeys(slots)
+    left, witness = dict.fromkeys(slots), Witness(grid)
     for slot, cells in settle(grid, slots, BACKFILL_TAG in tags, watch.cancel):
         del left[slot]
         if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
-            events.record(context, materialization(names, grid, slot, cells))
+            events.record(context, materialization(names, witness, slot, cells))
     if watch.has_fired:
         raise dg.Failure(
             "Its run, or the `emo ui` that started it, has ended. Every answer is stored."

@@ -19,10 +19,12 @@ from emo_assets.warehouse.raw import RAW_TABLES
 
 _GROUPS = {
     "study_rows": "samples artifacts models outputs judges verdicts speech_checks verdict_rows "
-    "unanswered",
+    "unanswered calls variant_verdicts",
     "classification": "labels accuracy confusion category_recall",
-    "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category",
-    "judge_quality": "control_scores judge_consistency judge_controls judge_trust judge_agreement",
+    "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
+    "winrate_between_variants",
+    "judge_quality": "both_orders control_scores judge_consistency judge_controls judge_trust "
+    "judge_agreement",
 }
 
 

@@ -44,6 +44,8 @@ class ImportedVerdict(NamedTuple):
     expected: str | None = None
     axis_detects: str | None = None
     via_transcript: bool | None = None
+    repeat: int | None = None
+    call_key: str | None = None
 
 
 _COLUMNS = [name for name in ImportedVerdict._fields if name not in ImportedVerdict._field_defaults]
@@ -112,6 +114,7 @@ def _exported(file: Path, row: Row, default_judge: str) -> ImportedVerdict:
         raise row.error("its status and its verdict disagree. Only the status ok has a verdict.")
     more["expected"] = _VERDICTS.get(row.text("expected").lower())
     more["via_transcript"] = row.text("via_transcript").lower() == "true"
+    more["repeat"] = int(_number(row, "repeat") or 1)
     return verdict._replace(**more)
 
 

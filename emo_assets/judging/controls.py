@@ -10,6 +10,7 @@ from emo_assets.audio import SPEECH_RATE, Clip, join
 from emo_assets.records import Sample, digest
 from emo_assets.study.roles import Judge
 
+KINDS = ("self", "mismatch", "padded", "repeat", "degraded")
 DEFAULT_SHARE = 0.1
 FILLER = " 그러니까 내 말은, 방금 말한 그대로라는 거야. 다시 한번 말하자면 그렇다는 얘기야."
 
@@ -19,9 +20,7 @@ def chosen_controls(judge: Judge, seed: int, sample_id: str, variant: str) -> li
     if not judge.controls:
         return []
     share = judge.control_share or (1.0 if judge.is_baseline else DEFAULT_SHARE)
-    kinds = ["self", "mismatch", "padded", "repeat"]
-    if judge.modality == "audio":
-        kinds.append("degraded")
+    kinds = [kind for kind in KINDS if kind != "degraded" or judge.modality == "audio"]
     return [k for k in kinds if int(digest(seed, k, sample_id, variant)[:8], 16) < share * 2**32]
 
 

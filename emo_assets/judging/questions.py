@@ -13,7 +13,7 @@ def judge_request(study: Study, judge: Judge, sample: Sample, first: Part, secon
         said = " ".join(turn.text for turn in turns)
         return Request("judge", (said, first, second), options={"axes": list(axes)})
     wording = "text" if judge.ears else judge.modality
-    template = judge.prompt or study.prompts.judge
+    template = study.prompt(judge, "judge")
     values = {
         "rubric": "\n".join(f"- {name}: {getattr(axis, wording)}" for name, axis in axes.items()),
         "situation": sample.situation,

@@ -50,7 +50,10 @@ def verdict_of(row: Row, neutral: float = 0.5) -> str:
 
 
 def dialogues_link(row: Row) -> str:
-    keys = ("judge", "modality", "model", "opponent", "axis", "variant", "category")
+    if "opponent_variant" in row:
+        sides = {"model": row["variant"], "opponent": row["opponent_variant"], "variant": None}
+        row = row | sides | {"subject": row["model"]}
+    keys = ("judge", "modality", "subject", "model", "opponent", "axis", "variant", "category")
     return "dialogues.html#" + urlencode({key: row[key] for key in keys if row.get(key)})
 
 

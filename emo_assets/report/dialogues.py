@@ -13,22 +13,41 @@ from typing import Any
 from emo_assets.db.results import Results
 from emo_assets.records import digest
 
+# One judge's calls. Where a model meets itself it is the `subject`, and the sides are variants.
 _CALLS = """
-WITH calls AS (
-    SELECT
-        judge, modality, sample_id, variant, first_model, second_model, rater, reason,
-        least(first_model, second_model) AS low, greatest(first_model, second_model) AS high,
-        max(category) AS category, max(cause) AS cause,
-        max(CASE WHEN reason IS NULL AND status <> 'ok' THEN raw_reply END) AS raw,
-        max(first_audio_path) AS first_audio, max(second_audio_path) AS second_audio,
-        list((axis, first_score) ORDER BY axis, first_score) AS scores
-    FROM verdicts
-    WHERE control IS NULL AND status <> 'unsupported' AND judge = ? AND modality = ?
-    GROUP BY judge, modality, sample_id, variant, first_model, second_model, rater, reason
+WITH scored AS (
+    SELECT *, '' AS subject, first_model AS first, second_model AS second
+    FROM verdicts WHERE control IS NULL
+    UNION ALL BY NAME
+    SELECT *, model AS subject, first_variant AS first, second_variant AS second
+    FROM variant_verdicts
 )
-SELECT * EXCLUDE (judge, modality) FROM calls
-ORDER BY low, high, sample_id, variant, first_model, rater
+SELECT
+    subject, sample_id, variant, first, second, rater, repeat, reason, call_key,
+    least(first, second) AS low, greatest(first, second) AS high,
+    max(category) AS category, max(cause) AS cause,
+    max(CASE WHEN reason IS NULL AND status <> 'ok' THEN raw_reply END) AS raw,
+    max(first_audio_path) AS first_audio, max(second_audio_path) AS second_audio,
+    list((axis, first_score) ORDER BY axis, first_score) AS scores
+FROM scored
+WHERE status <> 'unsupported' AND judge = ? AND modality = ?
+GROUP BY subject, sample_id, variant, first, second, rater, repeat, reason, call_key
+ORDER BY subject, low, high, sample_id, variant, repeat, first, rater
 """
+_REQUESTS = """
+WITH shown AS (
+    SELECT sample_id, call_key FROM outputs WHERE task = 'respond'
+    UNION SELECT sample_id, call_key FROM verdicts WHERE control IS NULL
+    UNION SELECT sample_id, call_key FROM variant_verdicts
+)
+SELECT sample_id, call_key, replace(prompt, ?, ''), raw_reply
+FROM shown JOIN calls USING (call_key)
+WHERE sample_id IN (SELECT unnest(?))
+"""
+_DIALOGUES_AT_ONCE = 200
+
+# By model, dialogue and variant: its repeats.
+Replies = dict[tuple[str, str, str], list[dict[str, Any]]]
 
 
 class _Media:
@@ -54,23 +73,24 @@ class _Media:
 def write_dialogues(results: Results, folder: Path, data_dir: Path) -> None:
     (folder / "data").mkdir()
     media = _Media(folder, data_dir)
-    replies = {
-        (model, sample_id, variant): {"text": text, "audio": path, "truncated": truncated}
-        for model, sample_id, variant, text, path, truncated in results.query(
-            "SELECT model, sample_id, variant, text, audio_path, is_truncated FROM outputs "
-            "WHERE task = 'respond'"
-        ).rows
-    }
+    replies: Replies = defaultdict(list)
+    for row in results.dicts(
+        "SELECT model, sample_id, variant, text, audio_path AS audio, is_truncated AS truncated, "
+        "call_key FROM outputs WHERE task = 'respond' ORDER BY repeat"
+    ):
+        replies[row.pop("model"), row.pop("sample_id"), row.pop("variant")].append(row)
     index: list[list[str]] = []
     for judge, modality in results.query("SELECT judge, modality FROM judges").rows:
-        pairs: dict[tuple[str, str], dict[tuple[str, str], Any]] = defaultdict(dict)
+        pairs: dict[tuple[str, str, str], dict[tuple[str, str], Any]] = defaultdict(dict)
         for call in results.dicts(_CALLS, [judge, modality]):
-            units = pairs[call["low"], call["high"]]
-            key = call["sample_id"], call["variant"]
-            if key not in units:
-                units[key] = _unit(call, replies, media)
-            shown = ("first_model", "rater", "reason", "raw", "cause", "scores")
-            units[key]["calls"].append({name: call[name] for name in shown if call[name]})
+            units = pairs[call["subject"], call["low"], call["high"]]
+            about = {name: call[name] for name in ("sample_id", "variant", "category")}
+            unit = units.setdefault(
+                (call["sample_id"], call["variant"]), about | {"replies": [], "calls": []}
+            )
+            _add_replies(unit["replies"], call, replies, media)
+            shown = ("first", "rater", "repeat", "reason", "raw", "cause", "scores", "call_key")
+            unit["calls"].append({name: call[name] for name in shown if call[name]})
         for pair, units in pairs.items():
             _write(folder, f"pair-{len(index)}", "UNITS", list(units.values()))
             index.append([judge, modality, *pair])
@@ -87,18 +107,35 @@ def write_dialogues(results: Results, folder: Path, data_dir: Path) -> None:
         shown_as = row["text"] or media.url(row["path"])
         samples[row["sample_id"]]["stimuli"][row["variant"]] = [row["modality"], shown_as]
     _write(folder, "index", "STUDY", {"pairs": index, "samples": list(samples.items())})
+    _write_requests(results, folder, data_dir, list(samples))
 
 
-def _unit(call: dict[str, Any], replies: dict[Any, Any], media: _Media) -> dict[str, Any]:
-    own = []
+def _add_replies(shown: list[Any], call: dict[str, Any], replies: Replies, media: _Media) -> None:
     for side in ("first", "second"):
-        model = call[f"{side}_model"]
-        reply = replies.get((model, call["sample_id"], call["variant"]), {})
-        # What the judge heard, which in the common voice is not the model's own speech.
-        audio = media.url(call[f"{side}_audio"] or reply.get("audio"))
-        own.append(reply | {"model": model, "audio": audio})
-    about = {name: call[name] for name in ("sample_id", "variant", "category")}
-    return about | {"replies": own, "calls": []}
+        name, subject = call[side], call["subject"]
+        own = replies.get(
+            (subject, call["sample_id"], name)
+            if subject
+            else (name, call["sample_id"], call["variant"]),
+            [{}],
+        )
+        repeat = (call["repeat"] - 1) % len(own) + 1
+        if not any((reply["name"], reply["repeat"]) == (name, repeat) for reply in shown):
+            # What the judge heard, which in the common voice is not the model's own speech.
+            audio = media.url(call[f"{side}_audio"] or own[repeat - 1].get("audio"))
+            shown.append(own[repeat - 1] | {"name": name, "repeat": repeat, "audio": audio})
+
+
+def _write_requests(results: Results, folder: Path, data_dir: Path, ids: list[str]) -> None:
+    """A script for each dialogue, loaded only when a request is unfolded."""
+    for start in range(0, len(ids), _DIALOGUES_AT_ONCE):
+        calls: dict[str, dict[str, Any]] = {
+            name: {} for name in ids[start : start + _DIALOGUES_AT_ONCE]
+        }
+        for sample_id, key, *sent in results.query(_REQUESTS, [f"{data_dir}/", list(calls)]).rows:
+            calls[sample_id][key] = sent
+        for number, own in enumerate(calls.values(), start):
+            _write(folder, f"calls-{number}", "CALLS", own)
 
 
 def _write(folder: Path, name: str, variable: str, value: Any) -> None:

@@ -50,6 +50,30 @@ def judge_findings(results: Results, view: JudgeView) -> Iterator[Finding]:
         )
 
 
+def variant_findings(results: Results) -> Iterator[Finding]:
+    """On each judge's headline axis, with the winning variant first."""
+    for row in results.dicts(
+        "FROM winrate_between_variants JOIN judge_trust USING (judge, modality, axis) "
+        "WHERE (winrate, opponent_variant) > (0.5, variant) "
+        "QUALIFY rank() OVER (PARTITION BY judge ORDER BY axis <> 'overall', axis) = 1 "
+        "ORDER BY judge, model, variant, opponent_variant"
+    ):
+        verdict = verdict_of(row)
+        claim = _claim(
+            verdict, f"its reply from {row['variant']}", f"from {row['opponent_variant']}"
+        )
+        cautions = [f"Caution: {row['warning']}."] if row["warning"] else []
+        if row["trusted"] is False:
+            cautions.insert(0, f"Do not rely on this judge. It {row['reason']}.")
+        if row["n_missing"]:
+            cautions.append(f"{row['n_missing']} dialogues have no verdict.")
+        sentence = (
+            f"For {row['model']}, judged by {row['judge']} on {row['axis']}, {claim}: "
+            f"win rate {_interval(row, 'winrate')} on {row['n_samples']} dialogues."
+        )
+        yield Finding(verdict, sentence, cautions, dialogues_link(row))
+
+
 def accuracy_findings(results: Results) -> Iterator[Finding]:
     [(n_categories,)] = results.query("SELECT count(DISTINCT category) FROM samples").rows
     for row in results.dicts(

@@ -17,7 +17,15 @@ from emo_assets.study.wording import NEUTRAL_TONE
 
 _PAGES = Path(__file__).parent / "pages"
 # These hold a row per item and this machine's paths. `emo query` exports them.
-_ROW_LEVEL = ("samples", "artifacts", "outputs", "verdicts", "speech_checks")
+_ROW_LEVEL = (
+    "samples",
+    "artifacts",
+    "outputs",
+    "verdicts",
+    "variant_verdicts",
+    "speech_checks",
+    "calls",
+)
 MOST_ROWS_ON_PAGE = 300
 
 
@@ -76,6 +84,7 @@ def _index_page(study: Study, results: Results, tables: dict[str, Table], charts
         views=views,
         findings=[list(findings.judge_findings(results, view)) for view in views],
         most_findings=findings.MOST_PER_JUDGE,
+        variant_findings=list(findings.variant_findings(results)),
         accuracy_findings=list(findings.accuracy_findings(results)),
         charts=[charts.of_judge(view) for view in views],
         classification_charts=charts.of_classification(),

@@ -58,6 +58,14 @@ def entry_notices(store: Store, study: Study) -> Iterator[Notice]:
         yield from _twins(section, entries)
         for name, other in lookalikes(entries):
             yield Notice(f"{section}.{name}", f"its name looks like {other}", "Rename one.")
+    for name, model in study.active_models.items():
+        if model.repeats > 1 and model.is_greedy:
+            finding = (
+                f"its decoding is greedy or seeded, so its {model.repeats} repeats will be equal"
+            )
+            yield Notice(
+                f"models.{name}", finding, "Have it sample in `params`, or remove `repeats`."
+            )
 
 
 def _twins(section: str, entries: Mapping[str, Role]) -> Iterator[Notice]:

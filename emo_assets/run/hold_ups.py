@@ -10,7 +10,7 @@ from emo_assets.stages.stage import Cell, Slot, is_settled
 
 class HoldUps:
     def __init__(self, grid: Grid) -> None:
-        self._parents = {asset.target: asset.parents for asset in grid.assets}
+        self._assets = {asset.target: asset for asset in grid.assets}
         engines = {place: grid.study.answering(engine) for place, engine in grid.study.engines()}
         self._stop_of = cache(lambda owner: standing_stop(grid.store, owner, engines[owner]))
 
@@ -37,7 +37,9 @@ class HoldUps:
         """Its own, or else those of the slots that it waits for."""
         if is_settled(cells := survey.get(slot, [])):
             return []
-        above = (slot._replace(target=parent) for parent in self._parents[slot.target])
+        asset = self._assets[slot.target]
+        variants = [slot.variant, *asset.also_needs.get(slot.variant, ())]
+        above = (Slot(parent, slot.sample_id, v) for parent in asset.parents for v in variants)
         return self.own(cells) or sorted(
             {why for parent in above for why in self.of(parent, survey)}
         )

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache
 from statistics import mean
 
@@ -16,6 +17,9 @@ from emo_assets.store.quota import Quota
 from emo_assets.study.engines import Engine, Metered
 from emo_assets.study.schema import Study
 
+# The dialogues to plan for. None is all of them.
+Ids = Sequence[str] | None
+
 # Until an entry has answered once, its cost rests on these guesses at a typical call.
 _GUESSES = {
     "tts": Usage(text_in=60, audio_out=200),
@@ -25,18 +29,20 @@ _GUESSES = {
 _WHOLE_DIALOGUE = Usage(text_in=200, audio_out=750)
 
 
-def coming_calls(grid: Grid, study: Study | None = None) -> list[Call]:
+def coming_calls(grid: Grid, sample_ids: Ids = None, study: Study | None = None) -> list[Call]:
     """What a run would ask if every call were answered well, and no two answers were equal."""
     forecast = Forecast(grid.store)
-    grid.seen_through(forecast, study).survey()
+    ahead = grid.seen_through(forecast, study)
+    for slot in ahead.slots(sample_ids=sample_ids):
+        ahead.cells(slot)
     return list(forecast.calls.values())
 
 
-def plan_table(grid: Grid) -> Table:
+def plan_table(grid: Grid, sample_ids: Ids = None) -> Table:
     study = grid.study
-    calls = coming_calls(grid)
+    calls = coming_calls(grid, sample_ids)
     counts = Counter(call.owner for call in calls)
-    controls = Counter(call.owner for call in _for_controls_alone(grid, calls))
+    controls = Counter(call.owner for call in _for_controls_alone(grid, sample_ids, calls))
     engines = {place: study.answering(engine) for place, engine in study.engines()}
     sharing: Counter[str] = Counter()
     for place, engine in engines.items():
@@ -64,13 +70,13 @@ def invalidated(grid: Grid, survey: Survey) -> Table:
     return Table(["invalidated", "results", "dialogues"], rows)
 
 
-def _for_controls_alone(grid: Grid, calls: list[Call]) -> list[Call]:
+def _for_controls_alone(grid: Grid, sample_ids: Ids, calls: list[Call]) -> list[Call]:
     judges = grid.study.judges
     if not any(judge.controls for judge in judges.values()):
         return []
     unchecked = {name: j.model_copy(update={"controls": False}) for name, j in judges.items()}
     without = grid.study.model_copy(update={"judges": unchecked})
-    needed_anyway = {call.key for call in coming_calls(grid, without)}
+    needed_anyway = {call.key for call in coming_calls(grid, sample_ids, without)}
     return [call for call in calls if call.key not in needed_anyway]
 
 

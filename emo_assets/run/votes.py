@@ -9,7 +9,8 @@ from emo_assets.calls.state import OK, Blocked
 from emo_assets.records import Sample, digest, transcript
 from emo_assets.run.grid import Grid
 from emo_assets.stages.comparisons import Sides
-from emo_assets.stages.verdicts import Verdict, Verdicts
+from emo_assets.stages.rulings import Verdict
+from emo_assets.stages.verdicts import Verdicts
 from emo_assets.study.schema import PEOPLE
 
 

@@ -9,9 +9,11 @@ from urllib.parse import quote
 
 import dagster as dg
 
+from emo_assets.calls.as_text import prompt_of
 from emo_assets.dagster_private.events import DATA_VERSION_TAG
 from emo_assets.db.results import Table
 from emo_assets.records import Media, digest, transcript
+from emo_assets.run.exchanges import Exchange, Witness
 from emo_assets.run.grid import Grid
 from emo_assets.run.hold_ups import HoldUps
 from emo_assets.runtime.instance import SERVES_FILES_VARIABLE
@@ -27,8 +29,11 @@ _PREVIEW_CHARACTERS = 120
 
 
 def materialization(
-    names: Names, grid: Grid, slot: Slot, cells: Sequence[Cell]
+    names: Names, witness: Witness, slot: Slot, cells: Sequence[Cell]
 ) -> dg.AssetMaterialization:
+    grid = witness.grid
+    # First, as the details look the same replies up.
+    calls = [_exchange(each) for each in witness.of(slot)]
     statuses = dict.fromkeys(cell.state.status for cell in cells)
     details: dict[str, object] = {"status": ", ".join(statuses) or "nothing to do"}
     if causes := {cell.state.detail or cell.state.cause for cell in cells} - {None}:
@@ -37,6 +42,9 @@ def materialization(
     metadata: dict[str, Any] = {}
     for name, value in details.items():
         metadata |= _shown(names, grid.study, name, value)
+    if calls:
+        # The UI folds a JSON value away, and shows what is in it as text.
+        metadata["requests and raw replies"] = dg.MetadataValue.json(calls)
     return dg.AssetMaterialization(
         names.asset(slot.target),
         partition=partition_key(grid, slot),
@@ -103,6 +111,15 @@ def preview(table: Table) -> dg.TableMetadataValue:
         [dg.TableRecord({name: plain(v) for name, v in row.items()}) for row in table.dicts()],
         dg.TableSchema([dg.TableColumn(name) for name in table.columns]),
     )
+
+
+def _exchange(exchange: Exchange) -> dict[str, object]:
+    return {
+        "to": exchange.call.owner,
+        "call_key": exchange.answer.call_key if exchange.answer else exchange.call.key,
+        "prompt": prompt_of(exchange.call).splitlines(),
+        "raw_reply": exchange.raw_reply,
+    }
 
 
 def _shown(names: Names, study: Study, name: str, value: object) -> dict[str, Any]:

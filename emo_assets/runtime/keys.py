@@ -16,6 +16,8 @@ from emo_assets.warehouse.graph import table_graph
 
 # A backfill counts only its own runs' events, so only other launches may leave some out.
 SKIP_RECORDED_TAG = "emo/skip_recorded"
+# A range of partitions has no gaps, so `emo run --sample` names its dialogues here, in JSON.
+SAMPLES_TAG = "emo/samples"
 PROGRESS_CHECK = "is_not_held_up"
 _DAGSTER_REFUSES = re.compile(r"[|,\[\]]|\.\.\.")
 

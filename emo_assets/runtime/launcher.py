@@ -1,5 +1,6 @@
 """`emo run`: one Dagster run over the assets that are behind, or none."""
 
+import json
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from emo_assets.runtime import keys
 from emo_assets.runtime.instance import open_instance
 from emo_assets.runtime.liveness import as_launcher, fail_dead_runs
 from emo_assets.runtime.reconcile import Reconciliation
-from emo_assets.stages.stage import POOL, Target
+from emo_assets.stages.stage import POOL, Slot, Target
 from emo_assets.study.schema import Study
 
 _NAMES = keys.Names()
@@ -28,18 +29,22 @@ class Launch:
     errors: Sequence[str] = ()
 
 
-def launch(grid: Grid, wanted: Collection[Target]) -> Launch:
+def launch(grid: Grid, wanted: Collection[Slot]) -> Launch:
     study = grid.study
     os.environ.update(runs.ONE_PLANNED_EVENT)
     with open_instance(study) as instance:
         fail_dead_runs(instance, _NAMES, study)
         keys.sync_samples(instance, _NAMES, grid)
         view = Reconciliation(instance, _NAMES, grid)
-        targets = [target for target in view.behind() if target in wanted]
+        targets = view.behind(wanted)
         errors = []
         if targets or not view.is_published():
             view.apply(before_a_run=True)
-            errors = _execute(instance, study, targets)
+            ids = sorted({slot.sample_id for slot in wanted})
+            is_part = len(ids) < len(grid.samples)
+            errors = _execute(
+                instance, study, targets, {keys.SAMPLES_TAG: json.dumps(ids)} if is_part else {}
+            )
             view = Reconciliation(instance, _NAMES, Grid(study))
         else:
             say("Nothing to do.")
@@ -47,11 +52,13 @@ def launch(grid: Grid, wanted: Collection[Target]) -> Launch:
         return Launch(view.grid, view.survey, errors)
 
 
-def _execute(instance: dg.DagsterInstance, study: Study, targets: Sequence[Target]) -> list[str]:
+def _execute(
+    instance: dg.DagsterInstance, study: Study, targets: Sequence[Target], tags: dict[str, str]
+) -> list[str]:
     selection = _NAMES.published()
     if study.pool:
         selection += map(_NAMES.asset, [POOL, *targets])
-    tags = {keys.SKIP_RECORDED_TAG: "1"}
+    tags = tags | {keys.SKIP_RECORDED_TAG: "1"}
     tags |= keys.whole_range(instance, _NAMES, study) if targets else {}
     with as_launcher(study) as launcher:
         result = dg.execute_job(

@@ -1,12 +1,14 @@
 """Makes Dagster's records equal the store. Steps only add to them; all else is done here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import dagster as dg
 
 from emo_assets.dagster_private.events import DATA_VERSION_TAG, latest_check
 from emo_assets.dagster_private.history import Event, partition_history, refile
 from emo_assets.db.results import built_from
+from emo_assets.run.exchanges import Witness
 from emo_assets.run.grid import Grid, Survey
 from emo_assets.run.hold_ups import HoldUps
 from emo_assets.runtime import events
@@ -29,12 +31,17 @@ class Reconciliation:
         self._history = {t: partition_history(instance, names.asset(t)) for t in grid.targets}
         self.survey: Survey = {slot: self._cells(slot) for slot in grid.slots()}
 
-    def behind(self) -> list[Target]:
+    @cached_property
+    def _witness(self) -> Witness:
+        return Witness(self.grid)
+
+    def behind(self, wanted: Collection[Slot]) -> list[Target]:
         """The assets that have work left, or results that no event has ever recorded."""
         lagging = {
             slot.target
             for slot, cells in self.survey.items()
-            if not is_settled(cells) or not _latest(self._events(slot), "made", version_of(cells))
+            if slot in wanted
+            and not (is_settled(cells) and _latest(self._events(slot), "made", version_of(cells)))
         }
         return [target for target in self.grid.targets if target in lagging]
 
@@ -109,7 +116,7 @@ class Reconciliation:
             show += [event.id for event in (made, told) if event and not event.is_shown]
             hide += [e.id for e in found if e.is_shown and _misleads(e, made, told, failed)]
             if is_settled(cells) and not made:
-                news.append(events.materialization(self._names, self.grid, slot, cells))
+                news.append(events.materialization(self._names, self._witness, slot, cells))
             elif reasons and not told:
                 news.append(events.waiting(self._names, self.grid, slot, reasons))
         refile(self._instance, self._names.asset(target), show, hide)

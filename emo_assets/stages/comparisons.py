@@ -15,6 +15,7 @@ from emo_assets.records import HUMAN, Media, Sample, digest
 from emo_assets.stages.outputs import Output, Outputs
 from emo_assets.stages.stage import Materials
 from emo_assets.study.roles import Judge
+from emo_assets.study.schema import Study
 
 COMMON_VOICE = "+common-voice"
 
@@ -40,6 +41,14 @@ class Comparison:
     sides: Callable[[], Sides]
     control: str | None = None
     suffix: str = ""
+    repeat: int = 1
+    # The model that meets itself. `models` then names two variants.
+    subject: str | None = None
+
+
+def control_pairs(study: Study, judge: Judge) -> list[tuple[str, str]]:
+    """Whose replies its controls use. A judge of variants alone has each model with itself."""
+    return study.pairs(judge) or sorted({(model, model) for model, _, _ in study.own_rivals(judge)})
 
 
 def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
@@ -71,26 +80,30 @@ class Comparisons:
         self._outputs = materials.stage(Outputs)
         self._strangers = controls.Strangers(list(materials.samples.values()), self._study.seed)
 
-    def replies(self, pair: Sequence[str], sample: Sample, variant: str, modality: str) -> Sides:
-        outputs = [self._outputs.output(name, "respond", sample, variant) for name in pair]
+    def replies(
+        self, pair: Sequence[str], sample: Sample, variant: str, modality: str, repeat: int = 1
+    ) -> Sides:
+        outputs = [self._outputs.output(name, "respond", sample, variant, repeat) for name in pair]
         return sides_of(outputs, modality)
 
     def before(
         self, judge: Judge, sample: Sample, variant: str, write: bool
     ) -> Iterator[Comparison]:
-        pairs = self._study.pairs(judge)
-        for pair in pairs:
-            replies = partial(self.replies, pair, sample, variant, judge.modality)
-            yield Comparison(pair, replies)
-            if judge.common_voice:
-                revoiced = partial(self._in_common_voice, replies)
-                yield Comparison(pair, revoiced, suffix=COMMON_VOICE)
-        if pairs:
+        if variant not in (judge.variants or [variant]):
+            return
+        for pair in self._study.pairs(judge):
+            for repeat in range(1, max(map(self._study.repeats, pair)) + 1):
+                replies = partial(self.replies, pair, sample, variant, judge.modality, repeat)
+                yield Comparison(pair, replies, repeat=repeat)
+                if judge.common_voice:
+                    revoiced = partial(self._in_common_voice, replies)
+                    yield Comparison(pair, revoiced, suffix=COMMON_VOICE, repeat=repeat)
+        if judge.controls and (pairs := control_pairs(self._study, judge)):
             yield from self._controls(judge, pairs, sample, variant, write)
 
     def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
         """A pair whose replies are there, with its variant; or else one that needs no model."""
-        for variant, pair in product(self._study.variants, self._study.pairs(judge)):
+        for variant, pair in product(self._study.judged_variants(judge), self._study.pairs(judge)):
             replies = partial(self.replies, pair, sample, variant, judge.modality)
             with suppress(Blocked):
                 replies()
@@ -111,7 +124,12 @@ class Comparisons:
         replies = partial(self.replies, sample=sample, variant=variant, modality=judge.modality)
         playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
         playable.sort(key=lambda pair: digest(seed, sample.id, variant, sorted(pair)))
-        for kind in controls.chosen_controls(judge, seed, sample.id, variant):
+        kinds = controls.chosen_controls(judge, seed, sample.id, variant)
+        # With no match to ask again, a mismatch is.
+        repeats_mismatch = "repeat" in kinds and not self._study.pairs(judge)
+        if repeats_mismatch:
+            kinds = list({*kinds, "mismatch"} - {"repeat"})
+        for kind in sorted(kinds, key=controls.KINDS.index):
             about = (judge.fingerprint, judge.modality, seed, kind, sample.id, variant)
             if kind == "mismatch":
                 if stranger := self._strangers.of(sample, variant):
@@ -119,7 +137,9 @@ class Comparisons:
                     drawn = str(self._store.notes.get(key, stranger.reply))
                     if write:
                         self._store.derive(key, partial(str, drawn))
-                    yield self._mismatch(judge, sample, drawn)
+                    yield (mismatch := self._mismatch(judge, sample, drawn))
+                    if repeats_mismatch:
+                        yield replace(mismatch, control="repeat")
             elif playable and kind == "repeat":
                 pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
                 yield Comparison(pair, partial(replies, pair), kind)

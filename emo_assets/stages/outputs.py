@@ -1,5 +1,6 @@
 """Outputs: what each model made of each artifact."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -39,6 +40,7 @@ class Output:
     task: str
     sample: Sample
     variant: str
+    repeat: int
     state: State
     text: str | None = None
     label: str | None = None
@@ -46,17 +48,28 @@ class Output:
     truncated: bool = False
     heard: str | None = None
     reasoning: str | None = None
+    call_key: str | None = None
 
     @property
     def facts(self) -> Sequence[object]:
         return self.text, self.label, content_of(self.audio), self.truncated
+
+    @property
+    def shown(self) -> Details:
+        return {
+            "reply": self.text,
+            "spoken reply": self.audio,
+            "label": self.label,
+            "cut off by the token limit": self.truncated or None,
+            "reasoning": self.reasoning,
+        }
 
 
 class Outputs(Stage[Output]):
     name = "outputs"
     columns = (
         f"model task sample_id variant {STATE_COLUMNS} text label audio_path audio_seconds:DOUBLE "
-        "is_truncated:BOOLEAN heard reasoning"
+        "is_truncated:BOOLEAN heard reasoning repeat:BIGINT call_key"
     )
     published = "SELECT model, task, sample_id, variant FROM outputs WHERE status = 'ok'"
 
@@ -64,7 +77,7 @@ class Outputs(Stage[Output]):
         super().__init__(materials)
         self._artifacts = materials.stage(Artifacts)
         self._imported = ImportedOutputs(self._study, materials.store)
-        self._settled: dict[tuple[str, str, str, str], Output] = {}
+        self._settled: dict[tuple[str, str, str, str, int], Output] = {}
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
@@ -75,7 +88,8 @@ class Outputs(Stage[Output]):
                 yield Asset(Target(cls.name, task, name), model.description, parents, owners)
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Output]:
-        return [self.output(target.name, target.task, sample, variant)]
+        repeats = range(1, self._study.repeats(target.name) + 1)
+        return [self.output(target.name, target.task, sample, variant, n) for n in repeats]
 
     def rows(self, cells: Sequence[Output]) -> Iterator[Row]:
         for cell in (*cells, *self._human_outputs()):
@@ -89,25 +103,39 @@ class Outputs(Stage[Output]):
                 "is_truncated": cell.truncated,
                 "heard": cell.heard,
                 "reasoning": cell.reasoning,
+                "repeat": cell.repeat,
+                "call_key": cell.call_key,
             }
 
     def details(self, cells: Sequence[Output]) -> Details:
-        [output] = cells
-        if output.state is UNSUPPORTED:
+        first = cells[0]
+        if first.state is UNSUPPORTED:
             return {}
+        details = {
+            f"{name}, repeat {cell.repeat}" if len(cells) > 1 else name: value
+            for cell in cells
+            for name, value in cell.shown.items()
+        }
+        stimulus = self._artifacts.artifact(first.sample, first.task, first.variant)
         return {
-            "reply": output.text,
-            "spoken reply": output.audio,
-            "label": output.label,
-            "true category": output.sample.category,
-            "cut off by the token limit": output.truncated or None,
-            "heard": output.heard,
-            "reasoning": output.reasoning,
-            **self._artifacts.artifact(output.sample, output.task, output.variant).shown,
+            **details,
+            "true category": first.sample.category,
+            "heard": first.heard,
+            **stimulus.shown,
         }
 
-    def result_key(self, cell: Output) -> tuple[str, ...]:
-        return cell.model, cell.task, cell.sample.id, cell.variant
+    def result_key(self, cell: Output) -> tuple[str, ...] | None:
+        return None if cell.repeat > 1 else (cell.model, cell.task, cell.sample.id, cell.variant)
+
+    def notices(self, cells: Sequence[Output]) -> Iterator[str]:
+        texts = defaultdict(list)
+        for cell in cells:
+            if cell.task == "respond" and cell.text and self._study.repeats(cell.model) > 1:
+                texts[cell.model, cell.sample.id, cell.variant].append(cell.text)
+        drawn = {key: len(set(found)) for key, found in texts.items() if len(found) > 1}
+        varied = {model for (model, _, _), n_distinct in drawn.items() if n_distinct > 1}
+        for model in sorted({model for model, _, _ in drawn} - varied):
+            yield f"models.{model} gave the same reply in every repeat. Have it sample in `params`."
 
     def probes(self, sample: Sample) -> Iterator[Probe]:
         """A call for each modality in. One is a reply, for the judges; the others are cheaper."""
@@ -135,9 +163,11 @@ class Outputs(Stage[Output]):
         stimulus = self._artifacts.artifact(sample, task, variant, write=True).state
         return self.output(name, task, sample, variant).state if stimulus is OK else stimulus
 
-    def output(self, name: str, task: str, sample: Sample, variant: str) -> Output:
-        key = (name, task, sample.id, variant)
-        output = self._settled.get(key) or self._look_up(name, task, sample, variant)
+    def output(self, name: str, task: str, sample: Sample, variant: str, repeat: int = 1) -> Output:
+        """A model with fewer repeats than `repeat` starts again at its first."""
+        repeat = (repeat - 1) % self._study.repeats(name) + 1
+        key = (name, task, sample.id, variant, repeat)
+        output = self._settled.get(key) or self._look_up(name, task, sample, variant, repeat)
         if output.state.settled:
             self._settled[key] = output
         return output
@@ -147,8 +177,8 @@ class Outputs(Stage[Output]):
             for variant in self._study.variants:
                 yield self.output(HUMAN, "respond", sample, variant)
 
-    def _look_up(self, name: str, task: str, sample: Sample, variant: str) -> Output:
-        made = partial(Output, name, task, sample, variant)
+    def _look_up(self, name: str, task: str, sample: Sample, variant: str, repeat: int) -> Output:
+        made = partial(Output, name, task, sample, variant, repeat)
         if name == HUMAN:
             return made(OK, sample.reply)
         if not self._study.takes(name, variant):
@@ -164,14 +194,21 @@ class Outputs(Stage[Output]):
                     owner = f"models.{name}.ears"
                     stimulus = heard = transcribe(self._answers, owner, model.ears, [stimulus])[0]
                 request = self._request(model, task, sample, variant, stimulus)
+                if repeat > 1:
+                    request = replace(request, options={**request.options, "repeat": repeat})
                 state, answer = self._reply(name, model, request)
         except Blocked as blocked:
             is_refused = task == "classify" and blocked.state.cause == "refused"
-            return made(blocked.state, label=UNPARSED if is_refused else None, heard=heard)
+            label, call_key = (
+                UNPARSED if is_refused else None,
+                self._answers.failed_call_key(blocked.state),
+            )
+            return made(blocked.state, label=label, heard=heard, call_key=call_key)
         label = self._label(state, answer) if task == "classify" else None
         speech = answer.audio if state is OK and task == "respond" and model.speaks else None
         text = None if answer.problem == "server_error" else answer.text or None
-        return made(state, text, label, speech, answer.truncated, heard, answer.reasoning or None)
+        reasoning = answer.reasoning or None
+        return made(state, text, label, speech, answer.truncated, heard, reasoning, answer.call_key)
 
     def _label(self, state: State, answer: Answer) -> str | None:
         if state is OK:
@@ -189,7 +226,7 @@ class Outputs(Stage[Output]):
     def _request(
         self, model: Model, task: str, sample: Sample, variant: str, stimulus: Part
     ) -> Request:
-        template = getattr(self._study.prompts, task)
+        template = self._study.prompt(model, task)
         is_speech = VARIANTS[variant].modality == "audio"
         situation = ""
         if is_speech and self._study.audio_situation and sample.situation:
@@ -203,7 +240,7 @@ class Outputs(Stage[Output]):
             dialect = dialect_of(model.engine)
             if want_audio and dialect.speaks_when_asked:
                 template += " {ask_for_speech}"
-                values["ask_for_speech"] = self._study.prompts.ask_for_speech
+                values["ask_for_speech"] = self._study.prompt(model, "ask_for_speech")
             hears = isinstance(stimulus, Media) and stimulus.kind == "audio"
             if model.engine.needs_audio and not (hears or want_audio):
                 raise Blocked(UNSUPPORTED)

@@ -31,6 +31,7 @@ class SpeechCheck:
     text: str = ""
     audio: Media | None = None
     heard: str | None = None
+    repeat: int = 1
 
     @property
     def facts(self) -> Sequence[object]:
@@ -41,7 +42,7 @@ class SpeechChecks(Stage[SpeechCheck]):
     name = "speech_checks"
     columns = (
         "model task sample_id variant status audio_path heard character_error_rate:DOUBLE "
-        "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN"
+        "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN repeat:BIGINT"
     )
     also_reads = (Artifacts.name, Outputs.name)
 
@@ -55,27 +56,32 @@ class SpeechChecks(Stage[SpeechCheck]):
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[SpeechCheck]:
         checks = []
-        for speaker, task, state, speech, text in self._spoken(sample, variant):
+        for speaker, task, repeat, state, speech, text in self._spoken(sample, variant):
             if isinstance(speech, Media):
-                check = SpeechCheck(speaker, task, sample, variant, OK, text, speech)
+                check = SpeechCheck(speaker, task, sample, variant, OK, text, speech, repeat=repeat)
                 checks.append(self._heard(check, speech))
             elif not state.settled:
-                checks.append(SpeechCheck(speaker, task, sample, variant, WAITING))
+                checks.append(SpeechCheck(speaker, task, sample, variant, WAITING, repeat=repeat))
         return checks
 
     def rows(self, cells: Sequence[SpeechCheck]) -> Iterator[Row]:
         for cell in cells if self._study.intelligibility else self._unheard():
-            about = {"model": cell.speaker, "task": cell.task, "heard": cell.heard}
+            about = {
+                "model": cell.speaker,
+                "task": cell.task,
+                "heard": cell.heard,
+                "repeat": cell.repeat,
+            }
             path = cell.audio and cell.audio.path
             yield cell_row(cell) | about | {"audio_path": path} | self._measures(cell)
 
     def details(self, cells: Sequence[SpeechCheck]) -> Details:
-        return {f"heard from {cell.speaker}, {cell.task}": cell.heard for cell in cells}
+        return {f"heard from {c.speaker}, {c.task}, repeat {c.repeat}": c.heard for c in cells}
 
     def probes(self, sample: Sample) -> Iterator[Probe]:
         if self._study.intelligibility:
             spoken = (s for v in self._study.variants for s in self._spoken(sample, v))
-            speech = next((part for _, _, _, part, _ in spoken if isinstance(part, Media)), None)
+            speech = next((part for *_, part, _ in spoken if isinstance(part, Media)), None)
             yield Probe(_OWNER, "speech in, text out", partial(self._probe, sample, speech))
 
     def _probe(self, sample: Sample, speech: Media | None) -> State:
@@ -91,14 +97,15 @@ class SpeechChecks(Stage[SpeechCheck]):
 
     def _spoken(
         self, sample: Sample, variant: str
-    ) -> Iterator[tuple[str, str, State, Part | None, str]]:
+    ) -> Iterator[tuple[str, str, int, State, Part | None, str]]:
         for task in self._study.tasks if VARIANTS[variant].modality == "audio" else []:
             artifact = self._materials.stage(Artifacts).artifact(sample, task, variant)
             text = " ".join(turn.text for turn in sample.turns_for(task))
-            yield STIMULUS, task, artifact.state, artifact.content, text
+            yield STIMULUS, task, 1, artifact.state, artifact.content, text
         for name in _speakers(self._study):
-            output = self._materials.stage(Outputs).output(name, "respond", sample, variant)
-            yield name, "respond", output.state, output.audio, output.text or ""
+            replies = Target(Outputs.name, "respond", name)
+            for output in self._materials.stage(Outputs).cells(replies, sample, variant, False):
+                yield name, "respond", output.repeat, output.state, output.audio, output.text or ""
 
     def _heard(self, check: SpeechCheck, speech: Media) -> SpeechCheck:
         if not self._study.intelligibility:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -39,6 +39,8 @@ class Asset:
     parents: Sequence[Target]
     # The places in study.toml whose engines it may call, such as `models.alpha.ears`.
     owners: Sequence[str]
+    # By a slot's variant: the other variants of its parents that it reads too.
+    also_needs: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 class Slot(NamedTuple):

@@ -79,7 +79,8 @@ def _text_baseline(present: Collection[str], audio_situation: bool) -> tuple[str
 
 
 def _by_variant(group: pd.DataFrame, value: str) -> pd.DataFrame:
-    return group.pivot(index="sample_id", columns="variant", values=value)
+    """The mean over a dialogue's repeats."""
+    return group.groupby(["sample_id", "variant"])[value].mean().unstack()
 
 
 def _contrast_rows(table: pd.DataFrame, audio_situation: bool) -> Iterator[Row]:

@@ -56,6 +56,8 @@ class Store:
         self.stops: list[Record] = []
         self.notes: dict[str, Any] = {}
         self._journal = Journal(self.root / "journal")
+        # Apart from the journal, which every process reads whole.
+        self._requests = Journal(self.root / "requests")
         self._blobs = self.root / "blobs"
         self._indexing = threading.Lock()
         self._is_marked = False
@@ -86,6 +88,17 @@ class Store:
         else:
             fields["blob"] = self.put_blob(raw.body, ".wav" if raw.format == "sound" else ".raw")
         self.add("answer", format=raw.format, **fields)
+
+    def log_request(self, key: str, prompt: str) -> None:
+        self.mark_format()
+        self._requests.append({"key": key, "prompt": prompt}, durable=False)
+
+    def request_logs(self) -> list[Path]:
+        return sorted(self._requests.folder.glob("[!.]*.jsonl"))
+
+    def relative(self, blob: Path) -> str:
+        """Its path from `data_dir`, which may move."""
+        return blob.relative_to(self.root.parent).as_posix()
 
     def raw(self, answer: Record) -> Raw | None:
         """None if its file is damaged or gone."""

@@ -59,6 +59,8 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
     match error["type"]:
         case "extra_forbidden" if key in Study.model_fields:
             problem = "not a key of this table. Move it to the top, above the first [table]."
+        case _ if "variant_pairs" in place:
+            problem = 'write it like variant_pairs = [["audio-emotion", "text-bare"]], or "all".'
         case "tuple_type" | "too_short" | "too_long" if "pairs" in place:
             problem = 'write it like pairs = [["alpha", "human"]].'
         case "extra_forbidden":

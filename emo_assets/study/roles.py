@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from emo_assets.errors import suggest
 from emo_assets.records import digest
 from emo_assets.study.base import Settings
 from emo_assets.study.engines import (
@@ -20,7 +21,7 @@ from emo_assets.study.engines import (
     Transformers,
     Voice,
 )
-from emo_assets.study.wording import Axis, check_judge_prompt
+from emo_assets.study.wording import Axis, check_prompts
 
 Rubric = Literal["reference", "separated"] | Annotated[dict[str, Axis], Field(min_length=1)]
 _SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
@@ -31,6 +32,8 @@ class Role(Settings):
     enabled: bool = True
     ears: Ears | None = None
     system: str | None = None
+    # In place of those of the same name in [prompts].
+    prompts: dict[str, str] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -46,7 +49,14 @@ class Role(Settings):
     def fingerprint(self) -> str:
         """Equal for entries that would give the same answers, whatever their names."""
         attached = (self.engine, self.ears, getattr(self, "voice", None))
-        return digest([engine and engine.identity for engine in attached], self.system)
+        return digest(
+            [engine and engine.identity for engine in attached], self.system, self.prompts
+        )
+
+    def _check_prompts(self, *allowed: str) -> None:
+        for name in self.prompts.keys() - allowed:
+            raise ValueError(f"prompts.{name} is no prompt of this entry. {suggest(name, allowed)}")
+        check_prompts(self.prompts)
 
     @property
     def request_options(self) -> dict[str, Any]:
@@ -58,6 +68,7 @@ class Model(Role):
     inputs: list[Literal["text", "image", "audio"]] = ["text"]
     outputs: list[Literal["text", "audio"]] = ["text"]
     voice: Voice | None = None
+    repeats: Annotated[int, Field(ge=1, le=100)] = 1
 
     @model_validator(mode="after")
     def _modalities_are_possible(self) -> Self:
@@ -69,8 +80,12 @@ class Model(Role):
         is_mute = isinstance(self.engine, ChatEndpoint) and self.engine.dialect in _SILENT_DIALECTS
         if (is_local or is_mute) and self.speaks and not self.voice:
             raise ValueError('cannot speak by itself. Add voice = "espeak", or drop "audio".')
-        if self.system and isinstance(self.engine, Imported):
-            raise ValueError("imported replies were made without `system`. Remove it.")
+        self._check_prompts("classify", "respond", "ask_for_speech", "read_aloud")
+        is_asked_otherwise = self.system or self.prompts or self.repeats > 1
+        if is_asked_otherwise and isinstance(self.engine, Imported):
+            raise ValueError(
+                "imported replies are already made. Remove system, prompts and repeats."
+            )
         if self.system and isinstance(self.engine, Omni) and self.speaks and not self.voice:
             raise ValueError(
                 "speaks only under its maker's own system message. "
@@ -81,6 +96,17 @@ class Model(Role):
     @property
     def speaks(self) -> bool:
         return "audio" in self.outputs
+
+    @property
+    def is_greedy(self) -> bool:
+        """Whether its settings make it give one reply to one request, as far as they show."""
+        params = getattr(self.engine, "params", {})
+        if self.engine.kind == "minicpm-o":
+            return params.get("sampling") is False
+        if self.engine.kind in ("transformers", "qwen-omni"):
+            tables = [params, *(value for value in params.values() if isinstance(value, dict))]
+            return not any(t.get("do_sample") or t.get("thinker_do_sample") for t in tables)
+        return params.get("temperature") == 0 or params.get("top_k") == 1 or "seed" in params
 
     @property
     def is_cascade(self) -> bool:
@@ -97,6 +123,8 @@ class Judge(Role):
     modality: Literal["text", "audio"] = "text"
     pairs: list[tuple[str, str]] | None = None
     anchor: str | None = None
+    variants: Annotated[list[str], Field(min_length=1)] | None = None
+    variant_pairs: Literal["all"] | list[tuple[str, str]] = []
     prompt: str | None = None
     rubric: Rubric | None = None
     controls: bool = False
@@ -106,7 +134,7 @@ class Judge(Role):
     @field_validator("prompt")
     @classmethod
     def _prompt_is_complete(cls, prompt: str) -> str:
-        check_judge_prompt(prompt)
+        check_prompts({"judge": prompt})
         return prompt
 
     @model_validator(mode="after")
@@ -118,8 +146,11 @@ class Judge(Role):
             raise ValueError('ears and common_voice are for speech. Set modality = "audio".')
         if hears and isinstance(self.engine, Embedding) and not self.ears:
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
-        if self.system and self.is_baseline:
-            raise ValueError("a baseline judge reads no prompt. Remove `system`.")
+        self._check_prompts("judge")
+        if self.prompt and self.prompts:
+            raise ValueError("has both prompt and prompts.judge. Keep one.")
+        if (self.system or self.prompts) and self.is_baseline:
+            raise ValueError("a baseline judge reads no prompt. Remove system and prompts.")
         if getattr(self.engine, "needs_audio", False) and (not hears or self.ears):
             raise ValueError("gpt-audio models refuse a request without audio. Use a text model.")
         return self

@@ -22,7 +22,7 @@ from emo_assets.study.engines import (
     ModelVoice,
     Voice,
 )
-from emo_assets.study.roles import Judge, Model, Rubric
+from emo_assets.study.roles import Judge, Model, Role, Rubric
 from emo_assets.study.variants import DEFAULT_VARIANTS, VARIANTS
 from emo_assets.study.wording import CATEGORIES, RUBRICS, TONES, Axis, Prompts, Tone
 
@@ -94,6 +94,7 @@ class Study(Settings):
         self._check_engines()
         for name, judge in self.active_judges.items():
             self._check_pairs(name, judge)
+            self._check_variants(name, judge)
             if not self.axes(judge):
                 raise ValueError(f"judges.{name}: no axis of the rubric suits it. Add one.")
         return self
@@ -147,6 +148,18 @@ class Study(Settings):
             )
         if any(first == second for first, second in judge.pairs or []):
             raise ValueError(f"judges.{name}: a model is paired with itself. Use controls = true.")
+
+    def _check_variants(self, name: str, judge: Judge) -> None:
+        pairs = self.variant_pairs(judge)
+        for variant in [*(judge.variants or []), *(variant for pair in pairs for variant in pair)]:
+            if variant not in self.variants:
+                fix = suggest(variant, self.variants)
+                raise ValueError(f"judges.{name}: '{variant}' is no variant of this study. {fix}")
+        distinct = {frozenset(pair) for pair in pairs if pair[0] != pair[1]}
+        if len(distinct) < len(pairs):
+            raise ValueError(
+                f"judges.{name}: variant_pairs has a variant against itself, or a pair twice."
+            )
 
     def path(self, relative: str) -> Path:
         return self.file.parent / Path(relative).expanduser()
@@ -224,6 +237,30 @@ class Study(Settings):
             wanted = {frozenset(pair) for pair in judge.pairs}
             return [pair for pair in every if frozenset(pair) in wanted]
         return [pair for pair in every if not judge.anchor or judge.anchor in pair]
+
+    def judged_variants(self, judge: Judge) -> list[str]:
+        return [name for name in self.variants if name in (judge.variants or self.variants)]
+
+    def variant_pairs(self, judge: Judge) -> list[tuple[str, str]]:
+        if judge.variant_pairs == "all":
+            return list(combinations(self.judged_variants(judge), 2))
+        return judge.variant_pairs
+
+    def own_rivals(self, judge: Judge) -> list[tuple[str, str, str]]:
+        """Each model with each pair of variants under which it meets itself."""
+        return [
+            (model, *pair)
+            for model in self.candidates(judge.modality)
+            for pair in self.variant_pairs(judge)
+            if model != HUMAN and all(self.takes(model, variant) for variant in pair)
+        ]
+
+    def repeats(self, model: str) -> int:
+        return 1 if model == HUMAN else self.models[model].repeats
+
+    def prompt(self, entry: Role, name: str) -> str:
+        own = getattr(entry, "prompt", None) if name == "judge" else None
+        return own or entry.prompts.get(name) or getattr(self.prompts, name)
 
     def rubric_axes(self, rubric: Rubric | None = None) -> dict[str, Axis]:
         chosen = rubric or self.rubric

@@ -37,10 +37,18 @@ def check_placeholders(name: str, template: str, required: set[str], optional: s
         raise ValueError(f"the {name} prompt needs {{{min(absent)}}}. Add it.")
 
 
-def check_judge_prompt(template: str) -> None:
-    check_placeholders(
-        "judge", template, {"dialogue", "reply_1", "reply_2"}, {"rubric", "situation"}
-    )
+# Of each prompt: those that it must have, and those that it may.
+_PLACEHOLDERS = {
+    "classify": ({"dialogue"}, {"situation", "categories"}),
+    "respond": ({"dialogue"}, {"situation"}),
+    "read_aloud": ({"text"}, {"tone"}),
+    "judge": ({"dialogue", "reply_1", "reply_2"}, {"rubric", "situation"}),
+}
+
+
+def check_prompts(templates: Mapping[str, str]) -> None:
+    for name in templates.keys() & _PLACEHOLDERS:
+        check_placeholders(name, templates[name], *_PLACEHOLDERS[name])
 
 
 class Prompts(Settings):
@@ -68,10 +76,7 @@ class Prompts(Settings):
 
     @model_validator(mode="after")
     def _placeholders_are_known(self) -> Self:
-        check_placeholders("classify", self.classify, {"dialogue"}, {"situation", "categories"})
-        check_placeholders("respond", self.respond, {"dialogue"}, {"situation"})
-        check_placeholders("read_aloud", self.read_aloud, {"text"}, {"tone"})
-        check_judge_prompt(self.judge)
+        check_prompts(self.model_dump())
         return self
 
 

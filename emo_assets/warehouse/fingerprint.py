@@ -20,6 +20,7 @@ def fingerprint(grid: Grid, survey: Survey) -> str:
         repr(grid.samples),
         [version_of(cells) for cells in survey.values()],
         len(grid.store.answers),
+        max((error["at"] for error in grid.store.errors.values()), default=None),
         unanswered_entries(grid),
         sorted(vote["at"] for vote in grid.store.votes.values()),
         [(path.name, path.stat().st_size) for path in imported_verdict_files(grid.store)],

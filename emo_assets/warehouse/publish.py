@@ -11,20 +11,27 @@ from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 from emo_assets.warehouse.fingerprint import fingerprint
 from emo_assets.warehouse.graph import table_graph
-from emo_assets.warehouse.raw import IMPORTED_VERDICTS, RAW_TABLES
+from emo_assets.warehouse.raw import IMPORTED_VERDICTS, RAW_TABLES, REQUESTS
 
 
 def publish_tables(study: Study) -> None:
     # The store is read under the lock, so an older view can never replace a newer one.
     with named_lock(study.data_path, "tables"):
         grid = Grid(study)
+        grid.answers.unlogged = {}
         survey = grid.survey()
         version = fingerprint(grid, survey)
         if built_from(study.data_path) == version:
             return
-        imported = {IMPORTED_VERDICTS: imported_verdict_files(grid.store)}
+        on_disk = {IMPORTED_VERDICTS: imported_verdict_files(grid.store)}
+        on_disk[REQUESTS] = grid.store.request_logs()
         sources = {
-            name: Source(columns(raw.columns), raw.rows(grid, survey), imported.get(name, ()))
+            name: Source(
+                columns(raw.columns),
+                raw.rows(grid, survey),
+                on_disk.get(name, ()),
+                name == REQUESTS,
+            )
             for name, raw in RAW_TABLES.items()
         }
         build(study.data_path, table_graph(), sources, _functions(), version)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from emo_assets.calls.spending import is_billed_to
 from emo_assets.inputs.dialogues import holds_own_label
 from emo_assets.records import HUMAN, transcript
 from emo_assets.run.grid import Grid, Survey, cells_of
@@ -15,8 +14,8 @@ from emo_assets.stages.comparisons import COMMON_VOICE
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
-from emo_assets.study.engines import Metered, Prices
 from emo_assets.study.schema import PEOPLE
+from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows, rebuilt_requests
 
 
 def _stage_rows(stage: type[Stage], grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -68,25 +67,12 @@ def _votes(grid: Grid, survey: Survey) -> Iterator[Row]:
     return grid.stage(Verdicts).rows(list(vote_verdicts(grid)))
 
 
-def _calls(grid: Grid, survey: Survey) -> Iterator[Row]:
-    metered = {place: e for place, e in grid.study.engines() if isinstance(e, Metered)}
-    for record in list(grid.store.answers.values()):
-        usage = grid.answers.decoded(record).usage
-        engine = metered.get(record["owner"])
-        prices = engine.prices if engine and is_billed_to(record, record["owner"], engine) else None
-        if prices is None and record["prices"] is not None:
-            prices = Prices(**record["prices"])
-        about = {"owner": record["owner"], "model": record["account"], "task": record["task"]}
-        tokens = vars(usage) if usage.is_reported else {}
-        yield about | tokens | {"usd": prices and prices.of(usage)}
-
-
 def _unanswered(grid: Grid, survey: Survey) -> Iterator[Row]:
     return (entry._asdict() for entry in unanswered_entries(grid))
 
 
 def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
-    yield {"audio_situation": grid.study.audio_situation}
+    yield {"audio_situation": grid.study.audio_situation, "data_dir": grid.study.data_path}
 
 
 class RawTable(NamedTuple):
@@ -97,6 +83,7 @@ class RawTable(NamedTuple):
 
 
 IMPORTED_VERDICTS = "raw.imported_verdicts"
+REQUESTS = "raw.requests"
 
 RAW_TABLES = {
     "raw.samples": RawTable(
@@ -120,15 +107,12 @@ RAW_TABLES = {
     IMPORTED_VERDICTS: RawTable(
         (),
         f"{VERDICT_COLUMNS} {STATE_COLUMNS} reason raw_reply control expected axis_detects "
-        "via_transcript:BOOLEAN",
+        "via_transcript:BOOLEAN repeat:BIGINT call_key",
         lambda grid, survey: iter(()),
     ),
-    "raw.calls": RawTable(
-        (Outputs.name, Verdicts.name),
-        "owner model task text_in:BIGINT text_out:BIGINT audio_in:BIGINT audio_out:BIGINT "
-        "usd:DOUBLE",
-        _calls,
-    ),
+    "raw.calls": RawTable(tuple(STAGES), CALL_COLUMNS, call_rows),
+    # Most of its rows are on disk too.
+    REQUESTS: RawTable((), "key prompt", rebuilt_requests),
     "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
-    "raw.settings": RawTable((), "audio_situation:BOOLEAN", _settings),
+    "raw.settings": RawTable((), "audio_situation:BOOLEAN data_dir", _settings),
 }

@@ -56,7 +56,7 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
     lab.pool = bundled_dialogues(6)
     lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "image-bare"]}
     lab.model("good")
-    lab.judge("faithful")
+    lab.judge("faithful", variant_pairs="all")
     first, refused = lab.pool[0]["id"], lab.pool[1]["turns"][0]["text"]
     lab.endpoint.override = lambda call: error(400) if refused in call.text else None
     study, port = lab.study(), free_port()
@@ -83,8 +83,9 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
         )
         assert done.status.value == "COMPLETED_SUCCESS"
         runs = instance.get_runs(dg.RunsFilter.for_backfill(done.backfill_id))
-        # One per variant. The pool has its own, and tables follow as their parents finish.
-        assert sum(RANGE_START_TAG in run.tags for run in runs) == 2 and len(runs) <= 7
+        # One per variant, and again for what waits on both. The pool has its own, and
+        # tables follow as their parents finish.
+        assert sum(RANGE_START_TAG in run.tags for run in runs) <= 4 and len(runs) <= 9
         for target in lab.grid().targets:
             assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
         counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")

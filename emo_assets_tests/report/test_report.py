@@ -29,7 +29,7 @@ def sent(module_lab, tmp_path_factory):
     lab.model("good", speaks=True)
     lab.model("weak", speaks=True)
     lab.model("hoarse")
-    lab.judge("faithful", anchor="human")
+    lab.judge("faithful", anchor="human", variant_pairs="all")
     lab.judge("first", modality="audio")
     lab.run()
     lab.cli("report")
@@ -91,6 +91,33 @@ def test_replies_stay_text_and_the_disagreement_filter_hides_agreement(sent, ope
     expect(page.locator("article").first).to_contain_text(MARKUP)
     page.check("[name=disagree]")
     expect(page.locator("article")).to_have_count(0)
+
+
+def test_a_request_unfolds_as_text_and_holds_no_path_of_this_machine(sent, opened):
+    page = opened(sent)
+    page.locator("a.rate[href*='model=hoarse']").first.click()
+    card = page.locator("article").first
+    for fold, words in (
+        (card.locator("summary").first, "[audio: store/blobs/"),
+        (card.locator("summary").last, "Reply 1:"),
+    ):
+        expect(card).not_to_contain_text(words)
+        fold.click()
+        expect(card).to_contain_text(words)
+    expect(card.locator("pre").first).to_contain_text(MARKUP)
+
+
+def test_a_rate_between_variants_leads_to_its_dialogues(sent, opened):
+    page = opened(sent)
+    assert "For good, judged by faithful on overall, we cannot tell" in page.inner_text("main")
+    page.locator("td a[href*='subject=weak'][href*='axis=overall']").click()
+    expect(page.locator("#title")).to_have_text(
+        "weak: audio-emotion vs image-bare, judged by faithful"
+    )
+    expect(page.locator("#summary")).to_contain_text("0.500, over 12 units")
+    expect(page.locator("article").first.locator(".replies b")).to_have_text(
+        ["audio-emotion", "image-bare"]
+    )
 
 
 def test_every_download_exists(sent, opened):

@@ -31,6 +31,23 @@ from emo_assets.study.load import load_study
         (lambda s: s.update(prompts={"respond": "{dialogue} {reply}"}), "{reply} in the respond"),
         (lambda s: s["judges"]["first"].update(per_category=1), "Move it to the top"),
         (lambda s: s["judges"]["first"].update(pairs=["good", "human"]), "like pairs = [["),
+        (lambda s: s["judges"]["first"].update(variants=["text-ctx"]), "no variant of this study"),
+        (
+            lambda s: s["judges"]["first"].update(variant_pairs=["a", "b"]),
+            "like variant_pairs = [[",
+        ),
+        (
+            lambda s: s["judges"]["first"].update(variant_pairs=[["text-bare"] * 2]),
+            "against itself",
+        ),
+        (lambda s: s["models"]["good"].update(prompts={"respnd": "x"}), "Did you mean 'respond'"),
+        (lambda s: s["models"]["good"].update(prompts={"respond": "x"}), "needs {dialogue}"),
+        (
+            lambda s: s["models"].update(
+                q={"kind": "qwen-omni", "model": "q", "outputs": ["audio"], "system": "x"}
+            ),
+            "speaks only under its maker's own system message",
+        ),
         (lambda s: s.update(pool="missing.json"), "missing.json does not exist"),
     ],
 )
@@ -71,7 +88,8 @@ def test_the_koed_template_judges_every_audio_pair_on_text_too(tmp_path, kanana)
 
 
 @pytest.mark.parametrize(
-    ("key", "said"), [("prompt", "Remove it"), ("batch_sise", "Remove it"), ("timeot", "'timeout'")]
+    ("key", "said"),
+    [("anchors", "Remove it"), ("batch_sise", "Remove it"), ("timeot", "'timeout'")],
 )
 def test_only_a_key_that_the_table_takes_is_suggested(lab, key, said):
     lab.model("good", **{key: 1})

@@ -4,6 +4,8 @@
 const PAGE_SIZE = 20;
 const samples = new Map(STUDY.samples);
 const choice = new URLSearchParams(location.hash.slice(1));
+// Where a model meets itself, it is the subject, and `model` and `opponent` are two variants.
+const subject = choice.get("subject") || "";
 const [model, opponent] = [choice.get("model"), choice.get("opponent")];
 const form = document.getElementById("filters");
 const byId = (id) => document.getElementById(id);
@@ -23,12 +25,12 @@ const player = (src) => src && element("audio", { src, controls: true, preload: 
 function scoresOf(call, axis) {
   return call.scores
     .filter(([name, score]) => name === axis && score !== null)
-    .map(([, score]) => (call.first_model === model ? score : 1 - score));
+    .map(([, score]) => (call.first === model ? score : 1 - score));
 }
 
 function unitScore(unit, axis) {
   const orders = [model, opponent]
-    .map((first) => unit.calls.filter((call) => call.first_model === first))
+    .map((first) => unit.calls.filter((call) => call.first === first))
     .map((calls) => calls.flatMap((call) => scoresOf(call, axis)))
     .filter((scores) => scores.length);
   return orders.length ? mean(orders.map(mean)) : null;
@@ -45,10 +47,19 @@ function winner(score) {
   return Number.isInteger(score) ? name : `${name} (${Math.max(score, 1 - score).toFixed(2)})`;
 }
 
+function sent(unit, key) {
+  if (!key || !samples.has(unit.sample_id)) return null;
+  const fold = element("details", { className: "small" }, element("summary", {}, "Request and raw reply"));
+  const show = () => fold.append(...(CALLS[key] || []).map((text) => element("pre", {}, text || "Not kept.")));
+  const src = `data/calls-${[...samples.keys()].indexOf(unit.sample_id)}.js`;
+  fold.addEventListener("toggle", () => document.head.append(element("script", { src, onload: show })), { once: true });
+  return fold;
+}
+
 function stimulus(unit) {
   const sample = samples.get(unit.sample_id);
   if (!sample) return [];
-  const [modality, content] = sample.stimuli[unit.variant] || ["text", sample.dialogue];
+  const [modality, content] = sample.stimuli[unit.variant || model] || ["text", sample.dialogue];
   const situation = element("p", { className: "small", lang: "ko" }, sample.situation);
   if (modality === "image") {
     return [situation, element("img", { src: content, alt: sample.dialogue, loading: "lazy" })];
@@ -58,19 +69,22 @@ function stimulus(unit) {
     : [situation, words(content)];
 }
 
-function reply(unit, name) {
-  const { text, audio, truncated } = unit.replies.find((entry) => entry.model === name);
-  const cut = truncated && element("p", { className: "small" }, "Cut off by the token limit.");
-  return (text || audio) && element("div", {}, element("b", {}, name), words(text), cut, player(audio));
+function repliesOf(unit, name) {
+  const own = unit.replies.filter((entry) => entry.name === name && (entry.text || entry.audio || entry.call_key));
+  return own.map(({ text, audio, truncated, repeat, call_key }) => {
+    const title = element("b", {}, own.length > 1 ? `${name}, repeat ${repeat}` : name);
+    const cut = truncated && element("p", { className: "small" }, "Cut off by the token limit.");
+    return element("div", {}, title, words(text), cut, player(audio), sent(unit, call_key));
+  });
 }
 
 function verdictTable(unit, axes) {
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
   const rows = unit.calls.map((call) =>
     row("td", [
-      call.first_model + (call.rater ? ` (rater ${call.rater})` : ""),
+      call.first + (call.rater ? ` (rater ${call.rater})` : "") + (call.repeat > 1 ? `, repeat ${call.repeat}` : ""),
       ...axes.map((axis) => scoresOf(call, axis).map(winner).join(", ") || "–"),
-      call.reason || [call.cause, call.raw].filter(Boolean).join(": "),
+      element("div", {}, call.reason || [call.cause, call.raw].filter(Boolean).join(": "), sent(unit, call.call_key)),
     ]),
   );
   const table = element("table", {}, row("th", ["shown first", ...axes, "the judge's words"]), ...rows);
@@ -79,7 +93,7 @@ function verdictTable(unit, axes) {
 
 function card(unit, axes) {
   const title = [unit.sample_id, unit.category, unit.variant].filter(Boolean).join(" · ");
-  const replies = element("div", { className: "replies" }, reply(unit, model), reply(unit, opponent));
+  const replies = element("div", { className: "replies" }, ...repliesOf(unit, model), ...repliesOf(unit, opponent));
   const parts = [element("h3", {}, title), ...stimulus(unit), replies, verdictTable(unit, axes)];
   return element("article", {}, ...parts);
 }
@@ -130,7 +144,8 @@ function start() {
 }
 
 const number = STUDY.pairs.findIndex(
-  ([judge, modality, ...pair]) =>
+  ([judge, modality, own, ...pair]) =>
+    own === subject &&
     judge === choice.get("judge") &&
     modality === choice.get("modality") &&
     pair.includes(model) &&
@@ -140,6 +155,6 @@ window.onhashchange = () => location.reload();
 if (number < 0) {
   byId("summary").textContent = "Open this page by clicking a win rate in the report.";
 } else {
-  byId("title").textContent = `${model} vs ${opponent}, judged by ${choice.get("judge")}`;
+  byId("title").textContent = `${subject && `${subject}: `}${model} vs ${opponent}, judged by ${choice.get("judge")}`;
   document.head.append(element("script", { src: `data/pair-${number}.js`, onload: start }));
 }

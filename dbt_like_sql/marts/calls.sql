@@ -1,0 +1,14 @@
+-- One row per answered call, stale ones too, and per call whose last try failed.
+WITH prompts AS (
+    SELECT key, any_value(prompt) AS prompt FROM raw.requests GROUP BY key
+)
+
+SELECT
+    call_key, owner, model, task,
+    replace(prompt, ': store/blobs/', ': ' || data_dir || '/store/blobs/') AS prompt,
+    raw_reply, failure, host,
+    make_timestamp((made_at * 1e6)::BIGINT) AS made_at,
+    seconds, usd
+FROM raw.calls
+LEFT JOIN prompts USING (key)
+CROSS JOIN raw.settings

@@ -1,0 +1,44 @@
+-- One row per judge, model, variant, opponent variant and axis. A dialogue is one unit.
+WITH orders AS (
+    SELECT
+        judge, modality, model, axis, sample_id, first_variant, second_variant,
+        avg(first_score) AS first_score,
+        count(*) FILTER (status = 'ok' AND call_key IS NULL) / count(*) AS identical
+    FROM main.variant_verdicts
+    WHERE status <> 'unsupported'
+    GROUP BY judge, modality, model, axis, sample_id, first_variant, second_variant
+),
+
+sides AS (
+    SELECT *, first_variant AS variant, second_variant AS opponent_variant, first_score AS score
+    FROM orders
+    UNION ALL
+    SELECT *, second_variant, first_variant, 1 - first_score FROM orders
+),
+
+dialogues AS (
+    SELECT
+        judge, modality, model, variant, opponent_variant, axis,
+        coalesce(avg(score), 0) AS total, least(count(score), 1) AS n, avg(identical) AS identical
+    FROM sides
+    GROUP BY judge, modality, model, variant, opponent_variant, axis, sample_id
+)
+
+SELECT
+    judge, modality, model, variant, opponent_variant, axis,
+    n_dialogues(n) AS n_samples,
+    rate(total, n) AS winrate,
+    rate_low(total, n) AS ci_low,
+    rate_high(total, n) AS ci_high,
+    sum(1 - n)::BIGINT AS n_missing,
+    rate(identical, n) AS share_identical,
+    CASE
+        WHEN audio_situation AND list_sort([variant, opponent_variant])[1] LIKE 'audio-%'
+            AND list_sort([variant, opponent_variant])[2] LIKE '%-bare'
+        THEN 'audio prompts gave the situation and the other variant did not'
+    END AS warning
+FROM dialogues
+CROSS JOIN raw.settings
+GROUP BY judge, modality, model, variant, opponent_variant, axis, audio_situation
+HAVING sum(n) > 0
+ORDER BY judge, modality, model, variant, opponent_variant, axis

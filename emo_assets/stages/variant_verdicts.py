@@ -1,0 +1,83 @@
+"""Variant verdicts: a model's reply under one variant against its own reply under another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from emo_assets.records import Sample
+from emo_assets.stages.comparisons import Comparison, Sides, sides_of
+from emo_assets.stages.outputs import Outputs
+from emo_assets.stages.rulings import Rulings, Verdict, page_of
+from emo_assets.stages.stage import STATE_COLUMNS, Asset, Details, Materials, Row, Stage, Target
+from emo_assets.study.schema import Study
+
+
+class VariantVerdicts(Stage[Verdict]):
+    """A pair of variants is in the slot of its first."""
+
+    name = "variant_verdicts"
+    # `first_model` and `second_model` hold the variants.
+    columns = (
+        "judge modality model sample_id category axis repeat:BIGINT first_model second_model "
+        f"{STATE_COLUMNS} verdict reason raw_reply call_key first_length:DOUBLE "
+        "second_length:DOUBLE first_audio_path second_audio_path"
+    )
+    published = (
+        "SELECT DISTINCT judge, model, first_variant, second_variant, sample_id "
+        "FROM variant_verdicts WHERE status = 'ok'"
+    )
+
+    def __init__(self, materials: Materials) -> None:
+        super().__init__(materials)
+        self._outputs = materials.stage(Outputs)
+        self._rulings = Rulings(materials)
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        for name, judge in study.active_judges.items():
+            if rivals := study.own_rivals(judge):
+                also_needs = defaultdict(list)
+                for one, other in study.variant_pairs(judge):
+                    also_needs[one].append(other)
+                models = dict.fromkeys(model for model, _, _ in rivals)
+                yield Asset(
+                    Target(cls.name, name=name),
+                    f"Variant against variant, on {judge.modality}: {judge.description}",
+                    [Target(Outputs.name, "respond", model) for model in models],
+                    study.places_under(f"judges.{name}"),
+                    dict(also_needs),
+                )
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
+        judge, verdicts = self._study.judges[target.name], list[Verdict]()
+        for model, one, other in self._study.own_rivals(judge):
+            for repeat in range(1, self._study.repeats(model) + 1) if one == variant else []:
+                sides = partial(self._sides, model, sample, (one, other), repeat, judge.modality)
+                comparison = Comparison((one, other), sides, repeat=repeat, subject=model)
+                verdicts += self._rulings.of(target.name, sample, variant, comparison)
+        return verdicts
+
+    def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
+        return (row | {"model": cell.subject} for cell in cells for row in cell.rows())
+
+    def details(self, cells: Sequence[Verdict]) -> Details:
+        return page_of(cells)
+
+    def result_key(self, cell: Verdict) -> tuple[str, ...] | None:
+        if cell.repeat > 1:
+            return None
+        return cell.judge, cell.subject or "", cell.first.model, cell.second.model, cell.sample.id
+
+    def notices(self, cells: Sequence[Verdict]) -> Iterator[str]:
+        for name, judge in self._study.active_judges.items():
+            played = {rival[1:] for rival in self._study.own_rivals(judge)}
+            for one, other in (p for p in self._study.variant_pairs(judge) if p not in played):
+                yield f"judges.{name} has no model that takes both {one} and {other}."
+
+    def _sides(
+        self, model: str, sample: Sample, variants: tuple[str, str], repeat: int, modality: str
+    ) -> Sides:
+        outputs = [self._outputs.output(model, "respond", sample, v, repeat) for v in variants]
+        first, second = sides_of(outputs, modality)
+        return replace(first, model=variants[0]), replace(second, model=variants[1])
