@@ -48,7 +48,8 @@ def launch(grid: Grid, wanted: Collection[Slot]) -> Launch:
             view = Reconciliation(instance, _NAMES, Grid(study))
         else:
             say("Nothing to do.")
-        view.apply()
+        if not view.apply():
+            say("Another run is at work, so the UI may lag. If it is dead, terminate it there.")
         return Launch(view.grid, view.survey, errors)
 
 

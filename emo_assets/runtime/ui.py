@@ -1,6 +1,7 @@
 """Runs Dagster's web server and daemon, and ends their runs with them."""
 
 import contextlib
+import os
 import signal
 import subprocess
 import sys
@@ -25,6 +26,8 @@ def serve_ui(study: Study, port: int) -> int:
     # A background job starts with SIGINT ignored, and Dagster would then ignore SIGTERM too.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    # A sensor looks at every cell, which in a large study takes longer than Dagster's minute.
+    os.environ.setdefault("DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS", "900")
     with open_instance(study) as instance:
         fail_dead_runs(instance, Names(), study)
         workspace = Path(instance.root_directory) / "workspace.yaml"
