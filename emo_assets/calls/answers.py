@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 from emo_assets.audio import BadAudio, Clip, read_speech
@@ -69,6 +69,7 @@ class Answers:
         self.store = store
         # Of each owner whose calls were looked up: `OK` if any was of use, else its best news.
         self.best_of: dict[str, tuple[Call, State]] = {}
+        self._sound_answers: dict[tuple[str, int, str], Answer] = {}
         # While it is not None, every call that is looked up is put here, by key.
         self.witnessed: dict[str, tuple[Call, list[Answer]]] | None = None
         # Likewise the stored calls whose request is not in the store.
@@ -147,11 +148,17 @@ class Answers:
 
     def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
         """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
-        call_key = call_key_of(record["key"], record["attempt"])
-        key = ["decoded", DECODER_VERSION, record["key"], record["attempt"]]
         if pcm_rate and record["format"].startswith("chat-stream/"):
             record = record | {"format": f"chat-stream/{pcm_rate}"}
-            key.append(pcm_rate)
+        place = record["key"], record["attempt"], record["format"]
+        answer = self._sound_answers.get(place) or self._read(record)
+        if "damaged" not in (answer.problem, answer.audio_problem):
+            self._sound_answers[place] = answer
+        return answer
+
+    def _read(self, record: Record) -> Answer:
+        call_key = call_key_of(record["key"], record["attempt"])
+        key = "decoded", DECODER_VERSION, record["key"], record["attempt"], record["format"]
         try:
             if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
                 return self._answer(self._decode(record), call_key)
@@ -161,9 +168,8 @@ class Answers:
         except _Lost:
             # Its text, and the name of its speech, were kept if it was ever decoded.
             with suppress(AttributeError, LookupError, TypeError, ValueError):
-                return replace(
-                    self._answer(self.store.notes[digest(*key)], call_key), audio_problem="damaged"
-                )
+                kept = self._answer(self.store.notes[digest(*key)], call_key)
+                return replace(kept, audio_problem="damaged")
             return Answer(problem="damaged", call_key=call_key)
 
     def raw_reply(self, record: Record, answer: Answer) -> str | None:
@@ -196,7 +202,7 @@ class Answers:
             "text": reply.text.strip(),
             "reasoning": reply.reasoning[:MAX_REPLY_CHARACTERS],
             "truncated": reply.truncated,
-            "usage": asdict(reply.usage),
+            "usage": vars(reply.usage),
             "problem": "refused" if reply.refused else None,
         }
         if len(reply.text) > MAX_REPLY_CHARACTERS:

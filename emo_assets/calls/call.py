@@ -32,7 +32,7 @@ class Call:
         return digest(self.engine.identity, self.request.fingerprint)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Answer:
     """A stored reply, decoded. `problem` makes all of it unusable; `audio_problem`, its speech."""
 

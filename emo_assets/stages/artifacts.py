@@ -69,6 +69,7 @@ class Artifacts(Stage[Artifact]):
         super().__init__(materials)
         self._store = materials.store
         self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
+        self._made: dict[tuple[str, str, str], Artifact] = {}
         self.stems = file_stems(materials.samples, self._folder.names())
 
     @classmethod
@@ -117,6 +118,13 @@ class Artifacts(Stage[Artifact]):
 
     def artifact(self, sample: Sample, task: str, variant: str, write: bool = False) -> Artifact:
         """With `write`, whatever needs no call is rendered and put in its place."""
+        key = sample.id, task, variant
+        artifact = self._made.get(key) or self._look_up(sample, task, variant, write)
+        if artifact.state is OK:
+            self._made[key] = artifact
+        return artifact
+
+    def _look_up(self, sample: Sample, task: str, variant: str, write: bool) -> Artifact:
         file = self._folder.file(f"{task}/{self.stems[sample.id]}-{VARIANTS[variant].file_suffix}")
         made = partial(Artifact, sample, task, variant, file.path)
         if file.is_users_own:

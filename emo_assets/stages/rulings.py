@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 from emo_assets.calls.call import Answer, Call
 from emo_assets.calls.state import OK, Blocked, State
@@ -17,7 +18,7 @@ _TRIES = 2
 _IDENTICAL = "The two replies are identical, so no judge was asked."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """One order of one pair, on every axis."""
 
@@ -111,15 +112,17 @@ class Rulings:
         if verdict.control == "repeat":
             request = replace(request, options={**request.options, "repeat": 1})
 
+        ruling_in = cache(partial(parse_ruling, axes=axes))
+
         def fault(answer: Answer) -> str | None:
             cause = "truncated" if answer.truncated else "malformed"
-            return answer.problem or (None if parse_ruling(answer.text, axes) else cause)
+            return answer.problem or (None if ruling_in(answer.text) else cause)
 
         call = Call(f"judges.{name}", judge.engine, request)
         state, answers = self._answers.ask(call, fault, _TRIES)
         raw = answers[-1].text if answers else None
         call_key = answers[-1].call_key if answers else self._answers.failed_call_key(state)
-        if state is OK and (ruling := parse_ruling(raw or "", axes)):
+        if state is OK and (ruling := ruling_in(raw or "")):
             return replace(
                 verdict, choices=ruling.choices, reason=ruling.reason, raw=raw, call_key=call_key
             )

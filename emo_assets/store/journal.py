@@ -11,12 +11,22 @@ import uuid
 from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 from emo_assets.store.files import sync_folder
 from emo_assets.store.schema import is_sound
 
 Record = dict[str, Any]
+_REPEATED = {"type", "owner", "task", "account", "format", "host", "engine"}
+
+
+def _sharing_strings(pairs: list[tuple[str, Any]]) -> Record:
+    """Otherwise each record would hold its own copy of every name, and double the memory."""
+    return {intern(k): intern(v) if k in _REPEATED and type(v) is str else v for k, v in pairs}
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_sharing_strings)
 
 
 class Journal:
@@ -71,6 +81,6 @@ class Journal:
 
 def _parsed(line: bytes) -> Any:
     try:
-        return json.loads(line)
+        return _DECODER.decode(line.decode())
     except ValueError:
         return None

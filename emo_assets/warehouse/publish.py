@@ -5,6 +5,7 @@ from pathlib import Path
 from emo_assets.db.build import Function, Source, build
 from emo_assets.db.lineage import columns
 from emo_assets.db.results import built_from
+from emo_assets.garbage import frozen_heap
 from emo_assets.imports.sources import imported_verdict_files
 from emo_assets.run.grid import Grid
 from emo_assets.store.store import named_lock
@@ -34,7 +35,8 @@ def publish_tables(study: Study) -> None:
             )
             for name, raw in RAW_TABLES.items()
         }
-        build(study.data_path, table_graph(), sources, _functions(), version)
+        with frozen_heap():
+            build(study.data_path, table_graph(), sources, _functions(), version)
 
 
 def publish_report(study: Study) -> Path:
