@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from emo_assets.audio import BadAudio, Clip, read_speech
-from emo_assets.calls.as_text import excerpt_of
+from emo_assets.calls.as_text import excerpt_of, prompt_of
 from emo_assets.calls.call import Answer, Call, call_key_of
 from emo_assets.calls.state import (
     OK,
@@ -72,8 +72,6 @@ class Answers:
         self._sound_answers: dict[tuple[str, int, str], Answer] = {}
         # While it is not None, every call that is looked up is put here, by key.
         self.witnessed: dict[str, tuple[Call, list[Answer]]] | None = None
-        # Likewise the stored calls whose request is not in the store.
-        self.unlogged: dict[str, Call] | None = None
 
     def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
         """The state of a call, and its answers so far. When it is ok, the last one is good.
@@ -83,10 +81,7 @@ class Answers:
         state, answers = self._look_up(call, fault, tries)
         if self.witnessed is not None:
             self.witnessed[call.key] = call, answers
-        if self.unlogged is not None:
-            record = self.store.answers.get((call.key, 0)) or self.store.errors.get(call.key)
-            if record and not record.get("is_logged"):
-                self.unlogged[call.key] = call
+        self._keep_request(call)
         # A reply that lacks only its speech is still of use.
         is_written = call.request.task == "respond" and not all(map(needs_text, answers))
         own = OK if is_written else state
@@ -94,6 +89,15 @@ class Answers:
         if best is not OK and (own is OK or (own.cause and not best.cause)):
             self.best_of[call.owner] = call, own
         return state, answers
+
+    def _keep_request(self, call: Call) -> None:
+        """A call that was stored without its request gets it while the study can still build it."""
+        record = self.store.answers.get((call.key, 0)) or self.store.errors.get(call.key)
+        if record and not record.get("is_logged"):
+            self.store.derive(f"logged-{call.key}", partial(self.log_request, call))
+
+    def log_request(self, call: Call) -> None:
+        self.store.log_request(call.key, prompt_of(call, self.store.relative))
 
     def _look_up(self, call: Call, fault: Fault, tries: int) -> tuple[State, list[Answer]]:
         seconds = max((media.seconds or 0 for media in call.request.media), default=0)

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emo_assets.calls.answers import Answers, setup_of
-from emo_assets.calls.as_text import prompt_of
 from emo_assets.calls.batches import batches
 from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
 from emo_assets.calls.budget import Budget
@@ -34,6 +33,7 @@ class Lanes:
         self, answers: Answers, calls: list[Call], finished: Callable[[Call], None]
     ) -> None:
         self.todo = deque(batches(calls))
+        self._answers = answers
         self._store = answers.store
         self._finished = finished
         self._failures_in_a_row = 0
@@ -58,7 +58,7 @@ class Lanes:
 
     def _logged(self, call: Call) -> Request:
         """The request to send. The attempt number gives a local model another seed."""
-        self._store.log_request(call.key, prompt_of(call, self._store.relative))
+        self._answers.log_request(call)
         if not call.attempt:
             return call.request
         return replace(call.request, options={**call.request.options, "attempt": call.attempt})

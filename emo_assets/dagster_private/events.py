@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import dagster as dg
+from dagster._core.events import AssetObservationData
 
 DATA_VERSION_TAG = "dagster/data_version"
 
@@ -32,3 +33,10 @@ def latest_check(
     """None also when the last run that was to evaluate it did not get that far."""
     record = instance.get_latest_asset_check_evaluation_record(key)
     return record.evaluation if record and record.status.value != "PLANNED" else None
+
+
+def observe_in(instance: dg.DagsterInstance, run: dg.DagsterRun, seen: dg.AssetObservation) -> None:
+    """A partition's page lists only the events that belong to a run."""
+    kind, data = dg.DagsterEventType.ASSET_OBSERVATION.value, AssetObservationData(seen)
+    event = dg.DagsterEvent(kind, run.job_name, event_specific_data=data)
+    instance.report_dagster_event(event, run.run_id)

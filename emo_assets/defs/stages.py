@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -138,7 +138,7 @@ def _settle_and_record(
     }
     watch = RunWatch(context.instance, context.run.run_id, grid.study)
     left, witness = dict.fromkeys(slots), Witness(grid)
-    for slot, cells in settle(grid, slots, BACKFILL_TAG in tags, watch.cancel):
+    for slot, cells in settle(grid, slots, _shares_quota(grid, targets[0], tags), watch.cancel):
         del left[slot]
         if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
             events.record(context, materialization(names, witness, slot, cells))
@@ -148,6 +148,13 @@ def _settle_and_record(
         )
     context.log.info(f"{len(slots) - len(left)} of {len(slots)} partitions are settled.")
     return list(left)
+
+
+def _shares_quota(grid: Grid, target: Target, tags: Mapping[str, str]) -> bool:
+    """Whether the whole study is being run, and this step has only a part of its entry's calls."""
+    is_whole_study = SKIP_RECORDED_TAG in tags and SAMPLES_TAG not in tags
+    has_siblings = any(t.name == target.name and t.stage != target.stage for t in grid.targets)
+    return BACKFILL_TAG in tags or (is_whole_study and bool(target.name) and has_siblings)
 
 
 def _queue(study: Study, asset: Asset) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import dagster as dg
 
-from emo_assets.dagster_private.events import DATA_VERSION_TAG, latest_check
+from emo_assets.dagster_private.events import DATA_VERSION_TAG, latest_check, observe_in
 from emo_assets.dagster_private.history import Event, partition_history, refile
 from emo_assets.db.results import built_from
 from emo_assets.run.exchanges import Witness
@@ -73,13 +73,17 @@ class Reconciliation:
                 return False
             hold_ups = HoldUps(self.grid)
             failed = self._failed_runs()
+            waiting_runs = [r for r in self._instance.get_runs(limit=_RECENT_RUNS) if _reasons(r)]
             for target in self.grid.targets:
                 news = self._refile(target, hold_ups, failed)
                 for event in [] if before_a_run else [*news, *self._check(target, hold_ups)]:
-                    self._instance.report_runless_asset_event(event)
+                    if waiting_runs and isinstance(event, dg.AssetObservation):
+                        observe_in(self._instance, waiting_runs[0], event)
+                    else:
+                        self._instance.report_runless_asset_event(event)
             if not before_a_run:
                 self._pool()
-            self._close_waiting_runs()
+            self._close(waiting_runs)
             return True
 
     def _events(self, slot: Slot) -> Sequence[Event]:
@@ -143,13 +147,17 @@ class Reconciliation:
             )
             self._instance.report_runless_asset_event(event)
 
-    def _close_waiting_runs(self) -> None:
+    def _close(self, waiting_runs: Sequence[dg.DagsterRun]) -> None:
         """A run that left work says Success, so its log ends with the reasons."""
-        for run in self._instance.get_runs(limit=_RECENT_RUNS):
-            reasons = [why for tag, why in run.tags.items() if tag.startswith(events.WAITING_TAG)]
-            if reasons and run.is_finished and run.tags.get(_TOLD_TAG) != run.run_id:
-                self._instance.report_engine_event(f"Work is left. {' '.join(reasons)}", run)
+        for run in waiting_runs:
+            if run.is_finished and run.tags.get(_TOLD_TAG) != run.run_id:
+                self._instance.report_engine_event(f"Work is left. {_reasons(run)}", run)
                 self._instance.add_run_tags(run.run_id, {_TOLD_TAG: run.run_id})
+
+
+def _reasons(run: dg.DagsterRun) -> str:
+    own = {why for tag, why in run.tags.items() if tag.startswith(events.WAITING_TAG)}
+    return " ".join(sorted(own))
 
 
 def _latest(found: Sequence[Event], kind: str, version: str) -> Event | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from emo_assets.calls.as_text import prompt_of
 from emo_assets.calls.call import call_key_of
 from emo_assets.calls.spending import is_billed_to
 from emo_assets.run.grid import Grid, Survey
@@ -29,12 +28,6 @@ def call_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
     for error in list(grid.store.errors.values()):
         if (error["key"], error["attempt"]) not in grid.store.answers:
             yield _about(error) | {"failure": error["cause"], "raw_reply": error["detail"]}
-
-
-def rebuilt_requests(grid: Grid, survey: Survey) -> Iterator[Row]:
-    """Of calls that were stored without their request, those that the study would still make."""
-    for key, call in (grid.answers.unlogged or {}).items():
-        yield {"key": key, "prompt": prompt_of(call, grid.store.relative)}
 
 
 def _about(record: Record) -> Row:

@@ -19,7 +19,6 @@ def publish_tables(study: Study) -> None:
     # The store is read under the lock, so an older view can never replace a newer one.
     with named_lock(study.data_path, "tables"):
         grid = Grid(study)
-        grid.answers.unlogged = {}
         survey = grid.survey()
         version = fingerprint(grid, survey)
         if built_from(study.data_path) == version:

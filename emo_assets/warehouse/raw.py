@@ -15,7 +15,7 @@ from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.study.schema import PEOPLE
-from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows, rebuilt_requests
+from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows
 
 
 def _stage_rows(stage: type[Stage], grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -111,8 +111,8 @@ RAW_TABLES = {
         lambda grid, survey: iter(()),
     ),
     "raw.calls": RawTable(tuple(STAGES), CALL_COLUMNS, call_rows),
-    # Most of its rows are on disk too.
-    REQUESTS: RawTable((), "key prompt", rebuilt_requests),
+    # Its rows are on disk too.
+    REQUESTS: RawTable((), "key prompt", lambda grid, survey: iter(())),
     "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
     "raw.settings": RawTable((), "audio_situation:BOOLEAN data_dir", _settings),
 }

@@ -74,6 +74,8 @@ def test_ctrl_c_in_a_backfill_and_then_a_quota_in_the_browser(lab, ui, page):
         partition = min(wait_for(lambda: ui_state.waiting(instance, key), 120, 2))
         for view in (f"partitions&partition={partition}&showAllEvents=true", "checks"):
             page.goto(f"{lab.url}/assets/outputs/respond/good?view={view}")
+            if "partitions" in view:
+                page.get_by_role("dialog").get_by_text(partition, exact=True).click()
             page.get_by_text("calls for today are used. Come back after").first.wait_for()
         model["daily_calls"] = 99
         lab.emo("run")

@@ -107,6 +107,7 @@ def test_a_quota_is_told_on_the_partition_the_asset_and_the_run_of_a_backfill(la
         ("WARN", notice),
         None,
     )
+    assert {seen.run_id for seen in instance.fetch_observations(GOOD, 9).records} == {run.run_id}
     log = instance.all_logs(run.run_id)
     assert notice in log[-1].message
     assert {line.step_key for line in log if notice in line.user_message} - {None} == {
@@ -116,6 +117,15 @@ def test_a_quota_is_told_on_the_partition_the_asset_and_the_run_of_a_backfill(la
     lab.settings["models"]["good"]["daily_calls"] = 99
     daemon.tick("follow_study")
     assert ui_state.waiting(instance, GOOD) == {} and ui_state.hold_up(instance, GOOD) is None
+
+
+def test_a_judges_two_steps_spend_its_day_on_whole_dialogues(lab, daemon):
+    lab.settings["variants"] = ["text-bare", "text-ctx"]
+    # A dialogue is two variants against the dataset, and two models against themselves.
+    lab.settings["judges"]["faithful"] |= {"variant_pairs": "all", "daily_calls": 8}
+    daemon.launch()
+    cells = lab.cells("verdicts") + lab.cells("variant_verdicts")
+    assert [cell.sample.id for cell in cells if cell.choices] == [lab.pool[0]["id"]] * 8
 
 
 def test_a_refused_key_is_red_and_names_the_fix_while_others_go_on(lab, daemon):
