@@ -34,6 +34,7 @@ def guest_definitions(study: Study, prefix: str | None) -> dg.Definitions:
 
 def _definitions(names: Names, study: Study) -> dg.Definitions:
     warnings.filterwarnings("ignore", category=dg.BetaWarning)
+    warnings.filterwarnings("ignore", ".*varying BackfillPolicies")
     assets = [tables_asset(names, study), report_asset(names, study)]
     sensors = [refresh_tables_sensor(names, study)]
     if study.pool:

@@ -35,6 +35,9 @@ from emo_assets.study.schema import Study
 
 # By Celery queue: the tag `compute`, and what the lineage says first.
 _COMPUTE = {"gpu": "GPU", "api": "API", "dagster": "CPU"}
+# A backfill puts an asset in its parents' runs, a variant at a time, whatever the mapping between
+# them says, unless their policies differ.
+_APART = dg.BackfillPolicy.multi_run(10**9)
 
 
 def stage_assets(names: Names, study: Study) -> Iterator[dg.AssetsDefinition]:
@@ -60,7 +63,7 @@ def _step(names: Names, study: Study, name: str, assets: Sequence[Asset]) -> dg.
             dg.AssetCheckSpec(PROGRESS_CHECK, asset=s.key, description=about) for s in specs
         ],
         can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
+        backfill_policy=_APART if assets[0].also_needs else dg.BackfillPolicy.single_run(),
         pool=f"gpu_{name}" if queue == "gpu" else None,
         op_tags={"dagster-celery/queue": queue},
     )
@@ -105,7 +108,7 @@ def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpe
 
 
 def _mapping(study: Study, asset: Asset) -> dg.PartitionMapping | None:
-    """It makes a backfill, which goes variant by variant, wait for every variant that is read."""
+    """With `_APART`, it makes a backfill wait for every variant that is read."""
     if not asset.also_needs:
         return None
     readers = {

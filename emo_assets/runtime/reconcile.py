@@ -75,7 +75,7 @@ class Reconciliation:
             failed = self._failed_runs()
             waiting_runs = [r for r in self._instance.get_runs(limit=_RECENT_RUNS) if _reasons(r)]
             for target in self.grid.targets:
-                news = self._refile(target, hold_ups, failed)
+                news = self._refile(target, hold_ups, failed, bool(waiting_runs))
                 for event in [] if before_a_run else [*news, *self._check(target, hold_ups)]:
                     if waiting_runs and isinstance(event, dg.AssetObservation):
                         observe_in(self._instance, waiting_runs[0], event)
@@ -107,7 +107,9 @@ class Reconciliation:
         )
         return {run.run_id for run in self._instance.get_runs(failed)} if failed else set()
 
-    def _refile(self, target: Target, hold_ups: HoldUps, failed: set[str]) -> list[News]:
+    def _refile(
+        self, target: Target, hold_ups: HoldUps, failed: set[str], has_waiting_run: bool
+    ) -> list[News]:
         """Shows the events that hold and hides the rest. Returns those that are still lacking."""
         show: list[int] = []
         hide: list[int] = []
@@ -117,6 +119,8 @@ class Reconciliation:
             reasons = hold_ups.of(slot, self.survey)
             made = _latest(found, "made", version_of(cells)) if is_settled(cells) else None
             told = _latest(found, "observed", events.waiting_version(reasons))
+            # Only one that belongs to a run is listed on the partition's page.
+            told = None if told and not told.run_id and has_waiting_run else told
             show += [event.id for event in (made, told) if event and not event.is_shown]
             hide += [e.id for e in found if e.is_shown and _misleads(e, made, told, failed)]
             if is_settled(cells) and not made:

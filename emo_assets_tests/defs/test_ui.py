@@ -46,8 +46,14 @@ def materialize_one(page, url, *keys):
 
 def backfill_all(page, url):
     dialog = open_launch_dialog(page, url)
-    for index in range(2):
-        dialog.get_by_role("button", name="All", exact=True).nth(index).click()
+
+    def choose_all():
+        for index in range(2):
+            dialog.get_by_role("button", name="All", exact=True).nth(index).click()
+        return dialog.get_by_role("button", name="Launch backfill").is_enabled()
+
+    # The dialog opens before its partitions have loaded.
+    wait_for(choose_all, every=1)
     with page.expect_response("**/graphql?op=LaunchPartitionBackfill"):
         dialog.get_by_role("button", name="Launch backfill").click()
 
