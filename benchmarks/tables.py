@@ -10,8 +10,8 @@ import pandas as pd
 
 from benchmarks.measure import Line, cost_of
 from emo_assets.study.variants import DEFAULT_VARIANTS
-from emo_assets.study.wording import CATEGORIES, RUBRICS
-from emo_assets_tests.lab import EMO
+from emo_assets.study.wording import RUBRICS
+from emo_assets_tests.lab import CATEGORIES, EMO
 
 ROWS = 1_000_000
 _REBUILD = """

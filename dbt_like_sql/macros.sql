@@ -26,3 +26,6 @@ CREATE TEMP MACRO rate_high(total, n) AS
 
 CREATE TEMP MACRO score_of(verdict) AS
     (CASE verdict WHEN '1' THEN 1 WHEN 'tie' THEN 0.5 WHEN '2' THEN 0 END)::DOUBLE;
+
+-- 1 for a win, 0 for a tie and -1 for a loss, however soft.
+CREATE TEMP MACRO side_of(score) AS sign(round(score - 0.5, 9));

@@ -3,10 +3,21 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from emo_assets.errors import InputError
+
 if TYPE_CHECKING:
     import dagster
 
-__all__ = ["dagster_definitions"]
+    from emo_assets.api import OpenStudy
+
+__all__ = ["InputError", "dagster_definitions", "open_study"]
+
+
+def open_study(study: str | Path = "study.toml") -> "OpenStudy":
+    """A study to plan, run and query, with results as DataFrames."""
+    from emo_assets.api import OpenStudy
+
+    return OpenStudy(Path(study))
 
 
 def dagster_definitions(study: str | Path, prefix: str | None = None) -> "dagster.Definitions":

@@ -57,6 +57,11 @@ class Clip:
         soundfile.write(buffer, self.samples, self.rate, format="WAV", subtype="PCM_16")
         return buffer.getvalue()
 
+    def flac(self) -> bytes:
+        """About half the size of its WAV, and lossless."""
+        soundfile.write(buffer := io.BytesIO(), self.samples, self.rate, format="FLAC")
+        return buffer.getvalue()
+
 
 def read_clip(data: bytes, is_open_ended: bool = False) -> Clip:
     """Decode a sound file, refusing one that is cut short or too long.

@@ -7,6 +7,11 @@ _ROOT = _PACKAGE.parent if (_PACKAGE.parent / "dbt_like_sql").is_dir() else _PAC
 
 SQL_DIR = _ROOT / "dbt_like_sql"
 SAMPLE_POOL = _ROOT / "data" / "sample_pool.json"
-TEMPLATES = {"quickstart": _ROOT / "study.toml", "koed": _PACKAGE / "templates" / "koed.toml"}
+TEMPLATES = {
+    "quickstart": _ROOT / "study.toml",
+    "english": _PACKAGE / "templates" / "english.toml",
+    "koed": _PACKAGE / "templates" / "koed.toml",
+}
+POOLS = {"quickstart": SAMPLE_POOL, "english": _ROOT / "data" / "english_pool.json"}
 DAGSTER_YAML = _PACKAGE / "templates" / "dagster.yaml"
 CLUSTER_DAGSTER_YAML = _PACKAGE / "templates" / "cluster.dagster.yaml"

@@ -21,9 +21,20 @@ def digest(*values: Any) -> str:
 
 
 @dataclass(frozen=True)
+class Recording:
+    """A sound file that a pool names."""
+
+    path: Path
+    # The file and the row that name it.
+    place: str = field(default="", compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Turn:
     speaker: str
+    # Empty for a recording that has no transcript.
     text: str
+    audio: Recording | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,14 @@ class Sample:
     category: str
     situation: str
     turns: tuple[Turn, ...]
+    # Of all its turns together.
+    audio: Recording | None = None
+    # The pool's further columns, as names and values.
+    attributes: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return [audio for audio in (self.audio, *(turn.audio for turn in self.turns)) if audio]
 
     def turns_for(self, task: str) -> tuple[Turn, ...]:
         """What a model is shown: `respond` withholds the turn that it is to write."""

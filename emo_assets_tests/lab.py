@@ -18,6 +18,7 @@ from emo_assets.cli.main import emo
 from emo_assets.db.results import open_results
 from emo_assets.run.grid import Grid
 from emo_assets.run.settle import settle
+from emo_assets.study.languages import KOREAN
 from emo_assets.study.load import load_study
 from emo_assets.warehouse.publish import publish_tables
 
@@ -27,16 +28,21 @@ EMO = str(Path(sys.executable).with_name("emo"))
 needs_reference = pytest.mark.skipif(
     not REFERENCE.is_dir(), reason="the reference data is not here; set EMO_REFERENCE"
 )
+CATEGORIES = list(KOREAN.categories)
 RESULT_TABLES = ["outputs", "verdicts", "accuracy", "winrate_by_variant", "leaderboard"]
 
 
-def bundled_dialogues(count):
+def bundled_dialogues(count, template="quickstart"):
     """One of each category in turn."""
-    pool = json.loads(bundle.SAMPLE_POOL.read_text(encoding="utf-8"))
+    pool = json.loads(bundle.POOLS[template].read_text(encoding="utf-8"))
     ranks = [
         sum(s["category"] == sample["category"] for s in pool[:i]) for i, sample in enumerate(pool)
     ]
     return [pool[i] for i in sorted(range(len(pool)), key=ranks.__getitem__)][:count]
+
+
+def english_dialogues(count):
+    return bundled_dialogues(count, "english")
 
 
 def free_port():
@@ -98,6 +104,15 @@ class Lab:
 
     def hosted_voice(self, **settings):
         self.settings["tts"] = self.engine("voice", kind="openai-speech") | settings
+
+    def verdicts(self, rows):
+        """Imports these, each a dict of an import's columns."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        file = self.folder / f"verdicts-{len(list(self.folder.glob('verdicts-*')))}.jsonl"
+        file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        done = self.cli("import", "verdicts", file)
+        assert done.exit_code == 0, done.output
+        return self
 
     def save(self):
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -87,13 +87,14 @@ VOICES = ("providers.md", "Voices")
 SECTIONS = {
     ("configuration.md", "study.toml"): "Study Cluster Tone",
     ("configuration.md", "Prompts"): "Prompts",
+    ("configuration.md", "Languages"): "Words",
     ("judges.md", "Rubrics"): "Axis",
     ("providers.md", "Your own provider"): "Custom",
     ENTRY: "Role Model Judge Engine",
     ENDPOINT: "Endpoint ChatEndpoint MediaStorage",
     QUOTA: "Metered Prices",
-    LOCAL: "Local Transformers Whisper Embedding Omni",
-    VOICES: "SpeechEndpoint GeminiSpeech Espeak Supertonic ModelVoice",
+    LOCAL: "Local Transformers Whisper Embedding Likelihood Omni",
+    VOICES: "SpeechEndpoint GeminiSpeech Espeak Piper Supertonic ModelVoice",
 }
 
 

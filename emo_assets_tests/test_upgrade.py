@@ -27,7 +27,9 @@ def test_no_call_key_has_moved(lab):
     It counts every call, and lists all but those that hear a resampled or an eSpeak clip.
     """
     golden = json.loads(Path(__file__).with_name("call_keys.json").read_text())
-    every_kind_of_call(lab).run()
+    judges = every_kind_of_call(lab).settings["judges"]
+    judges["faithful"]["min_controls"] = judges["listener"]["min_controls"] = 0
+    lab.run()
     answers = Store(lab.data).answers.values()
     assert {key for keys in golden["keys"].values() for key in keys} <= {a["key"] for a in answers}
     counts = Counter(answer["owner"] for answer in answers)

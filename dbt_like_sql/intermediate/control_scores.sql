@@ -1,8 +1,8 @@
--- One row per judge, axis, check and unit, scored so that 1 is what a sound judge does.
+-- One row per judge, axis, check and unit, scored so that 1 is what a sound judge does. Units that
+-- share their calls, as variants with equal replies do, are one.
 WITH scored AS (
     SELECT * FROM main.verdicts WHERE first_score IS NOT NULL
 ),
-
 known_answers AS (
     SELECT
         judge, modality, axis, control AS "check", sample_id,
@@ -12,36 +12,45 @@ known_answers AS (
                 WHEN '1' THEN first_score
                 ELSE 1 - first_score
             END
-        ) AS score
+        ) AS score,
+        min(call_key) AS call_key
     FROM scored
     WHERE expected IS NOT NULL
     GROUP BY judge, modality, axis, control, sample_id, variant
 ),
-
 repeats AS (
     SELECT
         again.judge, again.modality, again.axis, 'repeat', again.sample_id,
-        (again.first_score = original.first_score)::INTEGER
+        (side_of(again.first_score) = side_of(original.first_score))::INTEGER, again.call_key
     FROM scored AS again
-    JOIN scored AS original USING (judge, modality, axis, sample_id, variant, first_model, second_model)
+    JOIN scored AS original USING (judge, modality, axis, sample_id, first_model, second_model)
     WHERE again.control = 'repeat' AND original.repeat = 1
+        AND again.variant IS NOT DISTINCT FROM original.variant
         AND coalesce(original.control, 'mismatch') = 'mismatch'
+        AND coalesce(original.expected, '1') = '1'
 ),
-
 -- The repeats of a reply are one unit.
 orders AS (
     SELECT
         judge, modality, axis, sample_id,
         avg((score_as_first + 1 - score_as_second) / 2) AS position,
-        avg(is_consistent::INTEGER) AS consistency
+        avg(is_consistent::INTEGER) AS consistency,
+        min(call_key) AS call_key
     FROM intermediate.both_orders
     GROUP BY judge, modality, axis, sample_id, variant, subject, one, other
+),
+units AS (
+    SELECT * FROM known_answers
+    UNION ALL
+    SELECT * FROM repeats
+    UNION ALL
+    SELECT judge, modality, axis, 'position', sample_id, position, call_key FROM orders
+    UNION ALL
+    SELECT judge, modality, axis, 'consistency', sample_id, consistency, call_key FROM orders
 )
-
-SELECT * FROM known_answers
+SELECT * EXCLUDE (call_key) FROM units WHERE call_key IS NULL
 UNION ALL
-SELECT * FROM repeats
-UNION ALL
-SELECT judge, modality, axis, 'position', sample_id, position FROM orders
-UNION ALL
-SELECT judge, modality, axis, 'consistency', sample_id, consistency FROM orders
+SELECT judge, modality, axis, "check", min(sample_id), avg(score)
+FROM units
+WHERE call_key IS NOT NULL
+GROUP BY judge, modality, axis, "check", call_key

@@ -5,6 +5,6 @@ SELECT
     -- A dialogue's repeats together weigh as much as one reply.
     1 / count(*) OVER (PARTITION BY model, variant, sample_id) AS weight
 FROM main.outputs
-JOIN main.samples USING (sample_id)
+JOIN staging.dialogues USING (sample_id)
 WHERE task = 'classify' AND label IS NOT NULL
 ORDER BY model, variant, sample_id, repeat

@@ -6,13 +6,13 @@ WITH orders AS (
         max(category) AS category,
         avg(first_score) AS first_score,
         count(first_score) AS n_verdicts,
+        count(*) AS n_planned,
         avg(first_length) AS first_length,
         avg(second_length) AS second_length
     FROM main.verdicts
     WHERE control IS NULL AND status <> 'unsupported'
     GROUP BY judge, modality, via_transcript, sample_id, variant, axis, first_model, second_model
 ),
-
 sides AS (
     SELECT
         *, first_model AS model, second_model AS opponent, first_score AS score,
@@ -22,7 +22,6 @@ sides AS (
     SELECT *, second_model, first_model, 1 - first_score, second_length, first_length
     FROM orders
 )
-
 SELECT
     judge, modality, via_transcript, sample_id, variant, axis, model, opponent,
     max(category) AS category,
@@ -30,6 +29,11 @@ SELECT
     sum(n_verdicts)::BIGINT AS n_verdicts,
     sum(score * n_verdicts) AS verdict_total,
     avg(model_length) AS model_length,
-    avg(opponent_length) AS opponent_length
+    avg(opponent_length) AS opponent_length,
+    sum(n_planned - n_verdicts)::BIGINT AS n_missing_verdicts,
+    count(score) AS n_orders,
+    -- Its score had each missing verdict been lost, and had each been won.
+    avg(coalesce(sides.score, 0) * sides.n_verdicts / n_planned) AS if_lost,
+    avg(1 - (1 - coalesce(sides.score, 1)) * sides.n_verdicts / n_planned) AS if_won
 FROM sides
 GROUP BY judge, modality, via_transcript, sample_id, variant, axis, model, opponent

@@ -1,25 +1,34 @@
--- One row per judge, oriented pair and axis: overall, by variant and by category.
-WITH dialogues AS (
+-- One row per judge, oriented pair and axis: overall, and by variant, category and group.
+WITH parts AS (
+    SELECT *, 'overall' AS breakdown, NULL AS attribute, NULL AS value FROM intermediate.units
+    UNION ALL
+    SELECT *, 'variant', NULL, variant FROM intermediate.units WHERE variant IS NOT NULL
+    UNION ALL
+    SELECT *, 'category', NULL, category FROM intermediate.units WHERE category IS NOT NULL
+    UNION ALL
+    SELECT units.*, 'group', attribute, value
+    FROM intermediate.units
+    JOIN raw.sample_groups USING (sample_id)
+),
+dialogues AS (
     SELECT
-        judge, modality, via_transcript, model, opponent, axis, variant, category, sample_id,
-        CASE
-            WHEN grouping(variant) = 0 THEN 'variant'
-            WHEN grouping(category) = 0 THEN 'category'
-            ELSE 'overall'
-        END AS breakdown,
+        breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value,
         coalesce(sum(score), 0) AS total,
         count(score) AS n,
         count(*) AS n_planned,
         sum(verdict_total) AS verdict_total,
-        sum(n_verdicts) AS n_verdicts
-    FROM intermediate.units
+        sum(n_verdicts) AS n_verdicts,
+        count(*) FILTER (n_missing_verdicts > 0) AS n_short,
+        count(*) FILTER (n_orders = 1) AS n_halves,
+        sum(n_missing_verdicts) AS n_lacking,
+        sum(if_lost) AS if_lost,
+        sum(if_won) AS if_won
+    FROM parts
     GROUP BY
-        judge, modality, via_transcript, model, opponent, axis, sample_id,
-        GROUPING SETS ((), (variant), (category))
+        breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value, sample_id
 )
-
 SELECT
-    breakdown, judge, modality, model, opponent, axis, variant, category,
+    breakdown, judge, modality, model, opponent, axis, attribute, value,
     n_dialogues(n) AS n_samples,
     sum(n)::BIGINT AS n_units,
     sum(dialogues.n_verdicts)::BIGINT AS n_verdicts,
@@ -28,11 +37,12 @@ SELECT
     clustered_se(total, n) AS se,
     rate_low(total, n) AS ci_low,
     rate_high(total, n) AS ci_high,
-    sum(n_planned - n)::BIGINT AS n_missing,
-    rate(total, n_planned) AS if_missing_lost,
-    rate(total + n_planned - n, n_planned) AS if_missing_won,
-    via_transcript
+    sum(n_short)::BIGINT AS n_missing,
+    rate(if_lost, n_planned) AS if_missing_lost,
+    rate(if_won, n_planned) AS if_missing_won,
+    via_transcript,
+    sum(n_lacking)::BIGINT AS n_missing_verdicts,
+    sum(n_halves)::BIGINT AS n_one_order
 FROM dialogues
-WHERE breakdown = 'overall' OR coalesce(variant, category) IS NOT NULL
-GROUP BY breakdown, judge, modality, via_transcript, model, opponent, axis, variant, category
+GROUP BY breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value
 HAVING sum(n) > 0

@@ -3,5 +3,5 @@ SELECT
     artifacts.sample_id, task, variant, modality, status, cause, detail, source, path, text,
     audio_seconds, missing_glyphs
 FROM raw.artifacts
-JOIN main.samples USING (sample_id)
+JOIN staging.dialogues USING (sample_id)
 ORDER BY sample_id, task, variant

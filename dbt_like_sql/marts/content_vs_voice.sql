@@ -37,7 +37,8 @@ SELECT
     n_dialogues(n) AS n_samples,
     (rate(total, n) - 0.5) * span AS advantage,
     (rate_low(total, n) - 0.5) * span AS ci_low,
-    (rate_high(total, n) - 0.5) * span AS ci_high
+    (rate_high(total, n) - 0.5) * span AS ci_high,
+    clustered_se(total, n) * span AS se
 FROM dialogues
 GROUP BY judge, model, opponent, axis, part, text_judge, span
 ORDER BY judge, model, opponent, axis, part, text_judge

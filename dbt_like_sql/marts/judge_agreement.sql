@@ -1,38 +1,42 @@
 -- One row per ordered pair of judges and axis on which they rank two or more of the same models.
-WITH standing AS (
-    SELECT axis, model, round(avg(rating), 4) AS rating FROM main.leaderboard GROUP BY axis, model
+WITH outcomes AS (
+    SELECT *, side_of(score) AS outcome FROM intermediate.matches
 ),
-
--- Outcomes are those of the model that the judges rate higher on average. Counted for the
--- alphabetically first one, kappa would depend on what the models are called.
-outcomes AS (
+-- Chance is taken within a pair: two judges who only share a favourite agree on no unit.
+compared AS (
     SELECT
-        matches.*,
-        sign(round(score - 0.5, 9)) * (CASE WHEN own.rating >= other.rating THEN 1 ELSE -1 END)
-            AS outcome
-    FROM intermediate.matches
-    JOIN standing AS own ON own.axis = matches.axis AND own.model = matches.model
-    JOIN standing AS other ON other.axis = matches.axis AND other.model = matches.opponent
-),
-
-shared_units AS (
-    SELECT
-        a.judge, a.modality, b.judge AS other_judge, b.modality AS other_modality, a.axis,
-        count(*) AS n_units,
-        count(*) FILTER (a.outcome = b.outcome) / count(*) AS agreement,
-        (
-            count(*) FILTER (a.outcome = 1) * count(*) FILTER (b.outcome = 1)
-            + count(*) FILTER (a.outcome = 0) * count(*) FILTER (b.outcome = 0)
-            + count(*) FILTER (a.outcome = -1) * count(*) FILTER (b.outcome = -1)
-        ) / pow(count(*), 2) AS chance
+        a.judge, a.modality, b.judge AS other_judge, b.modality AS other_modality, a.axis, a.sample_id,
+        (a.outcome = b.outcome)::INTEGER AS is_same,
+        CASE a.outcome
+            WHEN 1 THEN avg((b.outcome = 1)::INTEGER) OVER pair
+            WHEN 0 THEN avg((b.outcome = 0)::INTEGER) OVER pair
+            ELSE avg((b.outcome = -1)::INTEGER) OVER pair
+        END AS by_chance
     FROM outcomes AS a
     JOIN outcomes AS b
         ON a.axis = b.axis AND a.sample_id = b.sample_id AND a.model = b.model
         AND a.opponent = b.opponent AND a.variant IS NOT DISTINCT FROM b.variant
     WHERE a.judge <> b.judge OR a.modality <> b.modality
-    GROUP BY a.judge, a.modality, b.judge, b.modality, a.axis
+    WINDOW pair AS (PARTITION BY a.judge, a.modality, b.judge, b.modality, a.axis, a.model, a.opponent)
 ),
-
+dialogues AS (
+    SELECT
+        judge, modality, other_judge, other_modality, axis,
+        count(*) AS n, sum(is_same) AS n_same, sum(by_chance) AS n_by_chance
+    FROM compared
+    GROUP BY judge, modality, other_judge, other_modality, axis, sample_id
+),
+shared_units AS (
+    SELECT
+        judge, modality, other_judge, other_modality, axis,
+        sum(n)::BIGINT AS n_units,
+        sum(n_same) / sum(n) AS agreement,
+        rate(n_by_chance, n) AS chance,
+        rate_low(n_same, n) AS agreement_low,
+        rate_high(n_same, n) AS agreement_high
+    FROM dialogues
+    GROUP BY judge, modality, other_judge, other_modality, axis
+),
 shared_models AS (
     SELECT
         a.judge, a.modality, b.judge AS other_judge, b.modality AS other_modality, a.axis,
@@ -70,8 +74,11 @@ SELECT
     judge, modality, other_judge, other_modality, axis,
     coalesce(n_units, 0) AS n_units,
     agreement,
-    (agreement - chance) / nullif(1 - chance, 0) AS kappa,
-    n_models, rank_correlation
+    round((agreement - chance) / nullif(1 - chance, 0), 9) AS kappa,
+    n_models, rank_correlation,
+    CASE WHEN chance < 1 THEN greatest(-1, round((agreement_low - chance) / (1 - chance), 9)) END
+        AS kappa_low,
+    round((agreement_high - chance) / nullif(1 - chance, 0), 9) AS kappa_high
 FROM rankings
 LEFT JOIN shared_units USING (judge, modality, other_judge, other_modality, axis)
 ORDER BY judge, modality, other_judge, other_modality, axis

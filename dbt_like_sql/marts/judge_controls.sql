@@ -1,11 +1,12 @@
--- One row per judge, axis and check that applies to it. docs/judges.md explains the thresholds.
+-- One row per judge that is no people, axis and check that applies to it.
+-- docs/judges.md explains the thresholds.
 WITH limits ("check", floor, ceiling, is_required) AS (
     VALUES
         ('self', 0.7, 1.0, true),
         ('mismatch', 0.7, 1.0, true),
         ('padded', 0.4, 1.0, true),
         ('degraded', 0.7, 1.0, true),
-        ('repeat', 0.7, 1.0, true),
+        ('repeat', NULL, 1.0, true),
         ('position', 0.35, 0.65, false),
         ('consistency', NULL, 1.0, false)
 ),
@@ -15,14 +16,19 @@ choices AS (
     FROM intermediate.both_orders
 ),
 
--- How often the two orders would agree if the judge drew its answers blindly, at its own rates.
+-- How often two verdicts would agree if the judge drew its answers blindly, at its own rates.
 chance AS (
-    SELECT
-        judge, modality, axis,
-        2 * avg((first_score > 0.5)::INTEGER) * avg((first_score < 0.5)::INTEGER)
-            + pow(avg((first_score = 0.5)::INTEGER), 2) AS chance
-    FROM choices
-    GROUP BY judge, modality, axis
+    SELECT judge, modality, axis, 2 * firsts * seconds + ties * ties AS chance,
+        firsts * firsts + seconds * seconds + ties * ties AS chance_in_one_order
+    FROM (
+        SELECT
+            judge, modality, axis,
+            avg((side_of(first_score) = 1)::INTEGER) AS firsts,
+            avg((side_of(first_score) = -1)::INTEGER) AS seconds,
+            avg((side_of(first_score) = 0)::INTEGER) AS ties
+        FROM choices
+        GROUP BY judge, modality, axis
+    )
 ),
 
 -- These describe the judge, not the dialogues, so each unit counts as one trial.
@@ -51,14 +57,25 @@ judged AS (
 applicable AS (
     SELECT
         judge, modality, axis, "check", is_required,
-        round(coalesce(floor::DOUBLE, chance + 0.2 * (1 - chance)), 12) AS floor,
+        round(
+            CASE "check"
+                WHEN 'consistency' THEN 0.2 + 0.8 * chance
+                -- Its margin is smaller, as it has far fewer units to clear it with.
+                WHEN 'repeat' THEN 0.1 + 0.9 * coalesce(chance_in_one_order, 0.5)
+                ELSE floor::DOUBLE
+            END,
+            12
+        ) AS floor,
         ceiling::DOUBLE AS ceiling,
         chance
     FROM judged
+    JOIN main.judges USING (judge, modality)
     CROSS JOIN limits
     LEFT JOIN chance USING (judge, modality, axis)
-    WHERE "check" NOT IN ('mismatch', 'degraded')
+    WHERE NOT is_people AND (
+        "check" NOT IN ('mismatch', 'degraded')
         OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM detected)
+    )
 )
 
 SELECT

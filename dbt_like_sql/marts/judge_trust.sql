@@ -1,8 +1,7 @@
--- One row per judge and axis.
+-- One row per judge and axis. People stand by their raters' checks and their agreement.
 WITH checks AS (
     SELECT
         *,
-        result = 'unclear' OR (result = 'untested' AND is_required) AS is_open,
         CASE
             WHEN result = 'untested' THEN format('{} ({} of 10 units)', "check", n_units)
             WHEN ceiling < 1 THEN format(
@@ -11,17 +10,59 @@ WITH checks AS (
             ELSE format('{} {:.2f} (needs {:.2f}, n={})', "check", rate, floor, n_units)
         END AS evidence
     FROM main.judge_controls
+    WHERE result <> 'untested' OR is_required
+),
+by_result AS (
+    SELECT judge, modality, axis, result, string_agg(evidence, '; ' ORDER BY "check") AS evidence
+    FROM checks
+    GROUP BY judge, modality, axis, result
+),
+faults AS (
+    SELECT
+        judge, modality,
+        string_agg(alias || ' ' || fault, '; ' ORDER BY alias) AS faults,
+        sum(n_votes) FILTER (fault IS NOT NULL) / sum(n_votes) AS faulty_share
+    FROM main.raters
+    WHERE NOT is_excluded
+    GROUP BY judge, modality
+),
+people AS (
+    SELECT
+        judge, modality, axis,
+        CASE
+            WHEN faulty_share >= 0.2 THEN 'failed'
+            WHEN coalesce(n_units, 0) < 10 THEN 'untested'
+            WHEN alpha >= 0.2 OR agreement >= 0.8 THEN 'passed'
+            -- Tastes may differ with nobody at fault.
+            ELSE 'unclear'
+        END AS result,
+        concat_ws(
+            '; ', faults,
+            CASE
+                WHEN coalesce(n_units, 0) < 10
+                    THEN format('agreement ({} of 10 units have two raters)', coalesce(n_units, 0))
+                WHEN alpha IS NULL THEN format('the raters always agree (n={})', n_units)
+                ELSE format(
+                    'raters agree on {:.2f}, alpha {:.2f} (needs 0.80, or alpha 0.20, n={})',
+                    agreement, alpha, n_units
+                )
+            END
+        ) AS evidence
+    FROM (SELECT judge, modality, axis FROM main.judge_consistency)
+    JOIN main.judges USING (judge, modality)
+    LEFT JOIN main.rater_agreement USING (judge, modality, axis)
+    LEFT JOIN faults USING (judge, modality)
+    WHERE is_people
+),
+standings (result, gravity, trusted, standing) AS (
+    VALUES
+        ('failed', 1, false, 'distrusted'),
+        ('unclear', 2, NULL, 'unclear'),
+        ('untested', 3, NULL, 'untested'),
+        ('passed', 4, true, 'trusted')
 )
-
-SELECT
-    judge, modality, axis,
-    CASE WHEN bool_or(result = 'failed') THEN false WHEN NOT bool_or(is_open) THEN true END
-        AS trusted,
-    coalesce(
-        'failed: ' || string_agg(evidence, '; ' ORDER BY "check") FILTER (result = 'failed'),
-        'untested: ' || string_agg(evidence, '; ' ORDER BY "check") FILTER (is_open),
-        'passed: ' || string_agg(evidence, '; ' ORDER BY "check") FILTER (result = 'passed')
-    ) AS reason
-FROM checks
-GROUP BY judge, modality, axis
+SELECT judge, modality, axis, trusted, result || ': ' || evidence AS reason, standing
+FROM (SELECT * FROM by_result UNION ALL SELECT * FROM people)
+JOIN standings USING (result)
+QUALIFY gravity = min(gravity) OVER (PARTITION BY judge, modality, axis)
 ORDER BY judge, modality, axis

@@ -1,17 +1,18 @@
 -- One row per judge and modality that has a verdict or is due to give one.
 WITH seen AS (
-    SELECT judge, modality, bool_or(was_via_transcript) AS via_transcript
-    FROM staging.verdict_rows
-    GROUP BY judge, modality
-    UNION
-    SELECT judge, modality, NULL FROM raw.variant_verdicts
+    SELECT judge, modality, was_via_transcript, is_people FROM staging.verdict_rows
+    UNION ALL
+    SELECT judge, modality, NULL, false FROM raw.variant_verdicts
 )
-
 SELECT
-    seen.judge,
-    seen.modality,
-    coalesce(configured.description, 'imported verdicts') AS description,
-    coalesce(configured.via_transcript, seen.via_transcript, false) AS via_transcript
+    judge,
+    modality,
+    coalesce(any_value(description), 'imported verdicts') AS description,
+    coalesce(any_value(via_transcript), bool_or(was_via_transcript), false) AS via_transcript,
+    coalesce(any_value(is_baseline), false) AS is_baseline,
+    bool_or(is_people) AS is_people,
+    any_value(anchor) AS anchor
 FROM seen
-LEFT JOIN raw.judges AS configured USING (judge)
+LEFT JOIN raw.judges USING (judge)
+GROUP BY judge, modality
 ORDER BY judge, modality

@@ -4,6 +4,6 @@ SELECT
     label = category AS is_correct,
     audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning, repeat, call_key
 FROM raw.outputs
-JOIN main.samples USING (sample_id)
+JOIN staging.dialogues USING (sample_id)
 JOIN main.models USING (model)
 ORDER BY model, task, sample_id, variant, repeat

@@ -1,4 +1,5 @@
--- One row per dialogue in the study.
-SELECT sample_id, category, situation, dialogue, reply, n_turns, holds_own_label
-FROM raw.samples
+-- One row per dialogue in the study, with the pool's further columns.
+SELECT *
+FROM staging.dialogues
+JOIN raw.sample_attributes USING (sample_id)
 ORDER BY sample_id

@@ -6,5 +6,6 @@ SELECT
     control, expected, via_transcript, source, axis_detects, repeat, call_key
 FROM staging.verdict_rows
 JOIN main.judges USING (judge, modality)
+WHERE NOT is_excluded
 ORDER BY judge, modality, sample_id, variant, axis, control, first_model, second_model, expected,
     rater, repeat, first_score

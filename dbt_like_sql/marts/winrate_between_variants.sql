@@ -36,7 +36,8 @@ SELECT
         WHEN audio_situation AND list_sort([variant, opponent_variant])[1] LIKE 'audio-%'
             AND list_sort([variant, opponent_variant])[2] LIKE '%-bare'
         THEN 'audio prompts gave the situation and the other variant did not'
-    END AS warning
+    END AS warning,
+    clustered_se(total, n) AS se
 FROM dialogues
 CROSS JOIN raw.settings
 GROUP BY judge, modality, model, variant, opponent_variant, axis, audio_situation

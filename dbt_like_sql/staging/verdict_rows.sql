@@ -29,12 +29,15 @@ detected AS (
 combined AS (
     SELECT * FROM raw.verdicts LEFT JOIN detected USING (judge, axis)
     UNION ALL BY NAME
-    SELECT * FROM raw.votes
+    SELECT * FROM raw.votes LEFT JOIN detected USING (judge, axis)
     UNION ALL BY NAME
     SELECT * FROM imported
 )
 
 SELECT
     *,
-    coalesce(p_first, score_of(verdict)) AS first_score
+    coalesce(p_first, score_of(verdict)) AS first_score,
+    source = 'people' OR (source = 'imported' AND regexp_matches(judge, '^people($|-| \(imported)'))
+        AS is_people,
+    is_people AND coalesce(lower(rater) IN (FROM raw.excluded_raters), false) AS is_excluded
 FROM combined

@@ -10,7 +10,16 @@ from emo_assets.records import Raw
 _ENCODED_SOUND = re.compile(rb"[A-Za-z0-9+/=]{400}[A-Za-z0-9+/=]*+")
 _LONGEST_EXCERPT = 16_384
 # The others only tell a provider again what the prompt says, or tell two calls apart.
-_SENT_OPTIONS = ("system", "voice", "voices", "instruction", "pitch", "rate")
+_SENT_OPTIONS = (
+    "system",
+    "voice",
+    "voices",
+    "instruction",
+    "pitch",
+    "rate",
+    "language",
+    "categories",
+)
 
 
 def prompt_of(call: Call, named: Callable[[Path], object] = str) -> str:
@@ -18,7 +27,8 @@ def prompt_of(call: Call, named: Callable[[Path], object] = str) -> str:
     lines = [
         f"[{name}: {request.options[name]}]\n" for name in _SENT_OPTIONS if name in request.options
     ]
-    between = "\n" if request.task == "speak" or call.engine.kind in ("longer", "embedding") else ""
+    is_list = request.task == "speak" or call.engine.kind in ("longer", "embedding", "likelihood")
+    between = "\n" if is_list else ""
     parts = (p if isinstance(p, str) else f"[{p.kind}: {named(p.path)}]" for p in request.parts)
     questions = request.options.get("questions", {}).values()
     return "".join([*lines, between.join(parts), *questions])

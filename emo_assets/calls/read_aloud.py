@@ -23,7 +23,7 @@ def read_aloud(
 ) -> Call:
     """Only the part of the tone that this voice can use goes in, so no other edit costs a call."""
     engine = study.answering(voice)
-    names = voice.voices
+    names: Sequence[str] = voice.voices or []
     parts: tuple[Part, ...] = (text,)
     options: dict[str, str | float]
     match voice:
@@ -35,9 +35,13 @@ def read_aloud(
             )
             options = reader.request_options
         case engines.Espeak():
+            names = names or study.wording.voices(voice.kind)
             options = {"pitch": tone.pitch, "rate": tone.rate}
-        case engines.Supertonic():
+        case engines.Piper():
+            names = names or study.wording.voices(voice.kind)
             options = {"rate": tone.rate}
+        case engines.Supertonic():
+            options = {"rate": tone.rate, **study.wording.request_options}
         case _:
             options = {"instruction": tone.instruction}
     if names:

@@ -6,9 +6,12 @@ from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Call, Phase
 from emo_assets.records import Media, Request
 from emo_assets.study.engines import Whisper
+from emo_assets.study.languages import Language
 
 
-def transcribe(answers: Answers, owner: str, ears: Whisper, clips: Sequence[Media]) -> list[str]:
-    requests = (Request("transcribe", (clip,)) for clip in clips)
+def transcribe(
+    answers: Answers, owner: str, ears: Whisper, clips: Sequence[Media], language: Language
+) -> list[str]:
+    requests = (Request("transcribe", (clip,), options=language.request_options) for clip in clips)
     calls = [Call(owner, ears, request, phase=Phase.TRANSCRIBE) for request in requests]
     return [answer.text for answer in answers.require_all(calls, lambda answer: answer.problem)]

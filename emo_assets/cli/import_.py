@@ -11,7 +11,7 @@ from emo_assets.errors import InputError
 
 @click.group("import")
 def import_() -> None:
-    """Bring in verdicts or replies that were made elsewhere."""
+    """Bring in verdicts, votes or replies that were made elsewhere."""
 
 
 @import_.command()
@@ -63,3 +63,25 @@ def outputs(model: str, folder: Path) -> None:
         "\n".join([f"Imported {count} files as {model}. `emo run` has them judged.", *notes])
     )
     publish_tables(chosen_study())
+
+
+@import_.command()
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option("--rater", metavar="NAME", help="In place of the name that the rater typed.")
+@study_option
+def votes(files: tuple[Path, ...], rater: str | None) -> None:
+    """Add the votes that raters sent back from `emo listen --export`, and rebuild the report."""
+    from emo_assets.listen.packets import import_votes
+    from emo_assets.run.grid import Grid
+    from emo_assets.warehouse.publish import publish_report, publish_tables
+
+    if rater and len(files) > 1:
+        raise InputError("--rater names one person. Import that file alone.")
+    grid = Grid(chosen_study())
+    lines = import_votes(grid, files, rater)
+    changes_have_begun()
+    click.echo("\n".join(lines))
+    publish_tables(grid.study)
+    click.echo(f"Report: {publish_report(grid.study)}")

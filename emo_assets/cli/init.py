@@ -9,6 +9,7 @@ from emo_assets.errors import InputError
 
 _NEXT_STEP = {
     "quickstart": "emo run",
+    "english": "pip install piper-tts && emo run",
     "koed": "emo pool /path/to/KoED.json --out sample_pool.json && emo doctor",
 }
 
@@ -20,8 +21,8 @@ def init(folder: Path, template: str) -> None:
     """Start a study in DIR."""
     study = bundle.TEMPLATES[template].read_text(encoding="utf-8")
     files = {"study.toml": study.replace("data/sample_pool.json", "sample_pool.json")}
-    if template == "quickstart":
-        files["sample_pool.json"] = bundle.SAMPLE_POOL.read_text(encoding="utf-8")
+    if template in bundle.POOLS:
+        files["sample_pool.json"] = bundle.POOLS[template].read_text(encoding="utf-8")
     for name in files:
         if (folder / name).exists():
             raise InputError(f"{folder / name} exists and was left alone. Choose another folder.")

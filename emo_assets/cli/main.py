@@ -10,6 +10,7 @@ import click
 from emo_assets.cli import (
     doctor,
     env,
+    export,
     import_,
     init,
     listen,
@@ -22,6 +23,7 @@ from emo_assets.cli import (
     status,
     try_,
     ui,
+    verify,
     worker,
 )
 from emo_assets.cli.options import BAD_INPUT, WORK_LEFT, study_option
@@ -91,6 +93,6 @@ for command in (
         query.query,
         report.report,
     ),
-    *(ui.ui, listen.listen, worker.worker),
+    *(ui.ui, listen.listen, export.export, verify.verify, worker.worker),
 ):
     emo.add_command(command)

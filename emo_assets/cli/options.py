@@ -32,7 +32,10 @@ study_option: Decorator = click.option(
     help="The study file. Default: $EMO_STUDY, else ./study.toml.",
 )
 format_option: Decorator = click.option(
-    "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table"
+    "--format",
+    "style",
+    type=click.Choice(["table", "csv", "json", "markdown", "latex"]),
+    default="table",
 )
 sample_option: Decorator = click.option(
     "--sample", "samples", metavar="ID", multiple=True, help="Only this dialogue. May be repeated."

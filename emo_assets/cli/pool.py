@@ -42,6 +42,13 @@ def _assignments(
     help="Fill a category from this label of the source, in place of its usual ones.",
 )
 @click.option("--all", "keep_all", is_flag=True, help="Every usable dialogue, under its own label.")
+@click.option(
+    "--language",
+    type=click.Choice(["ko", "en"]),
+    default="ko",
+    show_default=True,
+    help="KoED's side, and the categories' names.",
+)
 @encoding_option
 def pool(
     source: Path,
@@ -51,6 +58,7 @@ def pool(
     counts: dict[str, str],
     labels: dict[str, str],
     keep_all: bool,
+    language: str,
     encoding: str | None,
 ) -> None:
     """Draw a pool from KoED.json, or convert your own JSON, CSV or xlsx.
@@ -60,6 +68,7 @@ def pool(
     from emo_assets.inputs.draw import draw_pool
     from emo_assets.inputs.pool import pool_json
     from emo_assets.store.files import write_atomically
+    from emo_assets.study.languages import LANGUAGES
 
     if out.resolve() == source.resolve():
         raise InputError(f"{out}: --out would overwrite the source. Name another file.")
@@ -73,8 +82,9 @@ def pool(
         labels=labels,
         keep_all=keep_all,
         encoding=encoding,
+        language=LANGUAGES[language],
     )
-    write_atomically(out, pool_json(draw.samples).encode())
+    write_atomically(out, pool_json(draw.samples, out.absolute().parent).encode())
     sizes = Counter(sample.category for sample in draw.samples)
     listed = ", ".join(f"{category} {size}" for category, size in sizes.items())
     click.echo("\n".join([*draw.notes, f"Wrote {len(draw.samples)} dialogues to {out}: {listed}"]))

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from emo_assets.db.results import Table
-from emo_assets.report.exports import as_csv, plain
+from emo_assets.report.exports import as_csv, as_latex, as_markdown, plain
 
 
 def print_table(table: Table, style: str = "table", title: str | None = None) -> None:
@@ -17,6 +17,10 @@ def print_table(table: Table, style: str = "table", title: str | None = None) ->
         click.echo(json.dumps(rows, ensure_ascii=False, default=str))
     elif style == "csv":
         click.echo(as_csv(table), nl=False)
+    elif style == "markdown":
+        click.echo(as_markdown(table), nl=False)
+    elif style == "latex":
+        click.echo(as_latex(table, fits_the_line=True), nl=False)
     elif table.rows or not title:
         from tabulate import tabulate
 

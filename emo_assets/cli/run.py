@@ -27,10 +27,11 @@ from emo_assets.cli.options import (
 def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> None:
     """Do whatever is not yet done, then build the tables and the report."""
     from emo_assets.calls.progress import say
-    from emo_assets.cli.summary import print_results
+    from emo_assets.cli.summary import print_own_sql_messages, print_results
     from emo_assets.run import status
     from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
+    from emo_assets.run.status import calls_left, calls_left_notice
     from emo_assets.stages.stage import POOL, is_settled
 
     started = time.time()
@@ -59,15 +60,20 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
         grid = Grid(study)
     done = launch(grid, wanted)
     survey = {slot: cells for slot, cells in done.survey.items() if slot in wanted}
-    if not done.errors:
+    # The step of the user's own tables fails with a message that is printed below.
+    errors = [error for error in done.errors if not error.startswith("own_tables:")]
+    if not errors:
         print_results(study, status.failure_table(survey))
     notices = [
         *status.stage_notices(done.grid, survey),
         *status.stop_notices(done.grid, survey, started),
     ]
-    for notice in [*notices, *(f"Error: {error}" for error in done.errors)]:
+    for notice in [*notices, *(f"Error: {error}" for error in errors)]:
         say(notice)
-    n_left = sum(not is_settled(cells) for cells in survey.values())
-    if n_left or done.errors:
-        say(f"{n_left} partitions have work left. Every answer is stored; `emo run` goes on.")
+    has_wrong_sql = not errors and print_own_sql_messages(study)
+    has_work_left = bool(errors) or not all(map(is_settled, survey.values()))
+    if has_work_left:
+        left = calls_left(done.grid, survey)
+        say(f"{calls_left_notice(left.total())} Every answer is stored; `emo run` goes on.")
+    if has_work_left or done.errors or has_wrong_sql:
         click.get_current_context().exit(WORK_LEFT)

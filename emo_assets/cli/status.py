@@ -12,12 +12,20 @@ from emo_assets.cli.printing import print_table
 def status(style: str) -> None:
     """Show progress, and failures by cause."""
     from emo_assets.run.grid import Grid
-    from emo_assets.run.status import failure_table, progress_table, stop_notices
+    from emo_assets.run.status import (
+        calls_left,
+        calls_left_notice,
+        failure_table,
+        progress_table,
+        stop_notices,
+    )
 
     grid = Grid(chosen_study())
     survey = grid.survey()
-    print_table(progress_table(survey), style)
+    left = calls_left(grid, survey)
+    print_table(progress_table(survey, left), style)
     if style == "table":
+        click.echo(f"\n{calls_left_notice(left.total())}")
         print_table(failure_table(survey), title="Failures")
         for notice in stop_notices(grid, survey):
             click.echo(f"\n{notice}")

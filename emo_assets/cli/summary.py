@@ -1,55 +1,32 @@
 """What `emo run` prints when it ends."""
 
+import sys
+from textwrap import fill, wrap
+
 import click
 
 from emo_assets.cli.printing import print_table, printable
 from emo_assets.db.results import FILE_NAME, Table, open_results
+from emo_assets.judging.checks import explained
 from emo_assets.study.schema import Study
+from emo_assets.warehouse.publish import own_sql_messages
 
-_ACCURACY = """
+_HEADLINES = "SELECT sentence, caution FROM findings WHERE is_headline ORDER BY position"
+
+_STANDINGS = """
 SELECT
-    model || CASE WHEN is_cascade THEN ' (cascade)' ELSE '' END AS model,
-    variant, n, n_unparsed AS unparsed, accuracy,
-    format('{:.2f} to {:.2f}', ci_low, ci_high) AS "95% interval"
-FROM accuracy JOIN models USING (model)
-ORDER BY model, variant
+    judge, standing, string_agg(axis, ', ' ORDER BY axis),
+    arg_min(reason, (axis <> 'overall', axis))
+FROM judge_trust
+GROUP BY judge, modality, standing
+ORDER BY standing <> 'trusted', standing = 'distrusted', judge
 """
-_WIN_RATES = """
-SELECT
-    judge,
-    modality || CASE WHEN via_transcript THEN ' (transcript)' ELSE '' END AS "on",
-    model, opponent, axis, n_units AS units, winrate,
-    format('{:.2f} to {:.2f}', ci_low, ci_high) AS "95% interval",
-    CASE trusted WHEN true THEN 'trusted' WHEN false THEN 'DISTRUSTED' ELSE 'untested' END AS trust
-FROM winrate_overall JOIN judge_trust USING (judge, modality, axis)
-WHERE opponent = 'human' OR (model < opponent AND model <> 'human')
-ORDER BY judge, modality, model, opponent, axis
-"""
-_BETWEEN_VARIANTS = """
-SELECT
-    judge, model, variant, opponent_variant AS against, axis, n_samples AS n, winrate,
-    format('{:.2f} to {:.2f}', ci_low, ci_high) AS "95% interval",
-    CASE trusted WHEN true THEN 'trusted' WHEN false THEN 'DISTRUSTED' ELSE 'untested' END AS trust
-FROM winrate_between_variants JOIN judge_trust USING (judge, modality, axis)
-WHERE variant < opponent_variant
-ORDER BY judge, model, variant, against, axis
-"""
-_SPREAD = """
-SELECT measure, judge, model, variant, opponent, axis, mean, lowest, highest
-FROM repeat_spread WHERE coalesce(axis, 'overall') = 'overall'
-"""
-_DISTRUST = """
-SELECT judge, string_agg(axis, ', ' ORDER BY axis) AS axes, reason
-FROM judge_trust WHERE NOT trusted
-GROUP BY judge, reason ORDER BY judge, axes
-"""
+
 _SPEECH = """
-SELECT
-    model, n AS clips, median_character_error_rate AS "median CER", n_stops_early AS "stop early",
-    n_mostly_silent AS "mostly silent", n_clipped AS clipped
-FROM intelligibility
+SELECT model, n, median_character_error_rate, n_faulty FROM intelligibility
 WHERE n_faulty > 0 OR median_character_error_rate IS NOT NULL
 """
+_WIDTH = 100
 
 
 def print_results(study: Study, failures: Table) -> None:
@@ -57,15 +34,53 @@ def print_results(study: Study, failures: Table) -> None:
         for entry, cause, detail in results.query("FROM unanswered").rows:
             reason = f"({cause}): {detail}" if detail else f"({cause})."
             click.echo(printable(f"{entry} gave no usable answer {reason}"))
-        print_table(results.query(_ACCURACY), title="Accuracy")
-        print_table(results.query(_WIN_RATES), title="Win rates")
-        print_table(results.query(_BETWEEN_VARIANTS), title="Variant against variant")
-        print_table(results.query(_SPREAD), title="Spread between repeats")
-        print_table(results.query(_SPEECH), title="Speech")
-        print_table(results.query(_DISTRUST), title="Distrusted judges")
+        headlines = results.query(_HEADLINES).rows
+        _print_list("Findings", [" ".join(filter(None, row)) for row in headlines])
+        _print_list("Judges", [_standing(*row) for row in results.query(_STANDINGS).rows])
+        _print_list("Speech", [_speech(*row) for row in results.query(_SPEECH).rows])
     print_table(failures, title="Failures")
-    click.echo(f"\n{study.note}" if study.note else "")
+    click.echo("\n" + "".join(f"{line}\n" for line in wrap(study.note or "", _WIDTH)), nl=False)
     click.echo(f"Report:    {study.data_path / 'report' / 'index.html'}")
     click.echo(f"Tables:    {study.data_path / FILE_NAME}")
     if study.pool:
         click.echo(f"Artifacts: {study.data_path / 'artifacts'}")
+    click.echo('Every finding, with its numbers: emo query "FROM findings"')
+
+
+def _print_list(title: str, lines: list[str]) -> None:
+    if lines:
+        click.echo(f"\n{title}")
+    # A sentence stays on one line where a program may read it.
+    for line in map(printable, lines):
+        click.echo(
+            fill(f"- {line}", _WIDTH, subsequent_indent="  ")
+            if sys.stdout.isatty()
+            else f"- {line}"
+        )
+
+
+def _standing(judge: str, standing: str, axes: str, reason: str) -> str:
+    checks = explained(reason)
+    return {
+        "trusted": f"{judge} is trusted on {axes}: it passed its checks.",
+        "unclear": f"{judge} is unclear on {axes}: {checks}.",
+        "untested": f"{judge} is untested on {axes}: {checks}.",
+        "distrusted": f"{judge} is DISTRUSTED on {axes}, so its findings are left out: {checks}.",
+    }[standing]
+
+
+def _speech(speaker: str, n_clips: int, error_rate: float | None, n_faulty: int) -> str:
+    facts = (
+        [f"Whisper gets {error_rate:.0%} of the characters wrong"] if error_rate is not None else []
+    )
+    if n_faulty:
+        facts.append(f"{n_faulty} of {n_clips} clips stop early, or are mostly silent or clipped")
+    return f"{speaker}: {'; '.join(facts)}."
+
+
+def print_own_sql_messages(study: Study) -> bool:
+    """Returns whether one was an error."""
+    messages = list(own_sql_messages(study))
+    for _, message in messages:
+        click.echo(printable(message), err=True)
+    return any(is_error for is_error, _ in messages)

@@ -4,7 +4,7 @@ import glob
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 
 from emo_assets.db.lineage import Check, Rows, SqlTable, TableGraph
+from emo_assets.db.own_sql import OwnQuery, build_own
 from emo_assets.db.results import FILE_NAME, Results, Table, literal
 from emo_assets.errors import WorkLeft
 
@@ -59,8 +60,13 @@ def build(
     sources: Mapping[str, Source],
     functions: Mapping[str, Function],
     fingerprint: str,
+    own: Collection[OwnQuery] = (),
+    is_foreign: bool = False,
 ) -> None:
-    """The caller holds the lock that makes this the only build."""
+    """The caller holds the lock that makes this the only build.
+
+    SQL that `is_foreign` came from someone else, and may reach no file and no network.
+    """
     aside = data_dir / ".building"
     shutil.rmtree(aside, ignore_errors=True)
     aside.mkdir(parents=True)
@@ -70,15 +76,16 @@ def build(
         with duckdb.connect(workshop / FILE_NAME, config={"memory_limit": _MEMORY_LIMIT}) as db:
             for schema in ("raw", "staging", "intermediate", "meta"):
                 db.execute(f"CREATE SCHEMA {schema}")
-            for name, function in functions.items():
-                _register(db, name, function)
-            db.execute(graph.macros)
+            add_macros(db, graph.macros, functions)
             for name, source in sources.items():
                 db.execute(f"CREATE VIEW {name} AS {_select(source, aside / name)}")
             _build_tables(db, graph, aside)
             outcomes = {c: run_check(Results(db), c) for c in graph.checks if c.blocks}
             if any(count for count, _ in outcomes.values()):
                 raise CheckFailed(outcomes)
+            if is_foreign:
+                db.execute("SET enable_external_access = false")
+            build_own(db, own)
             db.execute("DROP SCHEMA raw CASCADE")
             db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
         # The log of a user's own writes would not match the new file, and would lock everyone out.
@@ -90,6 +97,14 @@ def build(
     finally:
         for folder in (aside, workshop):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def add_macros(
+    db: duckdb.DuckDBPyConnection, macros: str, functions: Mapping[str, Function]
+) -> None:
+    for name, function in functions.items():
+        _register(db, name, function)
+    db.execute(macros)
 
 
 def run_check(results: Results, check: Check) -> tuple[int, Table]:
@@ -105,8 +120,9 @@ def describe(results: Results, name: str) -> tuple[int, list[tuple[Any, ...]], T
         "SELECT column_name, data_type, comment FROM duckdb_columns() "
         f"WHERE schema_name = {schema} AND table_name = {table} ORDER BY column_index"
     )
-    count = results.query(f"SELECT count(*) FROM {name}").rows[0][0]
-    return count, described.rows, results.query(f"FROM {name} LIMIT {_PREVIEW_ROWS}")
+    quoted = '{}."{}"'.format(*name.split("."))
+    count = results.query(f"SELECT count(*) FROM {quoted}").rows[0][0]
+    return count, described.rows, results.query(f"FROM {quoted} LIMIT {_PREVIEW_ROWS}")
 
 
 def _build_tables(db: duckdb.DuckDBPyConnection, graph: TableGraph, aside: Path) -> None:

@@ -15,7 +15,7 @@ from emo_assets.errors import InputError
 
 # Marts go in DuckDB's default schema, so that they are reachable by bare name.
 _SCHEMAS = {"staging": "staging", "intermediate": "intermediate", "marts": "main"}
-_CHECK_TARGET = re.compile(r"^-- (blocks|warns): (\w+)$", re.MULTILINE)
+CHECK_TARGET = re.compile(r"^-- *(blocks|warns): *(\w+) *$", re.MULTILINE)
 
 Rows = Iterable[Mapping[str, Any]]
 
@@ -92,7 +92,7 @@ def load_graph(folder: Path, sources: Iterable[str], fitted: Sequence[FittedTabl
 
 def _read(file: Path) -> tuple[str, str, tuple[str, ...]]:
     sql = file.read_text(encoding="utf-8-sig")
-    header = re.match(r"(--.*\n)+", _CHECK_TARGET.sub("", sql))
+    header = re.match(r"(--.*\n)+", CHECK_TARGET.sub("", sql))
     try:
         query, *others = sqlglot.parse(sql, read="duckdb")
     except sqlglot.errors.SqlglotError as error:
@@ -110,7 +110,7 @@ def _read(file: Path) -> tuple[str, str, tuple[str, ...]]:
 
 def _check(file: Path, tables: Mapping[str, object]) -> Check:
     sql, description, _ = _read(file)
-    target = _CHECK_TARGET.search(sql)
+    target = CHECK_TARGET.search(sql)
     if not target or f"main.{target[2]}" not in tables:
         raise InputError(f"{file}: needs a line `-- warns: TABLE` or `-- blocks: TABLE`.")
     return Check(file.stem, description, f"main.{target[2]}", target[1] == "blocks", sql)

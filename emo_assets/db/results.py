@@ -1,14 +1,17 @@
 """Reads results.duckdb. It is only ever replaced whole, so a reader never blocks a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from emo_assets.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas
 
 FILE_NAME = "results.duckdb"
 
@@ -41,6 +44,16 @@ class Results:
     def dicts(self, sql: str, parameters: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         return self.query(sql, parameters).dicts()
 
+    def stream(self, sql: str) -> Iterator[dict[str, Any]]:
+        """No other query may be made until its end."""
+        cursor = self._connection.execute(sql)
+        names = [column[0] for column in cursor.description]
+        while rows := cursor.fetchmany(10_000):
+            yield from Table(names, rows).dicts()
+
+    def frame(self, sql: str, parameters: Sequence[Any] | None = None) -> "pandas.DataFrame":
+        return self._connection.execute(sql, parameters).df()
+
     def fingerprint(self) -> str:
         return self.query("SELECT fingerprint FROM meta.build").rows[0][0]
 
@@ -49,14 +62,21 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 @contextmanager
-def open_results(data_dir: Path) -> Iterator[Results]:
+def open_results(
+    data_dir: Path, prepare: Callable[[duckdb.DuckDBPyConnection], None] = lambda connection: None
+) -> Iterator[Results]:
     path = data_dir / FILE_NAME
     if not path.exists():
         raise InputError(f"{path}: no results yet. Run `emo run` or `emo import verdicts` first.")
     try:
         # Attached, not opened: DuckDB would hand back a file that this process opened earlier.
         with duckdb.connect() as connection:
+            prepare(connection)
             connection.execute(f"ATTACH {literal(path)} AS results (READ_ONLY); USE results")
             yield Results(connection)
     except duckdb.Error as error:

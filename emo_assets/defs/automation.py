@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 
 import dagster as dg
 
+from emo_assets.db.own_sql import own_files
 from emo_assets.db.results import built_from
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid
@@ -31,7 +32,7 @@ _BUSY = "A run is at work."
 
 def _stamp(instance: dg.DagsterInstance, names: Names, study: Study) -> str:
     """Changes when a look at every cell could find something new."""
-    files = [study.file, *written_files(study.data_path)]
+    files = [study.file, *own_files(study.sql_path), *written_files(study.data_path)]
     files += [study.path(study.pool)] if study.pool else []
     return digest(
         [(file.name, file.stat().st_mtime_ns, file.stat().st_size) for file in files],
@@ -68,7 +69,7 @@ def follow_study_sensor(names: Names, study: Study) -> dg.SensorDefinition:
 def refresh_tables_sensor(names: Names, study: Study) -> dg.SensorDefinition:
     @dg.sensor(
         name=names.of("refresh_tables"),
-        asset_selection=dg.AssetSelection.assets(*names.published()),
+        asset_selection=dg.AssetSelection.assets(*names.published(study)),
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )

@@ -8,6 +8,7 @@ import dagster as dg
 
 from emo_assets.dagster_private.runs import STEP_MODULES
 from emo_assets.defs.automation import follow_study_sensor, refresh_tables_sensor, resume_schedules
+from emo_assets.defs.own_sql import own_definitions
 from emo_assets.defs.pool import pool_asset
 from emo_assets.defs.report import report_asset
 from emo_assets.defs.stages import stage_assets
@@ -46,7 +47,8 @@ def _definitions(names: Names, study: Study) -> dg.Definitions:
         description="For `emo run` and the schedule. To backfill, select assets, not this job.",
     )
     schedules = list(resume_schedules(names, study)) if study.pool else []
-    return dg.Definitions(assets=assets, jobs=[job], sensors=sensors, schedules=schedules)
+    ours = dg.Definitions(assets=assets, jobs=[job], sensors=sensors, schedules=schedules)
+    return dg.Definitions.merge(ours, own_definitions(names, study))
 
 
 def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:

@@ -18,13 +18,14 @@ from emo_assets.warehouse.publish import publish_tables
 from emo_assets.warehouse.raw import RAW_TABLES
 
 _GROUPS = {
-    "study_rows": "samples artifacts models outputs judges verdicts speech_checks verdict_rows "
-    "unanswered calls variant_verdicts",
-    "classification": "labels accuracy confusion category_recall",
+    "study_rows": "dialogues samples artifacts models outputs judges verdicts speech_checks "
+    "verdict_rows unanswered calls variant_verdicts",
+    "classification": "labels accuracy confusion category_recall accuracy_by_group",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
-    "winrate_between_variants",
+    "winrate_between_variants winrate_by_group pairs verdict_counts",
     "judge_quality": "both_orders control_scores judge_consistency judge_controls judge_trust "
-    "judge_agreement",
+    "judge_agreement consistency_by_pair",
+    "people": "ratings rater_aliases raters rater_agreement winrate_corrected",
 }
 
 
@@ -63,19 +64,19 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
             publish_tables(study)
         except CheckFailed as failed:
             for check in (check for check in chosen if check in failed.outcomes):
-                yield _check_result(names, check, *failed.outcomes[check])
+                yield check_result(names, check, *failed.outcomes[check])
             raise dg.Failure(str(failed)) from None
         with open_results(study.data_path) as results:
             for table in graph.tables:
                 if names.table(table.name) in context.selected_asset_keys:
-                    yield _table_result(names, results, table.name)
+                    yield table_result(names, results, table.name)
             for check in chosen:
-                yield _check_result(names, check, *run_check(results, check))
+                yield check_result(names, check, *run_check(results, check))
 
     return tables
 
 
-def _table_result(names: Names, results: Results, name: str) -> dg.MaterializeResult:
+def table_result(names: Names, results: Results, name: str) -> dg.MaterializeResult:
     count, columns, head = describe(results, name)
     return dg.MaterializeResult(
         asset_key=names.table(name),
@@ -88,7 +89,7 @@ def _table_result(names: Names, results: Results, name: str) -> dg.MaterializeRe
     )
 
 
-def _check_result(names: Names, check: Check, count: int, first: Table) -> dg.AssetCheckResult:
+def check_result(names: Names, check: Check, count: int, first: Table) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         asset_key=names.table(check.table),
         check_name=check.name,

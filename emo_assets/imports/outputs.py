@@ -4,7 +4,6 @@ import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,9 @@ _TASKS = ("classify", "respond")
 
 def _shown(sample: Sample, task: str) -> str:
     """A reply belongs to the dialogue as it was, and goes stale when that is edited."""
-    return digest(sample.id, [asdict(turn) for turn in sample.turns_for(task)])
+    return digest(
+        sample.id, [{"speaker": t.speaker, "text": t.text} for t in sample.turns_for(task)]
+    )
 
 
 def _manifest_path(store: Store, name: str) -> Path:

@@ -11,7 +11,7 @@ from emo_assets.inputs.dialogues import first_of_each, holds_own_label
 from emo_assets.inputs.pool import HEADER, balanced_order, samples_from
 from emo_assets.inputs.rows import read_rows
 from emo_assets.records import Sample, digest
-from emo_assets.study.wording import CATEGORIES
+from emo_assets.study.languages import DEFAULT_LANGUAGE, Language
 
 
 @dataclass(frozen=True)
@@ -29,33 +29,44 @@ def draw_pool(
     labels: Mapping[str, str],
     keep_all: bool,
     encoding: str | None,
+    language: Language,
 ) -> Draw:
     rows = list(read_rows(source, HEADER, encoding))
     notes = []
     sizes: dict[str, int] = {}
     if from_koed := koed.is_koed(rows):
-        data = koed.read_koed(rows)
+        data = koed.read_koed(rows, language)
         samples = data.samples
         notes += [
             f"Left out {len(ids)} for {reason}: {', '.join(ids)}"
             for reason, ids in data.left_out.items()
         ]
     else:
-        samples = samples_from(source, rows, None if keep_all else [*CATEGORIES, *labels])
+        accepted = None if keep_all else [*language.categories, *labels]
+        samples = samples_from(source, rows, accepted, takes_utterances=True)
+        if single := [sample.id for sample in samples if len(sample.turns) == 1]:
+            notes.append(
+                f"{len(single)} are single utterances, such as '{single[0]}'. "
+                'A study takes those only with tasks = ["classify"].'
+            )
     present = {sample.category for sample in samples}
     for label in labels.keys() - present:
         raise InputError(f"--map: {source} has no label '{label}'. {suggest(label, present)}")
     if from_koed and not keep_all:
         # Mapping a label to a category replaces that category's usual labels.
-        usual = {k: v for k, v in koed.LABEL_MAP.items() if v not in labels.values()}
+        usual = {k: v for k, v in koed.label_map(language).items() if v not in labels.values()}
         labels = usual | dict(labels)
         unmapped = sum(sample.category not in labels for sample in samples)
         notes.append(f"Left out {unmapped} whose label maps to no category; --all keeps them.")
         samples = [sample for sample in samples if sample.category in labels]
-        sizes = {category: koed.COUNTS.get(category, 10) for category in labels.values()}
-        if proxies := [label for label, category in labels.items() if category == "중립"]:
+        sizes = {
+            category: koed.usual_counts(language).get(category, 10) for category in labels.values()
+        }
+        neutral = koed.neutral_category(language)
+        if proxies := [label for label, category in labels.items() if category == neutral]:
             notes.append(
-                f"중립 is a proxy: KoED has no neutral label, so it is {' and '.join(proxies)}."
+                f"{neutral} is a proxy: KoED has no neutral label, "
+                f"so it is {' and '.join(proxies)}."
             )
     samples = [replace(s, category=labels.get(s.category, s.category)) for s in samples]
     available = Counter(sample.category for sample in samples)
@@ -76,6 +87,8 @@ def draw_pool(
         samples = balanced_order(first_of_each(ranked, dict(available) | sizes))
     if telling := sum(map(holds_own_label, samples)):
         notes.append(f"{telling} drawn dialogues hold their own label; `accuracy` shows both ways.")
-    if any(sample.category not in CATEGORIES for sample in samples):
+    if any(sample.category not in language.categories for sample in samples):
         notes.append('This pool has its own labels: set categories = "pool" in study.toml.')
+    if language.code != DEFAULT_LANGUAGE:
+        notes.append(f'Set language = "{language.code}" in study.toml.')
     return Draw(samples, notes)

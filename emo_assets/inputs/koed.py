@@ -5,18 +5,33 @@ from dataclasses import dataclass, field
 from emo_assets.inputs.pool import build_sample
 from emo_assets.inputs.rows import Row, clean
 from emo_assets.records import Sample
+from emo_assets.study.languages import Language
 
+# For each of a language's default categories in turn: its labels, and how many are drawn.
 # KoED has no neutral label; content and prepared are the nearest.
-LABEL_MAP = {
-    "joyful": "기쁨",
-    "sad": "슬픔",
-    "angry": "분노",
-    "content": "중립",
-    "prepared": "중립",
-    "jeong": "정",
-    "han": "한",
-}
-COUNTS = {"기쁨": 10, "슬픔": 10, "분노": 10, "중립": 10, "정": 8, "한": 8}
+_DRAWN = (
+    ("joyful", 10),
+    ("sad", 10),
+    ("angry", 10),
+    ("content prepared", 10),
+    ("jeong", 8),
+    ("han", 8),
+)
+_NEUTRAL = 3
+_FIELDS = {"ko": ("ko_situation", "ko_utter"), "en": ("situation", "utter")}
+
+
+def label_map(language: Language) -> dict[str, str]:
+    drawn = zip(language.categories, _DRAWN, strict=True)
+    return {label: category for category, (labels, _) in drawn for label in labels.split()}
+
+
+def usual_counts(language: Language) -> dict[str, int]:
+    return {name: size for name, (_, size) in zip(language.categories, _DRAWN, strict=True)}
+
+
+def neutral_category(language: Language) -> str:
+    return list(language.categories)[_NEUTRAL]
 
 
 @dataclass
@@ -29,10 +44,11 @@ def is_koed(rows: list[Row]) -> bool:
     return bool(rows) and "conv_id" in rows[0].fields
 
 
-def read_koed(rows: list[Row]) -> Koed:
+def read_koed(rows: list[Row], language: Language) -> Koed:
     """Every usable dialogue, under its first label."""
     koed = Koed()
     seen = set()
+    situation, utterance = _FIELDS[language.code]
     for row in rows:
         sample_id = row.identifier("conv_id")
         if sample_id in seen:
@@ -43,16 +59,23 @@ def read_koed(rows: list[Row]) -> Koed:
             raise row.error("`dialogue` or `emotion` is missing. Download KoED.json again.")
         # Roles come from position: utter_idx restarts in some rows and user_id is unreliable.
         texts = [
-            row.child(f"turn {n}", turn).text("ko_utter") for n, turn in enumerate(dialogue, 1)
+            _text(row.child(f"turn {n}", turn), utterance) for n, turn in enumerate(dialogue, 1)
         ]
+        # The English is the original, which the Korean often goes on from.
+        while language.code == "en" and texts and not texts[-1]:
+            texts.pop()
         if reason := _why_unusable(texts):
             koed.left_out.setdefault(reason, []).append(sample_id)
             continue
         label = clean(emotion[0] if isinstance(emotion, list) else emotion).lower()
-        fields = {"id": sample_id, "category": label, "situation": row.text("ko_situation")}
+        fields = {"id": sample_id, "category": label, "situation": _text(row, situation)}
         turns = [Row(row.file, row.place, {"text": text}) for text in texts]
         koed.samples.append(build_sample(Row(row.file, row.place, fields), turns, None))
     return koed
+
+
+def _text(row: Row, name: str) -> str:
+    return row.text(name).replace("_comma_", ",")
 
 
 def _why_unusable(texts: list[str]) -> str | None:

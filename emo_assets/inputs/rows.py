@@ -56,7 +56,7 @@ class Row:
         return _object_row(self.file, f"{self.place}, {place}", value)
 
     def refuse_misspelt(self, known: Collection[str]) -> None:
-        """Other columns are ignored, but a near miss would silently drop what it holds."""
+        """Other columns are allowed, but a near miss would silently go unused."""
         for name in self.fields.keys() - known:
             if near := get_close_matches(name, set(known) - self.fields.keys(), n=1, cutoff=0.8):
                 raise self.error(f"`{name}` is unknown. Did you mean `{near[0]}`?")
@@ -100,14 +100,14 @@ def _read_text(file: Path, encoding: str | None) -> str:
         raise InputError(f"--encoding: '{encoding}' is unknown. Try cp949 or utf-16.") from None
 
 
-def _key(name: Any) -> str:
+def column_name(name: Any) -> str:
     return re.sub(r"[\s-]+", "_", clean(name).lower())
 
 
 def _object_row(file: Path, place: str, value: Any) -> Row:
     if not isinstance(value, dict):
         raise InputError(f"{file}, {place}: expected an object in {{braces}}.")
-    return Row(file, place, {_key(name): field for name, field in value.items()})
+    return Row(file, place, {column_name(name): field for name, field in value.items()})
 
 
 def _json_rows(file: Path, text: str) -> Iterator[Row]:
@@ -137,7 +137,7 @@ def _csv_rows(file: Path, text: str, header: Collection[str]) -> Iterator[Row]:
 
     def columns_found(delimiter: str) -> int:
         lines = (line.replace('"', "").split(delimiter) for line in top)
-        return max(len(set(header) & set(map(_key, cells))) for cells in lines)
+        return max(len(set(header) & set(map(column_name, cells))) for cells in lines)
 
     csv.field_size_limit(MAX_FILE_MB * 10**6)
     delimiter = max(",;\t|", key=columns_found)
@@ -162,7 +162,7 @@ def _workbook_rows(file: Path, header: Collection[str]) -> Iterator[Row]:
     tables = [
         title
         for title, lines in sheets.items()
-        if any(set(header) <= set(map(_key, cells)) for cells in lines[:_TITLE_ROWS])
+        if any(set(header) <= set(map(column_name, cells)) for cells in lines[:_TITLE_ROWS])
     ]
     if len(tables) > 1:
         raise InputError(f"{file}: several sheets hold a table ({', '.join(tables)}). Keep one.")
@@ -191,7 +191,7 @@ def _table_rows(
     numbered = enumerate(lines, 1)
     missing = set(header)
     for _, cells in islice(numbered, _TITLE_ROWS):
-        names = [_key(cell) for cell in cells]
+        names = [column_name(cell) for cell in cells]
         missing = min(missing, set(header) - set(names), key=len)
         if not missing:
             break
@@ -209,5 +209,5 @@ def _table_rows(
         if any(map(clean, cells[len(names) :])):
             raise row.error("more cells than the header. Put quotes around text with a comma.")
         # Files that were joined end to end repeat their header.
-        if not all(_key(row.fields.get(name)) == name for name in header):
+        if not all(column_name(row.fields.get(name)) == name for name in header):
             yield row

@@ -1,7 +1,7 @@
 """Comparisons whose right answer is known. docs/judges.md says what each one shows."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -12,16 +12,33 @@ from emo_assets.study.roles import Judge
 
 KINDS = ("self", "mismatch", "padded", "repeat", "degraded")
 DEFAULT_SHARE = 0.1
-FILLER = " 그러니까 내 말은, 방금 말한 그대로라는 거야. 다시 한번 말하자면 그렇다는 얘기야."
+DEFAULT_LEAST = 20
+# A dialogue's id, and a variant.
+Place = tuple[str, str]
 
 
-def chosen_controls(judge: Judge, seed: int, sample_id: str, variant: str) -> list[str]:
+def kinds_of(judge: Judge) -> list[str]:
+    return [kind for kind in KINDS if kind != "degraded" or judge.modality == "audio"]
+
+
+def by_share(judge: Judge, seed: int, kind: str, cells: Iterable[Place]) -> set[Place]:
     """Each cell is drawn by its own hash, so a grown pool keeps the controls it had."""
-    if not judge.controls:
-        return []
     share = judge.control_share or (1.0 if judge.is_baseline else DEFAULT_SHARE)
-    kinds = [kind for kind in KINDS if kind != "degraded" or judge.modality == "audio"]
-    return [k for k in kinds if int(digest(seed, k, sample_id, variant)[:8], 16) < share * 2**32]
+    return {cell for cell in cells if int(digest(seed, kind, *cell)[:8], 16) < share * 2**32}
+
+
+def topped_up(
+    drawn: set[Place], cells: Iterable[Place], least: int, seed: int, kind: str
+) -> set[Place]:
+    """With further cells, until it has `least` dialogues; in a smaller pool, `least` cells."""
+    drawn, dialogues = set(drawn), {sample_id for sample_id, _ in drawn}
+    ranked = sorted(cells, key=lambda cell: digest(seed, kind, *cell))
+    for cell in ranked:
+        if len(dialogues) < least and cell[0] not in dialogues:
+            drawn.add(cell)
+            dialogues.add(cell[0])
+    others = [cell for cell in ranked if cell not in drawn]
+    return drawn | set(others[: max(0, least - len(drawn))])
 
 
 class Strangers:
@@ -48,8 +65,8 @@ class Strangers:
         return None
 
 
-def pad_text(text: str) -> str:
-    return f"{text}{FILLER} {text}"
+def pad_text(text: str, filler: str) -> str:
+    return f"{text} {filler} {text}"
 
 
 def pad_speech(clip: Clip) -> Clip:

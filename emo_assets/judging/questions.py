@@ -9,6 +9,10 @@ from emo_assets.study.wording import fill
 def judge_request(study: Study, judge: Judge, sample: Sample, first: Part, second: Part) -> Request:
     axes = study.axes(judge)
     turns = sample.turns_for("respond")
+    if judge.engine.kind == "likelihood":
+        cue = f"\n{sample.turns[-1].speaker}:"
+        contexts = transcript(turns) + cue, f"{turns[-1].speaker}: {study.wording.small_talk}{cue}"
+        return Request("judge", (*contexts, first, second), options={"axes": list(axes)})
     if judge.is_baseline:
         said = " ".join(turn.text for turn in turns)
         return Request("judge", (said, first, second), options={"axes": list(axes)})

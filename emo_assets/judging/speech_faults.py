@@ -7,13 +7,12 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from emo_assets.audio import Clip
+from emo_assets.study.languages import Language
 
 _FRAME_SECONDS = 0.02
 _QUIET_RMS = 0.005
 MOSTLY_SILENT = 0.7
 CLIPPED_SHARE = 0.005
-# Rushed Korean reaches about 9 syllables a second.
-FASTEST_SYLLABLES_PER_SECOND = 12
 
 
 def _letters(text: str) -> str:
@@ -26,10 +25,10 @@ def character_error_rate(text: str, heard: str) -> float | None:
     return Levenshtein.distance(said, _letters(heard)) / len(said) if said else None
 
 
-def stops_early(text: str, heard: str, seconds: float) -> bool:
+def stops_early(text: str, heard: str, seconds: float, language: Language) -> bool:
     """Too short to hold the text, or heard as the text's beginning and no more."""
     said, letters = _letters(text), _letters(heard)
-    if len(re.findall("[가-힣]", said)) > FASTEST_SYLLABLES_PER_SECOND * seconds:
+    if len(re.findall(language.letter, said)) > language.fastest_letters_per_second * seconds:
         return True
     is_beginning = Levenshtein.distance(said[: len(letters)], letters) <= 0.4 * len(letters)
     return bool(letters) and is_beginning and len(letters) < 0.7 * len(said)

@@ -1,80 +1,84 @@
-"""The server of `emo listen`. Nothing that it sends names a model."""
+"""The server of `emo listen`."""
 
 import json
-import unicodedata
+import threading
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
-from pathlib import Path
+from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from emo_assets.errors import InputError
+from emo_assets.listen.draw import Draw
 from emo_assets.listen.loopback import HOST, LoopbackHandler
-from emo_assets.records import digest, transcript
-from emo_assets.run import votes
-from emo_assets.run.grid import Grid
+from emo_assets.listen.page import checked_choices, checked_name, item, page
+from emo_assets.records import digest
+from emo_assets.run.votes import Ballot
 
-_PAGE = Path(__file__).parent / "rating.html"
-_LONGEST_NAME = 60
 _LARGEST_VOTE = 10_000
+Json = dict[str, Any]
 
 
 class Rating:
-    def __init__(self, grid: Grid, ballots: list[votes.Ballot]) -> None:
-        self._grid = grid
-        # One shuffled order for everyone, so that raters who stop early still overlap.
-        shuffled = sorted(ballots, key=lambda ballot: digest(grid.study.seed, ballot.key))
-        self._ballots = {ballot.key: ballot for ballot in shuffled}
-        rubric, modality = grid.study.rubric_axes(), ballots[0].modality
-        self._axes = {name: words for name in rubric if (words := getattr(rubric[name], modality))}
+    def __init__(self, draw: Draw, most_raters: int | None) -> None:
+        self._draw = draw
+        self._store = draw.grid.store
+        self._most_raters = most_raters
+        self._ballots: dict[str, dict[str, Ballot]] = {}
+        self._lock = threading.RLock()
 
-    @classmethod
-    def of(cls, grid: Grid, modality: str | None) -> "Rating":
-        for candidate in [modality] if modality else ["audio", "text"]:
-            if ballots := votes.ballots(grid, candidate):
-                return cls(grid, ballots)
-        raise InputError(f"{grid.study.file}: no pair of replies to rate yet. Run `emo run` first.")
+    def open(self, name: str) -> Json:
+        rater = checked_name(name)
+        self._store.refresh()
 
-    def next_for(self, name: str) -> dict[str, Any]:
-        rater = _rater(name)
-        self._grid.store.refresh()
-        left = [b for key, b in self._ballots.items() if (rater, key) not in self._grid.store.votes]
-        progress = {"done": len(self._ballots) - len(left), "total": len(self._ballots)}
-        if not left:
-            return progress
-        ballot = left[0]
-        # A listener gets no text, just as an audio judge gets none.
-        replies = [
-            {"audio": "/audio?" + urlencode({"ballot": ballot.key, "rater": rater, "reply": index})}
-            if side.audio
-            else {"text": side.text}
-            for index, side in enumerate(ballot.as_shown_to(rater))
-        ]
-        return progress | {
-            "ballot": ballot.key,
-            "situation": ballot.sample.situation,
-            "dialogue": transcript(ballot.sample.turns_for("respond")),
-            "replies": replies,
-            "axes": list(self._axes.items()),
-        }
+        def shown(ballot: Ballot) -> Json:
+            query = {"ballot": ballot.key, "rater": rater}
+            own = item(ballot, rater, lambda n, _: "/audio?" + urlencode(query | {"reply": n}))
+            return own | {"vote": self._vote(rater, ballot.key)}
+
+        about = {"axes": list(self._draw.axes.items()), "language": self._draw.grid.study.language}
+        return about | {"items": list(map(shown, self._of(rater).values()))}
 
     def speech(self, key: str, name: str, reply: int) -> bytes:
-        if not (audio := self._ballots[key].as_shown_to(_rater(name))[reply].audio):
-            raise ValueError("this reply has no speech")
+        rater = checked_name(name)
+        if not (audio := self._of(rater)[key].as_shown_to(rater)[reply].audio):
+            raise ValueError("This reply has no speech.")
         return audio.path.read_bytes()
 
-    def vote(self, key: str, name: str, choices: dict[str, str]) -> None:
-        if set(choices) != set(self._axes) or not set(choices.values()) <= {"1", "2", "tie"}:
-            raise ValueError("Give 1, 2 or tie for every axis.")
-        votes.cast(self._grid, self._ballots[key], _rater(name), choices)
+    def vote(self, key: str, name: str, choices: dict[str, str], replaces: float | None) -> Json:
+        """The vote that stands: this one, unless its page has not seen the one before it."""
+        rater, choices = checked_name(name), checked_choices(choices, self._draw.axes)
+        with self._lock:
+            self._store.refresh()
+            standing = self._vote(rater, key)
+            if not standing or (standing["at"] == replaces and standing["choices"] != choices):
+                entry = self._of(rater)[key].entry(rater)
+                self._store.add("vote", rater=rater, choices=choices, **entry)
+            return self._vote(rater, key) or {}
 
+    def _vote(self, rater: str, key: str) -> Json | None:
+        vote = self._store.votes.get((rater, key))
+        return vote and {"choices": vote["choices"], "at": vote["at"]}
 
-def _rater(name: str) -> str:
-    """So that "Kim " resumes where "kim" stopped."""
-    rater = " ".join(unicodedata.normalize("NFC", name).split()).casefold()
-    if not 0 < len(rater) <= _LONGEST_NAME or not rater.isprintable():
-        raise ValueError(f"Give a name of up to {_LONGEST_NAME} characters.")
-    return rater
+    def _of(self, rater: str) -> dict[str, Ballot]:
+        """If the draw has changed, a dialogue that the rater has voted on keeps its pair."""
+        with self._lock:
+            if rater not in self._ballots:
+                known = self._draw.by_key
+                voted = [
+                    known[k] for name, k in list(self._store.votes) if name == rater and k in known
+                ]
+                earlier = {ballot.sample.id: ballot for ballot in voted}
+                own = (earlier.get(b.sample.id, b) for b in self._draw.seat(self._seat(rater)))
+                self._ballots[rater] = {ballot.key: ballot for ballot in own}
+            return self._ballots[rater]
+
+    def _seat(self, rater: str) -> int:
+        """Raters are numbered as they arrive, and keep their number."""
+        for seat in range(self._most_raters) if self._most_raters else count():
+            key = digest("seat", self._draw.modality, seat)
+            if self._store.derive(key, lambda: rater, durable=True) == rater:
+                return seat
+        raise ValueError("Every place is taken. If you have rated before, give the same name.")
 
 
 def rating_server(rating: Rating, port: int) -> ThreadingHTTPServer:
@@ -100,9 +104,9 @@ def rating_server(rating: Rating, port: int) -> ThreadingHTTPServer:
             query = dict(parse_qsl(address.query))
             match self.command, address.path:
                 case "GET", "/":
-                    self.send(_PAGE.read_bytes(), "text/html; charset=utf-8")
-                case "GET", "/next":
-                    self._json(rating.next_for(query.get("rater", "")))
+                    self.send(page(), "text/html; charset=utf-8")
+                case "GET", "/open":
+                    self._json(rating.open(query.get("rater", "")))
                 case "GET", "/audio":
                     speech = rating.speech(query["ballot"], query["rater"], int(query["reply"]))
                     self.send(speech, "audio/wav")
@@ -110,8 +114,8 @@ def rating_server(rating: Rating, port: int) -> ThreadingHTTPServer:
                 case "POST", "/vote" if self.headers.get_content_type() == "application/json":
                     size = min(_LARGEST_VOTE, abs(int(self.headers["Content-Length"])))
                     vote = json.loads(self.rfile.read(size))
-                    rating.vote(vote["ballot"], vote["rater"], vote["choices"])
-                    self._json(rating.next_for(vote["rater"]))
+                    fields = (vote[name] for name in ("ballot", "rater", "choices", "replaces"))
+                    self._json(rating.vote(*fields))
                 case _:
                     self.send_error(HTTPStatus.NOT_FOUND)
 

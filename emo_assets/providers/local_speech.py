@@ -1,11 +1,11 @@
-"""Voices that run on this CPU. Neither follows an instruction, so a tone is pitch and rate."""
+"""Voices that run on this CPU. None follows an instruction, so a tone is pitch and rate."""
 
 import atexit
 import ctypes
 import shutil
 import tempfile
 import threading
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ _SYNCHRONOUS, _RATE, _PITCH, _UTF8, _BY_CHARACTER = 2, 1, 3, 1, 1
 _DO_NOT_EXIT = 0x8000
 _LONGEST_PATH = 120
 _NORMAL_PITCH = 50
+_PIPER_VOICES = "rhasspy/piper-voices"
 _SUPERTONIC_RATE = 44_100
 _SUPERTONIC_SPEED = 1.05
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
@@ -70,6 +71,41 @@ class EspeakVoice(Provider):
         return Raw("sound", Clip.from_pcm(b"".join(chunks), rate).at(SPEECH_RATE).wav())
 
 
+class PiperVoice(Provider):
+    def __init__(self, folder: Path, revision: str | None) -> None:
+        try:
+            import piper
+        except ImportError:
+            raise Stopped("not_installed", "this voice needs: pip install piper-tts") from None
+        self._piper = piper
+        self._voice = cache(lambda name: self._load(name, folder, revision))
+
+    def _load(self, name: str, folder: Path, revision: str | None) -> Any:
+        """`name` is one of rhasspy/piper-voices, or the path of an .onnx file."""
+        from huggingface_hub import hf_hub_download
+
+        try:
+            if name.endswith(".onnx"):
+                return self._piper.PiperVoice.load(folder / Path(name).expanduser())
+            locale, speaker, quality = name.split("-")
+            stem = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
+            fetch = partial(hf_hub_download, _PIPER_VOICES, revision=revision)
+            return self._piper.PiperVoice.load(fetch(stem), fetch(f"{stem}.json"))
+        except Exception as error:
+            # The hub and ONNX Runtime each have errors of their own.
+            fix = "Name one like 'en_US-john-medium', or an .onnx file."
+            raise Stopped("no_voice", f"Piper cannot load '{name}': {error}. {fix}") from None
+
+    def answer(self, request: Request) -> Raw:
+        voice = self._voice(request.options["voice"])
+        # At its full volume every clip would touch full scale.
+        pace = self._piper.SynthesisConfig(length_scale=1 / request.options["rate"], volume=0.8)
+        # Double brackets would be read as phonemes.
+        text = "".join(c if c.isprintable() and c not in "[]" else " " for c in request.text)
+        pcm = b"".join(chunk.audio_int16_bytes for chunk in voice.synthesize(text, pace))
+        return Raw("sound", Clip.from_pcm(pcm, voice.config.sample_rate).at(SPEECH_RATE).wav())
+
+
 class SupertonicVoice(Provider):
     def __init__(self, model_dir: Path | None) -> None:
         try:
@@ -88,7 +124,10 @@ class SupertonicVoice(Provider):
         speed = min(2.0, max(0.7, _SUPERTONIC_SPEED * request.options["rate"]))
         try:
             waveform, _ = self._tts.synthesize(
-                request.text, voice_style=style, lang="ko", speed=speed
+                request.text,
+                voice_style=style,
+                lang=request.options.get("language", "ko"),
+                speed=speed,
             )
         except ValueError as error:
             # Such as a character that its model does not know.

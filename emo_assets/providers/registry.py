@@ -61,6 +61,10 @@ def _in_process(study: Study, engine: engines.Engine) -> Provider:
             from emo_assets.providers.local_speech import EspeakVoice
 
             return EspeakVoice(engine.words_per_minute)
+        case engines.Piper():
+            from emo_assets.providers.local_speech import PiperVoice
+
+            return PiperVoice(study.file.parent, engine.revision)
         case engines.Supertonic():
             from emo_assets.providers.local_speech import SupertonicVoice
 

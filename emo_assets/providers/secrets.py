@@ -9,6 +9,7 @@ from typing import Any
 
 from emo_assets.providers.base import Stopped
 from emo_assets.providers.hidden_errors import is_stream, stream_payloads
+from emo_assets.study.schema import Study
 
 # A shorter key is a placeholder such as EMPTY, and removing it would damage replies.
 _SHORTEST_SECRET = 8
@@ -101,3 +102,10 @@ def without_key_fragments(text: str, secret: str | None) -> str:
         return text
     start, end = re.escape(secret[:_SHORTEST_SECRET]), re.escape(secret[-4:])
     return re.sub(rf"{start}[\w*.…-]*|[\w-]*(?:\*+|\.\.\.|…){end}", _MASK, text)
+
+
+def key_values(study: Study) -> list[str]:
+    """The keys of the study's endpoints, as far as the environment has them."""
+    names = (getattr(engine, "key_variable", None) for _, engine in study.engines())
+    values = (os.environ.get(name, "").strip() for name in names if name)
+    return [value for value in values if len(value) >= _SHORTEST_SECRET]

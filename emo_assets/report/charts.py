@@ -5,91 +5,130 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from emo_assets.db.results import Results
 from emo_assets.records import UNPARSED
 from emo_assets.report import figures
-from emo_assets.report.comparisons import JudgeView, Row, verdict_of
+from emo_assets.report.comparisons import JudgeView, Rows, pair_label
+from emo_assets.report.figures import Estimate
+from emo_assets.report.sheet import DISTRUST_NOTE, DISTRUSTED, Row, tone_of
+
+_MOST_ON_FIRST_SCREEN = 8
+
+
+class Forest(NamedTuple):
+    """The page draws it from these, so that its text keeps its size on a phone."""
+
+    estimates: list[Estimate]
+    neutral: float
+    limits: tuple[float, float]
+    digits: int
+
+    def percent(self, value: float) -> float:
+        low, high = self.limits
+        return round(100 * (value - low) / (high - low), 1)
 
 
 class Chart(NamedTuple):
     path: str
     caption: str
+    forest: Forest | None = None
 
 
-def _estimate(label: str, row: Row, value: str, neutral: float) -> figures.Estimate:
-    return figures.Estimate(
-        label, row[value], row["ci_low"], row["ci_high"], verdict_of(row, neutral)
-    )
+def _estimate(label: str, row: Row, value: str, neutral: float) -> Estimate:
+    ends = row["ci_low"], row["ci_high"]
+    return Estimate(label, row[value], *ends, tone_of(*ends, neutral) or "cannot tell")
+
+
+def _found(label: str, finding: Row) -> Estimate:
+    return Estimate(label, *(finding[c] for c in ("estimate", "ci_low", "ci_high", "verdict")))
 
 
 class Charts:
-    def __init__(self, results: Results, folder: Path) -> None:
-        self._results = results
+    def __init__(self, rows: Rows, folder: Path) -> None:
+        self._rows = rows
         self._folder = folder
         self._count = 0
 
+    def first(self, views: list[JudgeView]) -> Chart | None:
+        """Of the judge of the first finding; without one that may be relied on, of accuracy."""
+        leader = next((row for row in self._rows("findings") if row["is_headline"]), None)
+        for view in views if leader and leader["kind"] == "leader" else []:
+            if leader in view.own("findings"):
+                if len(view.all_pairs) > _MOST_ON_FIRST_SCREEN:
+                    return self._ratings(view, _MOST_ON_FIRST_SCREEN)
+                return self._rates(view, [view.headline_axis])
+        return self._accuracy(_MOST_ON_FIRST_SCREEN)
+
     def of_judge(self, view: JudgeView) -> list[Chart]:
-        axis, several = view.headline_axis, len(view.axes) > 1
-        axes = view.axes if len(view.pairs) * len(view.axes) <= figures.MOST_ROWS else [axis]
-        rates = [
-            _estimate(
-                f"{pair[0]} vs {pair[1]}" + (f" · {name}" if several else ""), row, "winrate", 0.5
-            )
-            for pair in view.pairs
-            for name, row in view.overall(pair).items()
-            if name in axes
-        ]
-        charts = []
-        if len(rates) <= figures.MOST_ROWS:
-            svg = figures.forest(rates, "win rate", 0.5, (0, 1))
-            charts.append(
-                self._save(f"winrates {view.name}", svg, "Win rates, with 95% intervals.")
-            )
-        ranked = self._results.dicts(
-            "FROM leaderboard WHERE judge = ? AND modality = ? AND axis = ? ORDER BY rating DESC",
-            [view.name, view.modality, axis],
-        )
-        if len(ranked) > 2 and all(row["component"] == 1 for row in ranked):
-            top = [
-                _estimate(row["model"], row, "rating", 1000) for row in ranked[: figures.MOST_ROWS]
-            ]
-            caption = f"Bradley-Terry ratings on {axis}, with 95% intervals."
-            svg = figures.forest(top, "rating", 1000)
-            charts.append(self._save(f"leaderboard {view.name}", svg, caption))
-        return charts
+        fits = len(view.pairs) * len(view.trust) <= figures.MOST_ROWS
+        charts = [self._rates(view, list(view.trust) if fits else [view.headline_axis])]
+        if len(view.ranking) > 2:
+            charts.append(self._ratings(view, figures.MOST_ROWS))
+        return list(filter(None, charts))
 
     def of_classification(self) -> list[Chart]:
-        categories = [
-            row[0]
-            for row in self._results.query("SELECT DISTINCT category FROM samples ORDER BY 1").rows
-        ]
-        rows = self._results.dicts("FROM accuracy")
-        if not rows:
-            return []
-        chance = 1 / len(categories)
-        rates = [_estimate(f"{r['model']} · {r['variant']}", r, "accuracy", chance) for r in rows]
-        caption = "Accuracy, with 95% intervals. The dashed line is guessing."
-        charts = [
-            self._save("accuracy", figures.forest(rates, "accuracy", chance, (0, 1)), caption)
-        ]
+        charts = list(filter(None, [self._accuracy(figures.MOST_ROWS)]))
         counts: dict[str, dict[str, dict[tuple[str, str], int]]] = defaultdict(dict)
-        for model, variant, true, predicted, n in self._results.query("FROM confusion").rows:
-            counts[model].setdefault(variant, {})[true, predicted] = n
+        for row in self._rows("confusion"):
+            panel = counts[row["model"]].setdefault(row["variant"], {})
+            panel[row["true_category"], row["predicted_category"]] = row["n"]
+        categories = sorted({row["true_category"] for row in self._rows("confusion")})
         for model, panels in counts.items():
-            named = sorted({predicted for panel in panels.values() for _, predicted in panel})
-            columns = [
-                *categories,
-                *(c for c in named if c not in (*categories, UNPARSED)),
-                UNPARSED,
-            ]
+            named = {predicted for panel in panels.values() for _, predicted in panel}
+            columns = [*categories, *sorted(named - {*categories, UNPARSED}), UNPARSED]
             caption = f"{model}: true category by row, the category it named by column."
             svg = figures.confusion(panels, categories, columns)
-            charts.append(self._save(f"confusion {model}", svg, caption))
+            charts.append(Chart(self._save(f"confusion {model}", svg), caption))
         return charts
 
-    def _save(self, name: str, svg: bytes, caption: str) -> Chart:
+    def _rates(self, view: JudgeView, axes: list[str]) -> Chart | None:
+        """As the findings have them: corrected, where people have voted enough."""
+        rows = [r for r in view.of_pairs("findings") if r["kind"] == "pair" and r["axis"] in axes]
+        rates = []
+        for row in rows:
+            label = pair_label(row) + (f" · {row['axis']}" if axes[1:] else "")
+            label += " (corrected)" if row["people"] else ""
+            label += DISTRUSTED if row["standing"] == "distrusted" else ""
+            rates.append(_found(label, row))
+        caption = f"Win rates{'' if axes[1:] else f' on {axes[0]}'}, judged by {view.title}."
+        caption += " Coloured where the findings decide."
+        return self._forest(
+            f"winrates {view.name}", "win rate", caption, Forest(rates, 0.5, (0, 1), 2)
+        )
+
+    def _ratings(self, view: JudgeView, most: int) -> Chart | None:
+        if not view.ranking or view.ranking[-1]["component"] > 1:
+            return None
+        axis = view.headline_axis
+        top = [
+            _estimate(view.marked(r["model"], axis), r, "rating", 1000) for r in view.ranking[:most]
+        ]
+        limits = min(990, *(e.low for e in top)), max(1010, *(e.high for e in top))
+        caption = f"Ratings on {axis}, judged by {view.title}"
+        caption += f": the top {most} of {len(view.ranking)}." if view.ranking[most:] else "."
+        return self._forest(
+            f"leaderboard {view.name}", "rating", caption, Forest(top, 1000, limits, 0)
+        )
+
+    def _accuracy(self, most: int) -> Chart | None:
+        rows = [r for r in self._rows("findings") if r["kind"] == "accuracy" and not r["opponent"]]
+        rates = [_found(f"{row['model']} · {row['variant']}", row) for row in rows[:most]]
+        chance = 1 / max(1, self._rows("staging.settings")[0]["n_categories"])
+        caption = f"Accuracy: the best {most} of {len(rows)}." if rows[most:] else "Accuracy."
+        caption += " The dashed line is guessing."
+        return self._forest("accuracy", "accuracy", caption, Forest(rates, chance, (0, 1), 2))
+
+    def _forest(self, name: str, measure: str, caption: str, forest: Forest) -> Chart | None:
+        if not forest.estimates:
+            return None
+        caption += " Bars are 95% intervals."
+        if any(estimate.label.endswith(DISTRUSTED) for estimate in forest.estimates):
+            caption += f" {DISTRUST_NOTE}"
+        svg = figures.forest(forest.estimates, measure, forest.neutral, forest.limits)
+        return Chart(self._save(name, svg), caption, forest)
+
+    def _save(self, name: str, svg: bytes) -> str:
         self._count += 1
         path = f"figures/{self._count:02}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:60]}.svg"
         (self._folder / "figures").mkdir(exist_ok=True)
         (self._folder / path).write_bytes(svg)
-        return Chart(path, caption)
+        return path

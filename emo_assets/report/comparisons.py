@@ -1,52 +1,92 @@
-"""The win rates of one judge, arranged for reading."""
+"""One judge's results, in the order and the orientation in which they are shown."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlencode
 
-from emo_assets.db.results import Results
-from emo_assets.records import HUMAN
+from emo_assets.findings.evidence import STANDINGS
+from emo_assets.report.sheet import DISTRUSTED, Row
 
-Row = dict[str, Any]
+# A table's rows, by its name.
+Rows = Callable[[str], list[Row]]
 Pair = tuple[str, str]
+_MOST_PAIRS = 40
+_TOP_MODELS = 8
 
 
 @dataclass
 class JudgeView:
-    name: str
-    modality: str
-    description: str
-    via_transcript: bool
-    # Each pair once, with the anchor second or else the winner first.
-    pairs: list[Pair] = field(default_factory=list)
-    axes: list[str] = field(default_factory=list)
-    # By pair, then by breakdown ("" for overall), then by axis.
-    by_variant: dict[Pair, dict[str, dict[str, Row]]] = field(default_factory=dict)
-    by_category: dict[Pair, dict[str, dict[str, Row]]] = field(default_factory=dict)
-    trust: dict[str, Row] = field(default_factory=dict)
+    about: Row
+    _rows: Rows
 
     @property
-    def headline_axis(self) -> str:
-        return self.axes[0]
+    def name(self) -> str:
+        return self.about["judge"]
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({'speech, by transcript' if self.via_transcript else self.modality})"
+        kinds = [
+            "speech, by transcript" if self.about["via_transcript"] else self.about["modality"]
+        ]
+        kinds += ["a baseline"] if self.about["is_baseline"] else []
+        return f"{self.name} ({', '.join(kinds)})"
 
-    def overall(self, pair: Pair) -> dict[str, Row]:
-        return self.by_variant[pair][""]
+    @cached_property
+    def trust(self) -> dict[str, Row]:
+        """By axis, with the headline axis first."""
+        rows = sorted(self.own("judge_trust"), key=lambda r: (r["axis"] != "overall", r["axis"]))
+        return {row["axis"]: row for row in rows}
 
-    def owns(self, row: Row) -> bool:
-        """Whether a row of a pair table is this judge's, in the orientation that is shown."""
-        is_own = (row["judge"], row.get("modality", self.modality)) == (self.name, self.modality)
-        return is_own and (row["model"], row["opponent"]) in self.by_variant
+    @property
+    def headline_axis(self) -> str:
+        return next(iter(self.trust))
+
+    @property
+    def standing(self) -> str:
+        return self.trust[self.headline_axis]["standing"]
+
+    def marked(self, text: str, axis: str) -> str:
+        is_distrusted = self.trust.get(axis, {}).get("standing") == "distrusted"
+        return text + DISTRUSTED if is_distrusted else text
+
+    @cached_property
+    def ranking(self) -> list[Row]:
+        rows = [row for row in self.own("leaderboard") if row["axis"] == self.headline_axis]
+        return sorted(rows, key=lambda row: (row["component"], -row["rating"], row["model"]))
+
+    @cached_property
+    def all_pairs(self) -> list[Pair]:
+        return [(row["model"], row["opponent"]) for row in self.own("intermediate.pairs")]
+
+    @cached_property
+    def pairs(self) -> dict[Pair, int]:
+        """With their places. Of very many, those among the top models."""
+        shown = self.all_pairs
+        if len(shown) > _MOST_PAIRS:
+            top = {row["model"] for row in self.ranking[:_TOP_MODELS]}
+            shown = [pair for pair in shown if set(pair) <= top] or shown[:_MOST_PAIRS]
+        return {pair: place for place, pair in enumerate(shown)}
+
+    def own(self, table: str) -> list[Row]:
+        key = self.name, self.about["modality"]
+        return [r for r in self._rows(table) if (r["judge"], r.get("modality", "audio")) == key]
+
+    def of_pairs(self, *tables: str) -> list[Row]:
+        """Pair by pair, and within a pair table by table."""
+        rows = (row for table in tables for row in self.own(table))
+        shown = [row for row in rows if (row["model"], row["opponent"]) in self.pairs]
+        return sorted(shown, key=lambda row: self.pairs[row["model"], row["opponent"]])
 
 
-def verdict_of(row: Row, neutral: float = 0.5) -> str:
-    if row["ci_low"] > neutral:
-        return "better"
-    return "worse" if row["ci_high"] < neutral else "cannot tell"
+def judge_views(rows: Rows) -> list[JudgeView]:
+    """The most trusted first."""
+    views = [view for about in rows("judges") if (view := JudgeView(about, rows)).trust]
+    return sorted(views, key=lambda view: (STANDINGS.index(view.standing), view.about["is_people"]))
+
+
+def pair_label(row: Row) -> str:
+    return f"{row['model']} vs {row['opponent']}"
 
 
 def dialogues_link(row: Row) -> str:
@@ -57,43 +97,10 @@ def dialogues_link(row: Row) -> str:
     return "dialogues.html#" + urlencode({key: row[key] for key in keys if row.get(key)})
 
 
-def judge_views(results: Results) -> list[JudgeView]:
-    views = {
-        (judge, modality): JudgeView(judge, modality, *about)
-        for judge, modality, *about in results.query("FROM judges").rows
-    }
-    for row in results.dicts("FROM judge_trust"):
-        views[row["judge"], row["modality"]].trust[row["axis"]] = row
-    overall = defaultdict(list)
-    for row in results.dicts(
-        "FROM winrate_overall ORDER BY axis <> 'overall', axis, model, opponent"
-    ):
-        overall[row["judge"], row["modality"]].append(row)
-    for key, rows in overall.items():
-        _arrange(views[key], rows)
-    for breakdown in ("variant", "category"):
-        for row in results.dicts(f"FROM winrate_by_{breakdown}"):
-            view = views[row["judge"], row["modality"]]
-            if view.owns(row):
-                table = getattr(view, f"by_{breakdown}").setdefault(
-                    (row["model"], row["opponent"]), {}
-                )
-                table.setdefault(row[breakdown], {})[row["axis"]] = row
-    return [view for view in views.values() if view.pairs]
-
-
-def _arrange(view: JudgeView, rows: list[Row]) -> None:
-    view.axes = list(dict.fromkeys(row["axis"] for row in rows))
-    rate: dict[Pair, float] = {}
-    for row in rows:
-        rate.setdefault((row["model"], row["opponent"]), row["winrate"])
-    opponents = Counter(model for model, _ in rate)
-
-    def standing(model: str, other: str) -> tuple[bool, int, float, str]:
-        return model == HUMAN, opponents[model], rate[other, model], model
-
-    shown = [(a, b) for a, b in rate if standing(a, b) < standing(b, a)]
-    view.pairs = sorted(shown, key=lambda pair: (pair[1], -rate[pair], pair[0]))
-    view.by_variant = {pair: {"": {}} for pair in view.pairs}
-    for row in filter(view.owns, rows):
-        view.overall((row["model"], row["opponent"]))[row["axis"]] = row
+def finding_link(finding: Row) -> str | None:
+    """The dialogues of a finding that is one judge's rate."""
+    if finding["kind"] == "pair":
+        return dialogues_link(finding)
+    if finding["kind"] == "contrast" and finding["judge"] and not finding["opponent"]:
+        return dialogues_link(finding | {"opponent_variant": finding["baseline"]})
+    return None

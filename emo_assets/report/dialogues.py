@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from emo_assets.db.results import Results
+from emo_assets.judging.checks import explained
 from emo_assets.records import digest
 
 # One judge's calls. Where a model meets itself it is the `subject`, and the sides are variants.
 _CALLS = """
 WITH scored AS (
-    SELECT *, '' AS subject, first_model AS first, second_model AS second
-    FROM verdicts WHERE control IS NULL
+    SELECT verdicts.* REPLACE (alias AS rater),
+        '' AS subject, first_model AS first, second_model AS second
+    FROM verdicts LEFT JOIN intermediate.rater_aliases USING (rater)
+    WHERE control IS NULL
     UNION ALL BY NAME
     SELECT *, model AS subject, first_variant AS first, second_variant AS second
     FROM variant_verdicts
@@ -25,7 +28,7 @@ WITH scored AS (
 SELECT
     subject, sample_id, variant, first, second, rater, repeat, reason, call_key,
     least(first, second) AS low, greatest(first, second) AS high,
-    max(category) AS category, max(cause) AS cause,
+    max(category) AS category, max(cause) AS cause, max(nullif(status, 'ok')) AS status,
     max(CASE WHEN reason IS NULL AND status <> 'ok' THEN raw_reply END) AS raw,
     max(first_audio_path) AS first_audio, max(second_audio_path) AS second_audio,
     list((axis, first_score) ORDER BY axis, first_score) AS scores
@@ -44,6 +47,7 @@ SELECT sample_id, call_key, replace(prompt, ?, ''), raw_reply
 FROM shown JOIN calls USING (call_key)
 WHERE sample_id IN (SELECT unnest(?))
 """
+_SHOWN = ("first", "rater", "repeat", "reason", "raw", "status", "cause", "scores", "call_key")
 _DIALOGUES_AT_ONCE = 200
 
 # By model, dialogue and variant: its repeats.
@@ -70,7 +74,7 @@ class _Media:
         return self._names[path] if path else None
 
 
-def write_dialogues(results: Results, folder: Path, data_dir: Path) -> None:
+def write_dialogues(results: Results, folder: Path, data_dir: Path, language: str) -> None:
     (folder / "data").mkdir()
     media = _Media(folder, data_dir)
     replies: Replies = defaultdict(list)
@@ -89,8 +93,7 @@ def write_dialogues(results: Results, folder: Path, data_dir: Path) -> None:
                 (call["sample_id"], call["variant"]), about | {"replies": [], "calls": []}
             )
             _add_replies(unit["replies"], call, replies, media)
-            shown = ("first", "rater", "repeat", "reason", "raw", "cause", "scores", "call_key")
-            unit["calls"].append({name: call[name] for name in shown if call[name]})
+            unit["calls"].append({name: call[name] for name in _SHOWN if call[name]})
         for pair, units in pairs.items():
             _write(folder, f"pair-{len(index)}", "UNITS", list(units.values()))
             index.append([judge, modality, *pair])
@@ -106,7 +109,12 @@ def write_dialogues(results: Results, folder: Path, data_dir: Path) -> None:
     ):
         shown_as = row["text"] or media.url(row["path"])
         samples[row["sample_id"]]["stimuli"][row["variant"]] = [row["modality"], shown_as]
-    _write(folder, "index", "STUDY", {"pairs": index, "samples": list(samples.items())})
+    failed = results.query(
+        "SELECT judge, modality, axis, reason FROM judge_trust WHERE NOT trusted"
+    )
+    distrusted = [[*about, explained(reason)] for *about, reason in failed.rows]
+    study = {"pairs": index, "samples": list(samples.items()), "distrusted": distrusted}
+    _write(folder, "index", "STUDY", study | {"language": language})
     _write_requests(results, folder, data_dir, list(samples))
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from emo_assets.db.results import Table
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$!:@]")
-_LATEX = str.maketrans(
+LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
         # After a row's closing \\, a [ or * would be read as part of that command.
@@ -20,6 +21,8 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "−": "$-$",
+        "†": r"$^\dagger$",
     }
 )
 
@@ -31,7 +34,8 @@ def plain(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, list):
         return ", ".join(map(plain, value))
-    return "" if value is None else " ".join(str(value).split())
+    text = "" if value is None else str(value)
+    return " ".join(_CONTROL.sub(" ", text).split())
 
 
 def as_csv(table: Table) -> str:
@@ -48,21 +52,40 @@ def as_csv(table: Table) -> str:
     return "".join(map(line, (table.columns, *table.rows)))
 
 
+def markdown_text(value: Any) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", plain(value))
+
+
 def as_markdown(table: Table) -> str:
     def line(row: Any) -> str:
-        return "| " + " | ".join(_MARKDOWN.sub(r"\\\g<0>", plain(value)) for value in row) + " |\n"
+        return "| " + " | ".join(map(markdown_text, row)) + " |\n"
 
     rule = "|" + "".join("---:|" if number else "---|" for number in table.numeric) + "\n"
     return line(table.columns) + rule + "".join(map(line, table.rows))
 
 
-def as_latex(table: Table) -> str:
-    def line(row: Any) -> str:
-        return " & ".join(plain(value).translate(_LATEX) for value in row) + " \\\\\n"
+def latex_text(value: Any) -> str:
+    return plain(value).translate(LATEX)
 
-    alignment = "".join("r" if number else "l" for number in table.numeric)
+
+def as_latex(table: Table, fits_the_line: bool = False) -> str:
+    header, *lines = (list(map(latex_text, row)) for row in (table.columns, *table.rows))
+    latex = tabular("".join("r" if number else "l" for number in table.numeric), header, lines)
+    if fits_the_line:
+        needs = "% Needs the packages booktabs and graphicx, and kotex for Hangul.\n"
+        return needs + within_the_line(latex)
+    return "% Needs the package booktabs, and kotex for Hangul.\n" + latex
+
+
+def tabular(alignment: str, header: list[str], lines: list[list[str]]) -> str:
+    top, *body = (" & ".join(line) + " \\\\\n" for line in (header, *lines))
     return (
-        "% Needs the package booktabs, and kotex for Hangul.\n"
-        f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{line(table.columns)}\\midrule\n"
-        f"{''.join(map(line, table.rows))}\\bottomrule\n\\end{{tabular}}\n"
+        f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{top}\\midrule\n"
+        f"{''.join(body)}\\bottomrule\n\\end{{tabular}}\n"
     )
+
+
+def within_the_line(latex: str) -> str:
+    """Scaled down if it is too wide, and never up."""
+    width = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
+    return f"\\noindent\\resizebox{{{width}}}{{!}}{{%\n{latex.rstrip()}}}\n"

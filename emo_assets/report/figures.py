@@ -1,6 +1,7 @@
 """Forest plots and confusion matrices, as SVG."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,12 +13,14 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from emo_assets.font import FONT_PATH
+from emo_assets.report.exports import plain
 
 COLOURS = {"better": "#0b6e4f", "worse": "#b3411e", "cannot tell": "#5b6470"}
 MOST_ROWS = 60
 _FONT_SIZE = 10
 _ROW_INCHES = 0.27
-_LONGEST_LABEL = 70
+_LINE_INCHES = 0.17
+_LABEL_WIDTH = 48
 
 
 class Estimate(NamedTuple):
@@ -54,8 +57,7 @@ def _svg(figure: Figure) -> bytes:
 
 
 def _short(label: str) -> str:
-    label = " ".join("".join(c if c.isprintable() else " " for c in label).split())
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+    return label if len(label := plain(label)) <= _LABEL_WIDTH else label[: _LABEL_WIDTH - 1] + "…"
 
 
 def _inches(labels: Sequence[str]) -> float:
@@ -71,8 +73,11 @@ def forest(
     limits: tuple[float, float] | None = None,
 ) -> bytes:
     with _style():
-        labels = [_short(estimate.label) for estimate in estimates]
-        left, plot_height = _inches(labels) + 0.25, _ROW_INCHES * len(estimates)
+        # Wrapped and never cut: the end of a label names the opponent and the axis.
+        lines = [textwrap.wrap(plain(e.label), _LABEL_WIDTH) or [""] for e in estimates]
+        labels = list(map("\n".join, lines))
+        left = _inches([line for label in lines for line in label]) + 0.25
+        plot_height = (_ROW_INCHES + _LINE_INCHES * (max(map(len, lines)) - 1)) * len(estimates)
         width, height = left + 4.6, plot_height + 0.65
         figure = Figure((width, height))
         axes = figure.add_axes((left / width, 0.55 / height, 4.4 / width, plot_height / height))
@@ -97,7 +102,7 @@ def confusion(
     with _style():
         cell, margin = 0.3, _inches([_short(label) for label in predicted]) + 0.45
         panel = (cell * len(predicted) + margin, cell * len(true) + margin + 0.35)
-        n_columns = min(len(panels), max(1, int(12.5 // panel[0])))
+        n_columns = min(len(panels), max(1, int(10.5 // panel[0])))
         n_rows = -(-len(panels) // n_columns)
         width, height = panel[0] * n_columns + 0.1, panel[1] * n_rows
         figure = Figure((width, height))

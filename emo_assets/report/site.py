@@ -1,23 +1,29 @@
 """Writes the report folder: pages, figures, media and exported tables."""
 
+import re
 import shutil
+from collections import Counter
+from datetime import date
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
-from emo_assets.db.results import Results, Table, open_results
-from emo_assets.report import exports, findings
+from emo_assets.db.results import Results, open_results
+from emo_assets.judging.checks import explained
+from emo_assets.report import exports, judge_sheets, study_sheets
 from emo_assets.report.charts import Charts
-from emo_assets.report.comparisons import JudgeView, dialogues_link, judge_views, verdict_of
+from emo_assets.report.comparisons import JudgeView, Rows, finding_link, judge_views
 from emo_assets.report.dialogues import write_dialogues
+from emo_assets.report.paper import write_sheet
+from emo_assets.report.sheet import Row, Sheet
 from emo_assets.study.engines import ModelVoice
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE
 
 _PAGES = Path(__file__).parent / "pages"
-# These hold a row per item and this machine's paths. `emo query` exports them.
-_ROW_LEVEL = (
+# These hold a row per item, this machine's paths or raters' names. `emo query` exports them.
+_NOT_EXPORTED = [
     "samples",
     "artifacts",
     "outputs",
@@ -25,8 +31,9 @@ _ROW_LEVEL = (
     "variant_verdicts",
     "speech_checks",
     "calls",
-)
-MOST_ROWS_ON_PAGE = 300
+    "raters",
+]
+_MOST_UNFOLDED = 12
 
 
 def write_report(study: Study) -> Path:
@@ -34,9 +41,9 @@ def write_report(study: Study) -> Path:
     shutil.rmtree(aside, ignore_errors=True)
     (aside / "tables").mkdir(parents=True)
     with open_results(study.data_path) as results:
-        tables = _export_tables(results, aside / "tables")
-        write_dialogues(results, aside, study.data_path)
-        page = _index_page(study, results, tables, Charts(results, aside))
+        _export_tables(results, aside / "tables")
+        write_dialogues(results, aside, study.data_path, study.language)
+        page = _index_page(study, results, aside)
     (aside / "index.html").write_text(page, encoding="utf-8")
     for name in ("dialogues.html", "dialogues.js", "style.css"):
         shutil.copyfile(_PAGES / name, aside / name)
@@ -45,20 +52,30 @@ def write_report(study: Study) -> Path:
     return folder / "index.html"
 
 
-def _export_tables(results: Results, folder: Path) -> dict[str, Table]:
-    listed = results.query("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")
-    names = sorted(name for (name,) in listed.rows if name not in _ROW_LEVEL)
-    tables = {name: results.query(f'FROM "{name}"') for name in names}
-    for name, table in tables.items():
-        if table.rows:
+def _export_tables(results: Results, folder: Path) -> None:
+    listed = results.query(
+        "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main' "
+        "AND 'main.' || table_name NOT IN (SELECT name FROM meta.own_sql)"
+    )
+    for name in (name for (name,) in listed.rows if name not in _NOT_EXPORTED):
+        if (table := results.query(f'FROM "{name}"')).rows:
             # Excel needs the byte-order mark to show Hangul.
             (folder / f"{name}.csv").write_text(exports.as_csv(table), encoding="utf-8-sig")
             (folder / f"{name}.md").write_text(exports.as_markdown(table), encoding="utf-8")
             (folder / f"{name}.tex").write_text(exports.as_latex(table), encoding="utf-8")
-    return tables
 
 
-def _index_page(study: Study, results: Results, tables: dict[str, Table], charts: Charts) -> str:
+def _index_page(study: Study, results: Results, folder: Path) -> str:
+    rows: Rows = cache(lambda table: results.dicts(f"FROM {table}"))
+    taken: Counter[str] = Counter()
+
+    def saved(sheet: Sheet) -> str:
+        name = re.sub("[^a-z0-9]+", "-", sheet.caption.lower()).strip("-")[:100]
+        taken[name] += 1
+        stem = f"tables/paper/{name}" + (f"-{taken[name]}" if taken[name] > 1 else "")
+        write_sheet(sheet, folder / stem)
+        return stem
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGES),
         autoescape=True,
@@ -66,33 +83,30 @@ def _index_page(study: Study, results: Results, tables: dict[str, Table], charts
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(plain=exports.plain, verdict=verdict_of, link=dialogues_link)
-    views = judge_views(results)
-    rows = {name: table.dicts() for name, table in tables.items()}
+    environment.filters.update(link=finding_link, explained=explained, saved=saved)
+    environment.globals.update(rows=rows, most_unfolded=_MOST_UNFOLDED)
+    views = judge_views(rows)
     sizes = results.query(
         "SELECT category, count(*) FROM samples GROUP BY 1 ORDER BY 2 DESC, 1"
     ).rows
-
-    def of_judge(table: str, view: JudgeView) -> list[dict[str, Any]]:
-        if "opponent" in tables[table].columns:
-            return list(filter(view.owns, rows[table]))
-        return [r for r in rows[table] if (r["judge"], r["modality"]) == (view.name, view.modality)]
-
-    environment.globals.update(rows=rows, of_judge=of_judge, most_rows=MOST_ROWS_ON_PAGE)
+    [(n_adopted,)] = results.query("SELECT count(*) FROM artifacts WHERE source = 'adopted'").rows
     return environment.get_template("index.html").render(
         study=study,
+        title=study.name or study.file.parent.name,
+        today=date.today().isoformat(),
         views=views,
-        findings=[list(findings.judge_findings(results, view)) for view in views],
-        most_findings=findings.MOST_PER_JUDGE,
-        variant_findings=list(findings.variant_findings(results)),
-        accuracy_findings=list(findings.accuracy_findings(results)),
-        charts=[charts.of_judge(view) for view in views],
-        classification_charts=charts.of_classification(),
+        findings_of=_findings_of,
+        charts=Charts(rows, folder),
+        judge_sheets=judge_sheets,
+        study_sheets=study_sheets,
         category_sizes=sizes,
         tones=[("(audio-neutral)", NEUTRAL_TONE), *((name, study.tone(name)) for name, _ in sizes)],
         contestant_voice=study.tts.model if isinstance(study.tts, ModelVoice) else None,
-        n_adopted=results.query("SELECT count(*) FROM artifacts WHERE source = 'adopted'").rows[0][
-            0
-        ],
-        n_pending=sum(row["n_pending"] for row in rows["coverage"]),
+        n_adopted=n_adopted,
     )
+
+
+def _findings_of(view: JudgeView) -> list[Row]:
+    """Of very many pairs, only those that are decided."""
+    is_whole = len(view.pairs) == len(view.all_pairs)
+    return [r for r in view.own("findings") if is_whole or r["is_decided"] or r["kind"] != "pair"]

@@ -8,9 +8,6 @@ from emo_assets.run.grid import Grid
 from emo_assets.stages.artifacts import Artifacts
 from emo_assets.study.variants import VARIANTS
 
-# Korean conversation, until the study's own voice has been heard.
-_LETTERS_PER_SECOND = 5.5
-
 
 def long_clip_warnings(grid: Grid) -> Iterator[str]:
     limits = {
@@ -41,7 +38,7 @@ def _longest_clips(grid: Grid) -> list[float]:
         key: clip.seconds for key, clip in clips.items() if isinstance(clip, Media) and clip.seconds
     }
     letters = sum(_letters(sample, task) for sample, task, _ in made)
-    pace = letters / sum(made.values()) if letters else _LETTERS_PER_SECOND
+    pace = letters / sum(made.values()) if letters else grid.study.wording.letters_per_second
     longest: dict[str, float] = {}
     for sample, task, variant in clips:
         seconds = made.get((sample, task, variant)) or _letters(sample, task) / pace

@@ -19,6 +19,7 @@ from emo_assets.providers.registry import custom_class
 from emo_assets.providers.secrets import read_secret
 from emo_assets.run.damage import losses
 from emo_assets.run.entries import entry_notices, refuse_borrowed_answers
+from emo_assets.stimuli.recordings import Recordings
 from emo_assets.store.store import Store
 from emo_assets.study import engines
 from emo_assets.study.schema import Study
@@ -26,6 +27,7 @@ from emo_assets.study.schema import Study
 # A generous allowance for speech: stimuli, replies, and the raw form of each.
 _BYTES_PER_DIALOGUE_AND_VARIANT = 5e6
 _LEAST_FREE_BYTES = 1e9
+_OPTIONAL = {"supertonic": "supertonic", "piper": "piper-tts"}
 
 
 class Finding(NamedTuple):
@@ -38,7 +40,9 @@ class Finding(NamedTuple):
 def examine(study: Study) -> Iterator[Finding]:
     n_samples = 0
     try:
-        n_samples = len(study_samples(study)[0])
+        samples, _ = study_samples(study)
+        Recordings(Store(study.data_path)).check(study, samples)
+        n_samples = len(samples)
         yield Finding("ok", "pool", f"{n_samples} dialogues")
     except InputError as error:
         yield Finding("error", "pool", "cannot be read", str(error))
@@ -60,8 +64,10 @@ def examine(study: Study) -> Iterator[Finding]:
                 yield _environment(place, engine, problems[key])
             elif isinstance(engine, engines.Custom):
                 yield Finding("ok", place, f"{custom_class(study, engine).__name__} imports")
-            elif engine.kind == "supertonic" and not importlib.util.find_spec("supertonic"):
-                yield Finding("error", place, "not installed", "pip install supertonic")
+            elif engine.kind in _OPTIONAL and not importlib.util.find_spec(engine.kind):
+                yield Finding(
+                    "error", place, "not installed", f"pip install {_OPTIONAL[engine.kind]}"
+                )
         except Stopped as stop:
             yield Finding("error", place, stop.cause.replace("_", " "), str(stop))
 

@@ -24,6 +24,7 @@ class Grid(Materials):
         else:
             super().__init__(study, *study_samples(study), Answers(Store(study.data_path)))
             refuse_borrowed_answers(self.store, study)
+            self.recordings.check(study, self.samples.values())
         self.assets = assets_of(study)
         self.targets = [asset.target for asset in self.assets]
 

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from emo_assets.calls.forecast import Forecast
 from emo_assets.calls.state import OK
 from emo_assets.calls.stops import standing_stop, stop_notice
 from emo_assets.db.results import Table
 from emo_assets.run.grid import Grid, Survey, cells_of
 from emo_assets.stages import STAGES
-from emo_assets.stages.stage import Cell
+from emo_assets.stages.stage import Cell, is_settled
 
 _STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
 
@@ -18,12 +19,30 @@ def _named_cells(survey: Survey) -> Iterator[tuple[str, Cell]]:
     return (("/".join(slot.target.path), cell) for slot, cells in survey.items() for cell in cells)
 
 
-def progress_table(survey: Survey) -> Table:
+def calls_left(grid: Grid, survey: Survey) -> Counter[str]:
+    """By asset, the calls that `emo plan` counts. Each goes to the first asset that needs it."""
+    forecast, left = Forecast(grid.store), Counter[str]()
+    ahead = grid.seen_through(forecast)
+    for slot in (slot for slot, cells in survey.items() if not is_settled(cells)):
+        before = len(forecast.calls)
+        ahead.cells(slot)
+        left["/".join(slot.target.path)] += len(forecast.calls) - before
+    return left
+
+
+def calls_left_notice(count: int) -> str:
+    return "1 call is left." if count == 1 else f"{count:,} calls are left."
+
+
+def progress_table(survey: Survey, left: Counter[str]) -> Table:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for asset, cell in _named_cells(survey):
         counts[asset][cell.state.status] += 1
-    rows = [(asset, *(count[status] for status in _STATUSES)) for asset, count in counts.items()]
-    return Table(["asset", *_STATUSES], rows)
+    rows = [
+        (asset, *(count[status] for status in _STATUSES), left[asset])
+        for asset, count in counts.items()
+    ]
+    return Table(["asset", *_STATUSES, "calls_left"], rows)
 
 
 def failure_table(survey: Survey) -> Table:

@@ -12,7 +12,7 @@ from emo_assets.stages import assets_of
 from emo_assets.stages.artifacts import Artifacts
 from emo_assets.stages.stage import POOL, Slot, Target
 from emo_assets.study.schema import Study
-from emo_assets.warehouse.graph import table_graph
+from emo_assets.warehouse.graph import own_queries, table_graph
 
 # A backfill counts only its own runs' events, so only other launches may leave some out.
 SKIP_RECORDED_TAG = "emo/skip_recorded"
@@ -53,13 +53,15 @@ class Names:
         schema, table = name.split(".")
         return self._key("tables" if schema == "main" else schema, table)
 
-    def published(self) -> list[dg.AssetKey]:
-        """The tables and the report."""
-        return [*(self.table(table.name) for table in table_graph().tables), self.report]
+    def published(self, study: Study) -> list[dg.AssetKey]:
+        """The tables, the user's own too, and the report."""
+        tables = [table.name for table in table_graph().tables]
+        tables += [query.name for query in own_queries(study) if query.is_table]
+        return [*map(self.table, tables), self.report]
 
     def every_asset(self, study: Study) -> list[dg.AssetKey]:
         targets = [POOL, *(asset.target for asset in assets_of(study))] if study.pool else []
-        return [*map(self.asset, targets), *self.published()]
+        return [*map(self.asset, targets), *self.published(study)]
 
     def partitions(self, study: Study) -> dg.MultiPartitionsDefinition:
         return dg.MultiPartitionsDefinition(

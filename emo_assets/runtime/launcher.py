@@ -56,7 +56,7 @@ def launch(grid: Grid, wanted: Collection[Slot]) -> Launch:
 def _execute(
     instance: dg.DagsterInstance, study: Study, targets: Sequence[Target], tags: dict[str, str]
 ) -> list[str]:
-    selection = _NAMES.published()
+    selection = _NAMES.published(study)
     if study.pool:
         selection += map(_NAMES.asset, [POOL, *targets])
     tags = tags | {keys.SKIP_RECORDED_TAG: "1"}

@@ -48,7 +48,7 @@ class Reconciliation:
     def is_published(self) -> bool:
         """Whether the tables and the report are current, and the UI says so."""
         data_path, version = self.grid.study.data_path, fingerprint(self.grid, self.survey)
-        keys = self._names.published()
+        keys = self._names.published(self.grid.study)
         entries = [record.asset_entry for record in self._instance.get_asset_records(keys)]
         return (
             len(entries) == len(keys)

@@ -1,6 +1,7 @@
 """Artifacts: each dialogue as the text, picture and speech files that models are shown."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,7 @@ from emo_assets.stimuli import picture
 from emo_assets.stimuli.folder import ArtifactFolder, BadFile
 from emo_assets.stimuli.naming import file_stems
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import VARIANTS
+from emo_assets.study.variants import RECORDED, VARIANTS
 from emo_assets.study.wording import NEUTRAL_TONE
 
 
@@ -107,8 +108,16 @@ class Artifacts(Stage[Artifact]):
             named = ", ".join(f"{character} (U+{ord(character):04X})" for character in characters)
             yield f"The font lacks {named}: pictures show a box in {', '.join(list(lacking)[:10])}."
 
+        unrecorded = Counter(c.task for c in cells if c.state.cause == "no_recording")
+        for task, count in unrecorded.items():
+            yield f"{RECORDED} leaves {count} dialogue(s) out of {task}, for want of a recording."
+        samples = self._materials.samples.values()
+        if not self._study.uses_recordings and any(sample.recordings for sample in samples):
+            yield f'The pool names recordings, and nothing uses them. Add "{RECORDED}" to variants.'
+
     def probes(self, sample: Sample) -> Iterator[Probe]:
-        if spoken := [name for name in self._study.variants if VARIANTS[name].modality == "audio"]:
+        heard = (name for name in self._study.variants if VARIANTS[name].modality == "audio")
+        if spoken := [name for name in heard if name != RECORDED]:
             task = "classify" if "classify" in self._study.tasks else "respond"
             for call in self._speech_calls(sample, task, VARIANTS[spoken[0]].emotional)[:1]:
                 yield Probe("tts", "speech out", partial(self._state_of, call))
@@ -155,9 +164,14 @@ class Artifacts(Stage[Artifact]):
 
     def _render(self, sample: Sample, task: str, name: str, write: bool) -> tuple[Part, str]:
         variant = VARIANTS[name]
+        if name == RECORDED:
+            return self._recorded(sample, task, write), ""
+        if not all(turn.text for turn in sample.turns):
+            raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
         if variant.modality == "audio":
             return self._speech(sample, task, variant.emotional, write), ""
-        text = variant.compose(sample.situation, sample.turns_for(task))
+        heading = self._study.wording.heading(sample.situation)
+        text = variant.compose(heading, sample.turns_for(task))
         if variant.modality == "text":
             return text, ""
 
@@ -175,17 +189,31 @@ class Artifacts(Stage[Artifact]):
     def _speech(self, sample: Sample, task: str, emotional: bool, write: bool) -> Media:
         if not (calls := self._speech_calls(sample, task, emotional)):
             raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
-        pause = self._study.pause_seconds
 
         def turns(fault: Fault) -> list[Media]:
             return [a.audio for a in self._answers.require_all(calls, fault) if a.audio]
 
-        spoken = turns(_was_spoken)
+        return self._joined(turns(_was_spoken), partial(turns, needs_whole_speech), write)
+
+    def _recorded(self, sample: Sample, task: str, write: bool) -> Media:
+        # A recording of the whole would give away the turn that `respond` asks for.
+        if sample.audio and task == "classify":
+            return self._materials.recordings.media(sample.audio)
+        recordings = [turn.audio for turn in sample.turns_for(task)]
+        if None in recordings:
+            gap = f"turn {recordings.index(None) + 1} has no recording of its own"
+            raise Blocked(impossible("no_recording", gap))
+        spoken = [self._materials.recordings.media(each) for each in recordings if each]
+        return self._joined(spoken, lambda: spoken, write) if spoken[1:] else spoken[0]
+
+    def _joined(self, spoken: list[Media], whole: Callable[[], list[Media]], write: bool) -> Media:
+        """`whole` gives the same turns, once their files are needed."""
+        pause = self._study.pause_seconds
         if sum((turn.seconds or 0) + pause for turn in spoken) > audio.MAX_SECONDS:
             raise Blocked(impossible("too_long", f"over {audio.MAX_SECONDS} s of speech"))
         return self._answers.derived_clip(
             ("dialogue", [turn.sha256 for turn in spoken], pause),
-            lambda: audio.join([audio.load_clip(t.path) for t in turns(needs_whole_speech)], pause),
+            lambda: audio.join([audio.load_clip(t.path) for t in whole()], pause),
             write,
         )
 

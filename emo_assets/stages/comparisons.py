@@ -12,10 +12,10 @@ from emo_assets.calls.read_aloud import read_aloud
 from emo_assets.calls.state import UNSUPPORTED, WAITING, Blocked, State, impossible
 from emo_assets.judging import controls
 from emo_assets.records import HUMAN, Media, Sample, digest
+from emo_assets.stages.control_draw import ControlDraw, control_pairs
 from emo_assets.stages.outputs import Output, Outputs
 from emo_assets.stages.stage import Materials
 from emo_assets.study.roles import Judge
-from emo_assets.study.schema import Study
 
 COMMON_VOICE = "+common-voice"
 
@@ -46,15 +46,11 @@ class Comparison:
     subject: str | None = None
 
 
-def control_pairs(study: Study, judge: Judge) -> list[tuple[str, str]]:
-    """Whose replies its controls use. A judge of variants alone has each model with itself."""
-    return study.pairs(judge) or sorted({(model, model) for model, _, _ in study.own_rivals(judge)})
-
-
 def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
     """The replies as a judge gets them. A judge of speech is never given text instead."""
     states = [output.state for output in outputs]
-    if any(state.status == "unsupported" for state in states):
+    is_unrecorded = modality == "audio" and any(o.model == HUMAN and not o.audio for o in outputs)
+    if is_unrecorded or any(state.status == "unsupported" for state in states):
         raise Blocked(UNSUPPORTED)
     if any(state.status == "failed" and state.settled for state in states):
         raise Blocked(impossible("no_reply"))
@@ -77,6 +73,7 @@ class Comparisons:
         self._answers = materials.answers
         self._store = materials.store
         self._fingerprint = cache(self._fingerprint_of)
+        self._draw = ControlDraw(materials)
         self._outputs = materials.stage(Outputs)
         self._strangers = controls.Strangers(list(materials.samples.values()), self._study.seed)
 
@@ -86,9 +83,8 @@ class Comparisons:
         outputs = [self._outputs.output(name, "respond", sample, variant, repeat) for name in pair]
         return sides_of(outputs, modality)
 
-    def before(
-        self, judge: Judge, sample: Sample, variant: str, write: bool
-    ) -> Iterator[Comparison]:
+    def before(self, name: str, sample: Sample, variant: str, write: bool) -> Iterator[Comparison]:
+        judge = self._study.judges[name]
         if variant not in (judge.variants or [variant]):
             return
         for pair in self._study.pairs(judge):
@@ -98,8 +94,9 @@ class Comparisons:
                 if judge.common_voice:
                     revoiced = partial(self._in_common_voice, replies)
                     yield Comparison(pair, revoiced, suffix=COMMON_VOICE, repeat=repeat)
-        if judge.controls and (pairs := control_pairs(self._study, judge)):
-            yield from self._controls(judge, pairs, sample, variant, write)
+        if judge.controls and control_pairs(self._study, judge):
+            kinds = self._draw.kinds(name, (sample.id, variant), write)
+            yield from self._controls(judge, kinds, sample, variant, write)
 
     def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
         """A pair whose replies are there, with its variant; or else one that needs no model."""
@@ -112,19 +109,25 @@ class Comparisons:
         stranger = self._strangers.of(sample, variant) or sample
         return variant, replace(self._mismatch(judge, sample, stranger.reply), control=None)
 
+    def known_answer(self, kind: str, sample: Sample, variant: str, sides: Sides) -> Sides | None:
+        """A control for people, with the sound reply first. It needs no call."""
+        if kind != "mismatch":
+            return self._against_itself(kind, lambda: sides)
+        stranger = self._strangers.of(sample, variant)
+        return (Side(HUMAN, sample.reply), Side("stranger", stranger.reply)) if stranger else None
+
     def _mismatch(self, judge: Judge, sample: Sample, foreign_reply: str) -> Comparison:
         sides = Side(HUMAN, sample.reply), Side("stranger", foreign_reply)
         given = partial(self._voiced_for, judge.modality, sides)
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
     def _controls(
-        self, judge: Judge, pairs: list[tuple[str, str]], sample: Sample, variant: str, write: bool
+        self, judge: Judge, kinds: list[str], sample: Sample, variant: str, write: bool
     ) -> Iterator[Comparison]:
-        seed = self._study.seed
+        seed, pairs = self._study.seed, control_pairs(self._study, judge)
         replies = partial(self.replies, sample=sample, variant=variant, modality=judge.modality)
         playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
         playable.sort(key=lambda pair: digest(seed, sample.id, variant, sorted(pair)))
-        kinds = controls.chosen_controls(judge, seed, sample.id, variant)
         # With no match to ask again, a mismatch is.
         repeats_mismatch = "repeat" in kinds and not self._study.pairs(judge)
         if repeats_mismatch:
@@ -187,7 +190,9 @@ class Comparisons:
         if kind == "self":
             return side, side
         if side.audio is None:
-            return side, replace(side, text=controls.pad_text(side.text or ""))
+            return side, replace(
+                side, text=controls.pad_text(side.text or "", self._study.wording.filler)
+            )
         alter = controls.pad_speech if kind == "padded" else controls.degrade
         return side, replace(side, audio=self._altered(side.audio, kind, alter))
 

@@ -27,7 +27,7 @@ from emo_assets.stages.stage import (
     cell_row,
     content_of,
 )
-from emo_assets.study.engines import ChatEndpoint, Imported
+from emo_assets.study.engines import ChatEndpoint, Embedding, Imported, Likelihood
 from emo_assets.study.roles import Model
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import VARIANTS
@@ -83,7 +83,7 @@ class Outputs(Stage[Output]):
     def assets(cls, study: Study) -> Iterator[Asset]:
         for name, model in study.active_models.items():
             owners = study.places_under(f"models.{name}")
-            for task in study.tasks:
+            for task in filter(model.does, study.tasks):
                 parents = [Target(Artifacts.name, task)]
                 yield Asset(Target(cls.name, task, name), model.description, parents, owners)
 
@@ -139,8 +139,9 @@ class Outputs(Stage[Output]):
 
     def probes(self, sample: Sample) -> Iterator[Probe]:
         """A call for each modality in. One is a reply, for the judges; the others are cheaper."""
-        tasks = sorted(self._study.tasks)
         for name, model in self._study.active_models.items():
+            if not (tasks := sorted(filter(model.does, self._study.tasks))):
+                continue
             first_of_each: dict[str, str] = {}
             for variant in self._study.variants:
                 if self._study.takes(name, variant) and not isinstance(model.engine, Imported):
@@ -180,7 +181,9 @@ class Outputs(Stage[Output]):
     def _look_up(self, name: str, task: str, sample: Sample, variant: str, repeat: int) -> Output:
         made = partial(Output, name, task, sample, variant, repeat)
         if name == HUMAN:
-            return made(OK, sample.reply)
+            recording = sample.turns[-1].audio if self._study.uses_recordings else None
+            speech = self._materials.recordings.media(recording) if recording else None
+            return made(OK, sample.reply, audio=speech)
         if not self._study.takes(name, variant):
             return made(UNSUPPORTED)
         model = self._study.models[name]
@@ -192,7 +195,9 @@ class Outputs(Stage[Output]):
                 stimulus = self._stimulus(sample, task, variant)
                 if model.ears and isinstance(stimulus, Media) and stimulus.kind == "audio":
                     owner = f"models.{name}.ears"
-                    stimulus = heard = transcribe(self._answers, owner, model.ears, [stimulus])[0]
+                    stimulus = heard = transcribe(
+                        self._answers, owner, model.ears, [stimulus], self._study.wording
+                    )[0]
                 request = self._request(model, task, sample, variant, stimulus)
                 if repeat > 1:
                     request = replace(request, options={**request.options, "repeat": repeat})
@@ -226,16 +231,26 @@ class Outputs(Stage[Output]):
     def _request(
         self, model: Model, task: str, sample: Sample, variant: str, stimulus: Part
     ) -> Request:
-        template = self._study.prompt(model, task)
+        template = self._study.prompt(model, task, is_utterance=len(sample.turns) == 1)
         is_speech = VARIANTS[variant].modality == "audio"
         situation = ""
         if is_speech and self._study.audio_situation and sample.situation:
-            situation = f"[상황]\n{sample.situation}\n\n"
+            situation = self._study.wording.heading(sample.situation)
             if "{situation}" not in template:
                 template = template.replace("{dialogue}", "{situation}{dialogue}")
         want_audio = task == "respond" and model.speaks and not model.voice
         values = {"dialogue": stimulus, "situation": situation}
-        values["categories"] = ", ".join(self._materials.categories)
+        described = {
+            name: self._study.description(name) or name for name in self._materials.categories
+        }
+        values["categories"] = ", ".join(described)
+        values["descriptions"] = "\n".join(f"- {name}: {text}" for name, text in described.items())
+        if isinstance(model.engine, Embedding):
+            return Request(task, (f"{situation}{stimulus}",), options={"categories": described})
+        if isinstance(model.engine, Likelihood):
+            blank = values | {"dialogue": self._study.wording.small_talk, "situation": ""}
+            prompts = (*fill(template, values), *fill(template, blank))
+            return Request(task, prompts, options={"categories": list(described)})
         if isinstance(model.engine, ChatEndpoint):
             dialect = dialect_of(model.engine)
             if want_audio and dialect.speaks_when_asked:

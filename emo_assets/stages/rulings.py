@@ -105,7 +105,9 @@ class Rulings:
         if judge.ears:
             clips = [side.audio for side in sides if side.audio]
             try:
-                shown = transcribe(self._answers, f"judges.{name}.ears", judge.ears, clips)
+                shown = transcribe(
+                    self._answers, f"judges.{name}.ears", judge.ears, clips, self._study.wording
+                )
             except Blocked as blocked:
                 return replace(verdict, state=blocked.state)
         request = judge_request(self._study, judge, verdict.sample, *shown)

@@ -8,7 +8,7 @@ from emo_assets.audio import load_clip
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging import speech_faults
-from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.records import HUMAN, Media, Part, Sample, digest
 from emo_assets.stages.artifacts import Artifacts
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import Asset, Details, Probe, Row, Stage, Target, cell_row
@@ -50,7 +50,9 @@ class SpeechChecks(Stage[SpeechCheck]):
     def assets(cls, study: Study) -> Iterator[Asset]:
         if study.intelligibility:
             parents = [Target(Artifacts.name, task) for task in study.tasks]
-            parents += [Target(Outputs.name, "respond", name) for name in _speakers(study)]
+            parents += [
+                Target(Outputs.name, "respond", name) for name in _speakers(study) if name != HUMAN
+            ]
             description = "Whisper's transcript of each stimulus and spoken reply."
             yield Asset(Target(cls.name), description, parents, [_OWNER])
 
@@ -111,7 +113,9 @@ class SpeechChecks(Stage[SpeechCheck]):
         if not self._study.intelligibility:
             return check
         try:
-            [heard] = transcribe(self._answers, _OWNER, self._study.intelligibility, [speech])
+            [heard] = transcribe(
+                self._answers, _OWNER, self._study.intelligibility, [speech], self._study.wording
+            )
         except Blocked as blocked:
             return replace(check, state=blocked.state)
         return replace(check, heard=heard)
@@ -124,7 +128,9 @@ class SpeechChecks(Stage[SpeechCheck]):
             lambda: speech_faults.signal_faults(load_clip(speech.path)),
             holds=lambda value: isinstance(value, dict),
         )
-        is_cut = speech_faults.stops_early(check.text, check.heard or "", speech.seconds or 0)
+        is_cut = speech_faults.stops_early(
+            check.text, check.heard or "", speech.seconds or 0, self._study.wording
+        )
         measures = signal | {"stops_early": is_cut}
         if check.heard is not None:
             rate = speech_faults.character_error_rate(check.text, check.heard)

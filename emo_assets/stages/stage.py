@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.state import State
 from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.stimuli.recordings import Recordings
 from emo_assets.study.schema import Study
 
 Row = dict[str, Any]
@@ -93,6 +94,7 @@ class Materials:
         self.categories = categories
         self.answers = answers
         self.store = answers.store
+        self.recordings = Recordings(self.store)
         self._stages: dict[type, Any] = {}
 
     def stage(self, kind: type[StageT]) -> StageT:

@@ -5,7 +5,8 @@ from functools import partial
 
 from emo_assets.calls.state import State
 from emo_assets.records import HUMAN, Sample
-from emo_assets.stages.comparisons import Comparison, Comparisons, control_pairs
+from emo_assets.stages.comparisons import Comparison, Comparisons
+from emo_assets.stages.control_draw import control_pairs
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.rulings import Rulings, Verdict, page_of
 from emo_assets.stages.stage import (
@@ -19,6 +20,7 @@ from emo_assets.stages.stage import (
     Target,
 )
 from emo_assets.study.schema import Study
+from emo_assets.study.variants import VARIANTS
 
 # Those that an imported verdict has too.
 VERDICT_COLUMNS = (
@@ -56,8 +58,7 @@ class Verdicts(Stage[Verdict]):
             )
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
-        judge = self._study.judges[target.name]
-        comparisons = self.comparisons.before(judge, sample, variant, write)
+        comparisons = self.comparisons.before(target.name, sample, variant, write)
         return [
             v for each in comparisons for v in self._rulings.of(target.name, sample, variant, each)
         ]
@@ -80,6 +81,17 @@ class Verdicts(Stage[Verdict]):
         for name, judge in self._study.active_judges.items():
             if not self._study.pairs(judge) and not self._study.own_rivals(judge):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
+            samples = self._materials.samples.values()
+            hears_human = judge.modality == "audio" and any(
+                HUMAN in p for p in self._study.pairs(judge)
+            )
+            if hears_human and (count := sum(not s.turns[-1].audio for s in samples)):
+                yield (
+                    f"judges.{name} compares no model with human in {count} dialogue(s), "
+                    "whose last turn has no recording."
+                )
+
+        yield from _unmatched_judges(self._study)
 
     def probes(self, sample: Sample) -> Iterator[Probe]:
         for name, judge in self._study.active_judges.items():
@@ -89,3 +101,19 @@ class Verdicts(Stage[Verdict]):
 
     def _probe(self, name: str, sample: Sample, variant: str, comparison: Comparison) -> State:
         return next(self._rulings.of(name, sample, variant, comparison)).state
+
+
+def _unmatched_judges(study: Study) -> Iterator[str]:
+    def compared(modality: str) -> set[object]:
+        judges = [judge for judge in study.active_judges.values() if judge.modality == modality]
+        pairs = {frozenset(pair) for judge in judges for pair in study.pairs(judge)}
+        rivals = (rival for judge in judges for rival in study.own_rivals(judge))
+        return {*pairs, *((model, frozenset(variants)) for model, *variants in rivals)}
+
+    inputs = {VARIANTS[name].modality for name in study.variants}
+    heard, read = compared("audio"), compared("text")
+    if {"text", "audio"} <= inputs and heard and read and not heard & read:
+        yield (
+            "The audio and the text judges share no pair, so modality matching cannot be tested. "
+            "Give both the same `variant_pairs`, or a pair in common."
+        )

@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logit, softmax
 
-from emo_assets.stats.intervals import PRIOR_VARIANCE, critical_value
+from emo_assets.stats.intervals import PRIOR_VARIANCE, critical_value, p_of_t
 
 _ELO_PER_LOG_ODDS = 400 / np.log(10)
 Floats = NDArray[np.float64]
@@ -67,7 +67,10 @@ def _rank(games: pd.DataFrame) -> Iterator[tuple[dict[str, Any], list[str]]]:
 
     strength = softmax(log_strength)
     critical = critical_value(len(dialogues))
+    top = int(log_strength.argmax())
     for index, model in enumerate(models):
+        gap = np.eye(size)[top] - np.eye(size)[index]
+        gap_error = np.sqrt(gap @ covariance @ gap)
         rating = 1000 + _ELO_PER_LOG_ODDS * log_strength[index]
         margin = critical * _ELO_PER_LOG_ODDS * np.sqrt(covariance[index, index])
         slope = (np.eye(size)[index] - strength) / (1 - strength[index])
@@ -87,6 +90,9 @@ def _rank(games: pd.DataFrame) -> Iterator[tuple[dict[str, Any], list[str]]]:
             "rating": rating,
             "ci_low": rating - margin,
             "ci_high": rating + margin,
+            "p_behind_top": p_of_t(gap @ log_strength / gap_error, len(dialogues))
+            if gap_error
+            else 1,
             "n_verdicts": round(wins[index].sum() + wins[:, index].sum()),
         }
         yield row, cautions

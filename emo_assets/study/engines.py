@@ -247,6 +247,11 @@ class Embedding(Local):
     batch_size: Count = 64
 
 
+class Likelihood(Local):
+    kind: Literal["likelihood"]
+    batch_size: Count = 64
+
+
 class Omni(Local):
     DECISIVE = (*Local.DECISIVE, "speaker")
 
@@ -259,7 +264,13 @@ class Espeak(Engine):
 
     kind: Literal["espeak"] = "espeak"
     words_per_minute: Annotated[int, Field(ge=80, le=450)] = 140
-    voices: Voices = ["ko+m3", "ko+f3"]
+    # None: the language's own.
+    voices: Voices | None = None
+
+
+class Piper(Engine):
+    kind: Literal["piper"]
+    voices: Voices | None = None
 
 
 class Supertonic(Engine):
@@ -285,10 +296,15 @@ class LongerWins(Engine):
 
 
 _BY_KIND = Field(discriminator="kind")
-ModelEngine = Annotated[ChatEndpoint | Transformers | Omni | Custom | Imported, _BY_KIND]
-JudgeEngine = Annotated[ChatEndpoint | Transformers | Embedding | LongerWins | Custom, _BY_KIND]
+ModelEngine = Annotated[
+    ChatEndpoint | Transformers | Omni | Embedding | Likelihood | Custom | Imported,
+    _BY_KIND,
+]
+JudgeEngine = Annotated[
+    ChatEndpoint | Transformers | Embedding | Likelihood | LongerWins | Custom, _BY_KIND
+]
 Voice = Annotated[
-    Espeak | Supertonic | SpeechEndpoint | GeminiSpeech | ModelVoice,
+    Espeak | Piper | Supertonic | SpeechEndpoint | GeminiSpeech | ModelVoice,
     _BY_KIND,
     BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value),
 ]

@@ -16,3 +16,9 @@ def lookalikes(names: Collection[str], known: Collection[str] = ()) -> Iterator[
 def _bare(name: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     return re.sub(r"""^['"‘“ ]+|[.,;:'"’”。 ]+$""", "", folded)
+
+
+def rater_name(typed: str) -> str:
+    """So that "Kim " resumes where "kim" stopped."""
+    name = " ".join(unicodedata.normalize("NFC", typed).split())
+    return "".join(filter(str.isprintable, name)).casefold()

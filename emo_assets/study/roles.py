@@ -15,6 +15,7 @@ from emo_assets.study.engines import (
     Engine,
     Imported,
     JudgeEngine,
+    Likelihood,
     LongerWins,
     ModelEngine,
     Omni,
@@ -24,6 +25,7 @@ from emo_assets.study.engines import (
 from emo_assets.study.wording import Axis, check_prompts
 
 Rubric = Literal["reference", "separated"] | Annotated[dict[str, Axis], Field(min_length=1)]
+Tasks = Annotated[list[Literal["classify", "respond"]], Field(min_length=1)]
 _SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
 
 
@@ -32,6 +34,7 @@ class Role(Settings):
     enabled: bool = True
     ears: Ears | None = None
     system: str | None = None
+    variants: Annotated[list[str], Field(min_length=1)] | None = None
     # In place of those of the same name in [prompts].
     prompts: dict[str, str] = {}
 
@@ -59,6 +62,11 @@ class Role(Settings):
         check_prompts(self.prompts)
 
     @property
+    def is_baseline(self) -> bool:
+        """It scores what it is given by a fixed rule, and writes nothing."""
+        return isinstance(self.engine, Embedding | Likelihood | LongerWins)
+
+    @property
     def request_options(self) -> dict[str, Any]:
         return {"system": self.system} if self.system else {}
 
@@ -69,6 +77,19 @@ class Model(Role):
     outputs: list[Literal["text", "audio"]] = ["text"]
     voice: Voice | None = None
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
+    tasks: Tasks | None = None
+
+    @model_validator(mode="after")
+    def _baseline_only_classifies(self) -> Self:
+        if not self.is_baseline:
+            return self
+        if self.speaks or "respond" in (self.tasks or []):
+            raise ValueError("a baseline only classifies. Remove `outputs` and `tasks`.")
+        if "image" in self.inputs or ("audio" in self.inputs and not self.ears):
+            raise ValueError('a baseline only reads. Remove "image", and add ears for "audio".')
+        if self.system or (self.prompts and isinstance(self.engine, Embedding)):
+            raise ValueError("this baseline reads no such prompt. Remove system and prompts.")
+        return self
 
     @model_validator(mode="after")
     def _modalities_are_possible(self) -> Self:
@@ -93,6 +114,9 @@ class Model(Role):
             )
         return self
 
+    def does(self, task: str) -> bool:
+        return task == "classify" if self.is_baseline else not self.tasks or task in self.tasks
+
     @property
     def speaks(self) -> bool:
         return "audio" in self.outputs
@@ -115,7 +139,9 @@ class Model(Role):
     @property
     def description(self) -> str:
         chain = " → ".join(e.description for e in (self.ears, self.engine, self.voice) if e)
-        return f"cascade: {chain}" if self.is_cascade else chain
+        kinds = {"baseline": self.is_baseline, "cascade": self.is_cascade}
+        labels = ", ".join(kind for kind, holds in kinds.items() if holds)
+        return f"{labels}: {chain}" if labels else chain
 
 
 class Judge(Role):
@@ -123,12 +149,12 @@ class Judge(Role):
     modality: Literal["text", "audio"] = "text"
     pairs: list[tuple[str, str]] | None = None
     anchor: str | None = None
-    variants: Annotated[list[str], Field(min_length=1)] | None = None
     variant_pairs: Literal["all"] | list[tuple[str, str]] = []
     prompt: str | None = None
     rubric: Rubric | None = None
     controls: bool = False
     control_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    min_controls: Annotated[int, Field(ge=0)] | None = None
     common_voice: bool = False
 
     @field_validator("prompt")
@@ -144,7 +170,7 @@ class Judge(Role):
         hears = self.modality == "audio"
         if not hears and (self.ears or self.common_voice):
             raise ValueError('ears and common_voice are for speech. Set modality = "audio".')
-        if hears and isinstance(self.engine, Embedding) and not self.ears:
+        if hears and self.scores_fit and not self.ears:
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
         self._check_prompts("judge")
         if self.prompt and self.prompts:
@@ -156,8 +182,9 @@ class Judge(Role):
         return self
 
     @property
-    def is_baseline(self) -> bool:
-        return isinstance(self.engine, Embedding | LongerWins)
+    def scores_fit(self) -> bool:
+        """A baseline that measures only how well a reply's words fit the dialogue."""
+        return isinstance(self.engine, Embedding | Likelihood)
 
     @property
     def speaks_through_tts(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -14,17 +15,18 @@ from emo_assets.study.base import Settings
 from emo_assets.study.engines import (
     Count,
     Ears,
-    Embedding,
     Endpoint,
     Engine,
     Espeak,
     Metered,
     ModelVoice,
+    Piper,
     Voice,
 )
-from emo_assets.study.roles import Judge, Model, Role, Rubric
-from emo_assets.study.variants import DEFAULT_VARIANTS, VARIANTS
-from emo_assets.study.wording import CATEGORIES, RUBRICS, TONES, Axis, Prompts, Tone
+from emo_assets.study.languages import DEFAULT_LANGUAGE, LANGUAGES, Language, Words, language_of
+from emo_assets.study.roles import Judge, Model, Role, Rubric, Tasks
+from emo_assets.study.variants import DEFAULT_VARIANTS, RECORDED, VARIANTS
+from emo_assets.study.wording import TONES, Axis, Prompts, Tone, built_in_rubric
 
 NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "Use up to 64 letters, digits, '_', '.' and '-'."
@@ -52,16 +54,21 @@ class Study(Settings):
     pool: str | None = None
     data_dir: str = "data"
     per_category: Count | None = None
-    categories: Literal["pool"] | Annotated[list[str], Field(min_length=2)] = CATEGORIES
-    tasks: Annotated[list[Literal["classify", "respond"]], Field(min_length=1)] = [
-        "classify",
-        "respond",
-    ]
+    language: str = DEFAULT_LANGUAGE
+    words: Words = Words()
+    # None: the language's own.
+    categories: Literal["pool"] | Annotated[list[str], Field(min_length=2)] | None = None
+    descriptions: dict[str, str] = {}
+    group_by: list[str] = []
+    sql: str | None = None
+    tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
     audio_situation: bool = True
     pause_seconds: Annotated[float, Field(ge=0, le=5)] = 0.5
     seed: int = 0
+    name: str | None = None
     note: str | None = None
+    exclude_raters: list[str] = []
     gpus: list[Annotated[int, Field(ge=0)]] = []
     resume_daily: bool = False
     files_port: Annotated[int, Field(ge=1, le=65_535)] = 3_070
@@ -74,22 +81,34 @@ class Study(Settings):
     judges: dict[str, Judge] = {}
     cluster: Cluster | None = None
 
-    @field_validator("tasks", "variants", "gpus", "categories")
+    @field_validator("tasks", "variants", "gpus", "categories", "group_by")
     @classmethod
     def _no_repeats(cls, values: list) -> list:
         if isinstance(values, list) and len(set(values)) < len(values):
             raise ValueError("lists a value twice. Keep one.")
         return values
 
+    @field_validator("language")
+    @classmethod
+    def _is_a_code(cls, code: str) -> str:
+        if not re.fullmatch("[a-z]{2,3}", code):
+            raise ValueError("takes a code in small letters, such as 'ko', 'en' or 'ja'.")
+        return code
+
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
         for variant in self.variants:
             if variant not in VARIANTS:
                 raise ValueError(f"variants: '{variant}' is unknown. {suggest(variant, VARIANTS)}")
-        if UNPARSED in self.categories:
+        if UNPARSED in (self.categories or []):
             raise ValueError(f"categories: '{UNPARSED}' is reserved. Rename it.")
         if self.pool is None and (self.models or self.judges):
             raise ValueError('pool: models and judges need dialogues. Add pool = "FILE".')
+        if self.sql and not any((self.sql_path / layer).is_dir() for layer in ("marts", "checks")):
+            raise ValueError(f"sql: {self.sql_path} has no folder marts or checks. Make one.")
+        self._check_language()
+        for name, model in self.active_models.items():
+            self._check_known(f"models.{name}", model.variants or [])
         self._check_names()
         self._check_engines()
         for name, judge in self.active_judges.items():
@@ -98,6 +117,24 @@ class Study(Settings):
             if not self.axes(judge):
                 raise ValueError(f"judges.{name}: no axis of the rubric suits it. Add one.")
         return self
+
+    def _check_language(self) -> None:
+        lacking = [f"words.{key}" for key in Words.model_fields if not getattr(self.wording, key)]
+        for name in (*self.tasks, *(["ask_for_speech"] if self.candidates("audio") else [])):
+            if not (getattr(self.prompts, name) or self.wording.prompt(name)):
+                lacking.append(f"prompts.{name}")
+        if not (self.categories or self.wording.categories):
+            lacking.append("categories")
+        if lacking:
+            raise ValueError(
+                f"language: only {' and '.join(LANGUAGES)} are built in. "
+                f"For '{self.language}', supply: {', '.join(lacking)}."
+            )
+        for place, engine in self.engines():
+            if isinstance(engine, Piper) and not (engine.voices or self.wording.piper_voices):
+                raise ValueError(
+                    f"{place}: Piper has no default voice for {self.wording.name}. Set `voices`."
+                )
 
     def _check_names(self) -> None:
         for section, reserved in (("models", [HUMAN]), ("judges", list(PEOPLE.values()))):
@@ -136,7 +173,9 @@ class Study(Settings):
             if model != HUMAN and model not in self.models:
                 fix = suggest(model, [*self.models, HUMAN])
                 raise ValueError(f"judges.{name}: there is no model '{model}'. {fix}")
-            if judge.modality == "audio" and (model == HUMAN or not self.models[model].speaks):
+            if model != HUMAN and not self.models[model].does("respond"):
+                raise ValueError(f"judges.{name}: '{model}' only classifies, so it has no reply.")
+            if judge.modality == "audio" and model != HUMAN and not self.models[model].speaks:
                 raise ValueError(
                     f"judges.{name} listens, but '{model}' gives only text. "
                     "Pair it with models that speak, or use a text judge."
@@ -149,12 +188,15 @@ class Study(Settings):
         if any(first == second for first, second in judge.pairs or []):
             raise ValueError(f"judges.{name}: a model is paired with itself. Use controls = true.")
 
+    def _check_known(self, place: str, variants: list[str]) -> None:
+        for variant in (name for name in variants if name not in self.variants):
+            fix = suggest(variant, self.variants)
+            raise ValueError(f"{place}: '{variant}' is no variant of this study. {fix}")
+
     def _check_variants(self, name: str, judge: Judge) -> None:
         pairs = self.variant_pairs(judge)
-        for variant in [*(judge.variants or []), *(variant for pair in pairs for variant in pair)]:
-            if variant not in self.variants:
-                fix = suggest(variant, self.variants)
-                raise ValueError(f"judges.{name}: '{variant}' is no variant of this study. {fix}")
+        named = [*(judge.variants or []), *(variant for pair in pairs for variant in pair)]
+        self._check_known(f"judges.{name}", named)
         distinct = {frozenset(pair) for pair in pairs if pair[0] != pair[1]}
         if len(distinct) < len(pairs):
             raise ValueError(
@@ -163,6 +205,17 @@ class Study(Settings):
 
     def path(self, relative: str) -> Path:
         return self.file.parent / Path(relative).expanduser()
+
+    @cached_property
+    def wording(self) -> Language:
+        return language_of(self.language, self.words)
+
+    def description(self, category: str) -> str | None:
+        return self.descriptions.get(category) or self.wording.categories.get(category)
+
+    @property
+    def sql_path(self) -> Path:
+        return self.path(self.sql or "sql")
 
     @property
     def data_path(self) -> Path:
@@ -202,7 +255,10 @@ class Study(Settings):
         return self.models[engine.model].engine if isinstance(engine, ModelVoice) else engine
 
     def takes(self, model: str, variant: str) -> bool:
-        return model == HUMAN or VARIANTS[variant].modality in self.models[model].inputs
+        if model == HUMAN:
+            return True
+        own = self.models[model]
+        return VARIANTS[variant].modality in own.inputs and variant in (own.variants or [variant])
 
     def tells_situation(self, variant: str) -> bool:
         is_speech = VARIANTS[variant].modality == "audio"
@@ -226,9 +282,25 @@ class Study(Settings):
         return engine.model_copy(update=shared) if shared else engine
 
     def candidates(self, modality: str) -> list[str]:
-        if modality == "audio":
-            return [name for name, model in self.active_models.items() if model.speaks]
-        return [*self.active_models, HUMAN]
+        """Who has replies to compare."""
+        models = {name: m for name, m in self.active_models.items() if m.does("respond")}
+        if modality == "text":
+            return [*models, HUMAN]
+        speaking = [name for name, model in models.items() if model.speaks]
+        return [*speaking, HUMAN] if self.uses_recordings else speaking
+
+    @property
+    def judges_naming_human_speech(self) -> list[str]:
+        return [
+            name
+            for name, judge in self.active_judges.items()
+            if judge.modality == "audio"
+            and (judge.anchor == HUMAN or any(HUMAN in pair for pair in judge.pairs or []))
+        ]
+
+    @cached_property
+    def uses_recordings(self) -> bool:
+        return RECORDED in self.variants or bool(self.judges_naming_human_speech)
 
     def pairs(self, judge: Judge) -> list[tuple[str, str]]:
         """Each pair once, without models that are switched off."""
@@ -258,18 +330,23 @@ class Study(Settings):
     def repeats(self, model: str) -> int:
         return 1 if model == HUMAN else self.models[model].repeats
 
-    def prompt(self, entry: Role, name: str) -> str:
-        own = getattr(entry, "prompt", None) if name == "judge" else None
-        return own or entry.prompts.get(name) or getattr(self.prompts, name)
+    def prompt(self, entry: Role | None, name: str, is_utterance: bool = False) -> str:
+        """The entry's own, else the study's, else the language's."""
+        return str(
+            (name == "judge" and getattr(entry, "prompt", None))
+            or (entry and entry.prompts.get(name))
+            or getattr(self.prompts, name)
+            or self.wording.prompt(f"{name}_utterance" if is_utterance else name)
+        )
 
     def rubric_axes(self, rubric: Rubric | None = None) -> dict[str, Axis]:
         chosen = rubric or self.rubric
-        return RUBRICS[chosen] if isinstance(chosen, str) else chosen
+        return built_in_rubric(chosen, self.wording.name) if isinstance(chosen, str) else chosen
 
     def axes(self, judge: Judge) -> dict[str, Axis]:
         """The axes that this judge answers."""
         axes = self.rubric_axes(judge.rubric)
-        if isinstance(judge.engine, Embedding):
+        if judge.scores_fit:
             axes = {name: axis for name, axis in axes.items() if "mismatch" in axis.detects}
         if judge.ears:
             return {name: axis for name, axis in axes.items() if axis.text and not axis.voice_only}

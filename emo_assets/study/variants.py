@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from emo_assets.records import Turn, transcript
 
 
-def _bare(situation: str, turns: tuple[Turn, ...]) -> str:
+def _bare(heading: str, turns: tuple[Turn, ...]) -> str:
     return transcript(turns)
 
 
-def _with_situation(situation: str, turns: tuple[Turn, ...]) -> str:
-    return f"[상황]\n{situation}\n\n{transcript(turns)}"
+def _with_situation(heading: str, turns: tuple[Turn, ...]) -> str:
+    return heading + transcript(turns)
 
 
 @dataclass(frozen=True)
 class Variant:
     modality: str
     file_suffix: str
-    # Given only the turns that the task may show, so no variant can leak the last one.
+    # Given the headed situation, and only the turns that the task may show.
     compose: Callable[[str, tuple[Turn, ...]], str] = _bare
     emotional: bool = False
 
@@ -27,6 +27,8 @@ class Variant:
         return self.compose is _with_situation
 
 
+RECORDED = "audio-recorded"
+
 VARIANTS = {
     "text-bare": Variant("text", "text.txt"),
     "text-ctx": Variant("text", "text-ctx.txt", _with_situation),
@@ -34,5 +36,6 @@ VARIANTS = {
     "image-ctx": Variant("image", "image-ctx.png", _with_situation),
     "audio-neutral": Variant("audio", "neutral.wav"),
     "audio-emotion": Variant("audio", "emotion.wav", emotional=True),
+    RECORDED: Variant("audio", "recorded.wav"),
 }
 DEFAULT_VARIANTS = ["text-bare", "image-bare", "audio-neutral", "audio-emotion"]

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from emo_assets import bundle
+from emo_assets.db.own_sql import own_files
 from emo_assets.imports.sources import imported_verdict_files
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid, Survey
@@ -18,6 +19,7 @@ def fingerprint(grid: Grid, survey: Survey) -> str:
         str(grid.study.data_path),
         grid.study.model_dump(mode="json"),
         repr(grid.samples),
+        [(str(f), f.stat().st_mtime_ns, f.stat().st_size) for f in own_files(grid.study.sql_path)],
         [version_of(cells) for cells in survey.values()],
         len(grid.store.answers),
         max((error["at"] for error in grid.store.errors.values()), default=None),

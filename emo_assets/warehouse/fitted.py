@@ -4,11 +4,12 @@ import pkgutil
 from collections.abc import Callable
 
 from emo_assets.db.lineage import FittedTable, Rows, columns
+from emo_assets.findings import FINDINGS_READ
 
 
 def _later(path: str) -> Callable[..., Rows]:
     """Dagster loads this graph in every process, and the statistics are slow to import."""
-    return lambda *frames: pkgutil.resolve_name(f"emo_assets.stats.{path}")(*frames)
+    return lambda *frames: pkgutil.resolve_name(f"emo_assets.{path}")(*frames)
 
 
 FITTED_TABLES = [
@@ -18,9 +19,10 @@ FITTED_TABLES = [
         ("intermediate.matches",),
         columns(
             "judge modality axis model strength:DOUBLE rating:DOUBLE ci_low:DOUBLE ci_high:DOUBLE "
-            "strength_low:DOUBLE strength_high:DOUBLE n_verdicts:BIGINT component:BIGINT warning"
+            "strength_low:DOUBLE strength_high:DOUBLE n_verdicts:BIGINT component:BIGINT warning "
+            "p_behind_top:DOUBLE"
         ),
-        _later("leaderboard:leaderboard"),
+        _later("stats.leaderboard:leaderboard"),
     ),
     FittedTable(
         "main.winrate_length_controlled",
@@ -31,7 +33,7 @@ FITTED_TABLES = [
             "ci_high:DOUBLE raw_winrate:DOUBLE length_unit share_longer:DOUBLE length_slope:DOUBLE "
             "warning"
         ),
-        _later("length_control:length_controlled"),
+        _later("stats.length_control:length_controlled"),
     ),
     FittedTable(
         "main.variant_contrasts",
@@ -42,6 +44,48 @@ FITTED_TABLES = [
             "n_samples:BIGINT difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE "
             "p_holm:DOUBLE warning"
         ),
-        _later("contrasts:variant_contrasts"),
+        _later("stats.contrasts:variant_contrasts"),
+    ),
+    FittedTable(
+        "main.input_effects",
+        "One row per judge, axis, and pair or model against itself: speech input less text.",
+        ("intermediate.matches", "main.winrate_between_variants", "raw.settings"),
+        columns(
+            "judge modality model opponent axis variant baseline n_samples:BIGINT "
+            "difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE warning"
+        ),
+        _later("stats.contrasts:input_effects"),
+    ),
+    FittedTable(
+        "main.rater_agreement",
+        "One row per judge that is people, and axis.",
+        ("intermediate.ratings",),
+        columns(
+            "judge modality axis n_raters:BIGINT n_units:BIGINT agreement:DOUBLE alpha:DOUBLE "
+            "ci_low:DOUBLE ci_high:DOUBLE"
+        ),
+        _later("stats.rater_agreement:rater_agreement"),
+    ),
+    FittedTable(
+        "main.winrate_corrected",
+        "One row per judge, oriented pair and axis, and people who voted in its modality.",
+        ("intermediate.matches", "main.judges"),
+        columns(
+            "judge modality model opponent axis people n_samples:BIGINT n_people:BIGINT "
+            "judge_winrate:DOUBLE people_winrate:DOUBLE weight:DOUBLE winrate:DOUBLE se:DOUBLE "
+            "ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE n_more_needed:BIGINT"
+        ),
+        _later("stats.corrected:corrected_winrates"),
+    ),
+    FittedTable(
+        "main.findings",
+        "One row per sentence that the results allow.",
+        tuple(FINDINGS_READ.values()),
+        columns(
+            "position:BIGINT kind judge modality axis model opponent variant baseline text_judge "
+            "is_decided:BOOLEAN is_headline:BOOLEAN verdict standing estimate:DOUBLE ci_low:DOUBLE "
+            "ci_high:DOUBLE p_adjusted:DOUBLE detectable:DOUBLE sentence caution people"
+        ),
+        _later("findings.table:findings"),
     ),
 ]

@@ -3,7 +3,10 @@
 from functools import cache
 
 from emo_assets.bundle import SQL_DIR
+from emo_assets.db.build import Function
 from emo_assets.db.lineage import TableGraph, load_graph
+from emo_assets.db.own_sql import OwnQuery, load_own
+from emo_assets.study.schema import Study
 from emo_assets.warehouse.fitted import FITTED_TABLES
 from emo_assets.warehouse.raw import RAW_TABLES
 
@@ -11,3 +14,17 @@ from emo_assets.warehouse.raw import RAW_TABLES
 @cache
 def table_graph() -> TableGraph:
     return load_graph(SQL_DIR, RAW_TABLES, FITTED_TABLES)
+
+
+def own_queries(study: Study) -> list[OwnQuery]:
+    return load_own(study.sql_path, table_graph())
+
+
+def sql_functions() -> dict[str, Function]:
+    from emo_assets.stats import intervals
+
+    return {
+        "interval_low": Function(intervals.interval_low, "DOUBLE"),
+        "interval_high": Function(intervals.interval_high, "DOUBLE"),
+        "more_dialogues": Function(intervals.more_dialogues, "BIGINT"),
+    }

@@ -1,41 +1,37 @@
 """Rebuilds the tables and the report from whatever the store holds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from emo_assets.db.build import Function, Source, build
-from emo_assets.db.lineage import columns
-from emo_assets.db.results import built_from
-from emo_assets.garbage import frozen_heap
-from emo_assets.imports.sources import imported_verdict_files
-from emo_assets.run.grid import Grid
+from emo_assets.db.build import build, run_check
+from emo_assets.db.own_sql import own_problems
+from emo_assets.db.results import built_from, open_results
+from emo_assets.run.grid import Grid, Survey
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 from emo_assets.warehouse.fingerprint import fingerprint
-from emo_assets.warehouse.graph import table_graph
-from emo_assets.warehouse.raw import IMPORTED_VERDICTS, RAW_TABLES, REQUESTS
+from emo_assets.warehouse.graph import own_queries, sql_functions, table_graph
+from emo_assets.warehouse.raw import raw_sources
 
 
-def publish_tables(study: Study) -> None:
+@contextmanager
+def current_tables(study: Study) -> Iterator[tuple[Grid, Survey]]:
+    """Within it, the database shows just these cells."""
     # The store is read under the lock, so an older view can never replace a newer one.
     with named_lock(study.data_path, "tables"):
         grid = Grid(study)
         survey = grid.survey()
         version = fingerprint(grid, survey)
-        if built_from(study.data_path) == version:
-            return
-        on_disk = {IMPORTED_VERDICTS: imported_verdict_files(grid.store)}
-        on_disk[REQUESTS] = grid.store.request_logs()
-        sources = {
-            name: Source(
-                columns(raw.columns),
-                raw.rows(grid, survey),
-                on_disk.get(name, ()),
-                name == REQUESTS,
-            )
-            for name, raw in RAW_TABLES.items()
-        }
-        with frozen_heap():
-            build(study.data_path, table_graph(), sources, _functions(), version)
+        if built_from(study.data_path) != version:
+            sources, own = raw_sources(grid, survey), own_queries(study)
+            build(study.data_path, table_graph(), sources, sql_functions(), version, own)
+        yield grid, survey
+
+
+def publish_tables(study: Study) -> None:
+    with current_tables(study):
+        pass
 
 
 def publish_report(study: Study) -> Path:
@@ -45,11 +41,14 @@ def publish_report(study: Study) -> Path:
         return write_report(study)
 
 
-def _functions() -> dict[str, Function]:
-    from emo_assets.stats import intervals
-
-    return {
-        "interval_low": Function(intervals.interval_low, "DOUBLE"),
-        "interval_high": Function(intervals.interval_high, "DOUBLE"),
-        "more_dialogues": Function(intervals.more_dialogues, "BIGINT"),
-    }
+def own_sql_messages(study: Study) -> Iterator[tuple[bool, str]]:
+    """What the user's own SQL has to say of the built tables, and whether that is an error."""
+    with open_results(study.data_path) as results:
+        problems = own_problems(results)
+        yield from ((True, f"Error: {problem}") for problem in problems.values())
+        for query in own_queries(study):
+            if query.check and query.name not in problems:
+                count, first = run_check(results, query.check)
+                if count:
+                    found = f"{query.file} finds {count} row(s), such as {first.dicts()[0]}"
+                    yield query.check.blocks, f"Error: {found}" if query.check.blocks else found

@@ -4,16 +4,21 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from emo_assets.inputs.dialogues import holds_own_label
+from emo_assets.db.build import Source
+from emo_assets.db.lineage import columns
+from emo_assets.imports.sources import imported_verdict_files
+from emo_assets.inputs.dialogues import attribute_names, holds_own_label
+from emo_assets.inputs.rows import column_name
 from emo_assets.records import HUMAN, transcript
 from emo_assets.run.grid import Grid, Survey, cells_of
-from emo_assets.run.status import unanswered_entries
+from emo_assets.run.status import calls_left, unanswered_entries
 from emo_assets.run.votes import vote_verdicts
 from emo_assets.stages import STAGES
 from emo_assets.stages.comparisons import COMMON_VOICE
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
+from emo_assets.study.names import rater_name
 from emo_assets.study.schema import PEOPLE
 from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows
 
@@ -35,18 +40,42 @@ def _samples(grid: Grid, survey: Survey) -> Iterator[Row]:
         }
 
 
+def _pool_columns(grid: Grid) -> dict[str, str]:
+    """Each further column of the pool, and its name in `samples`."""
+    taken = columns(_SAMPLE_COLUMNS)
+    names = attribute_names(grid.samples.values())
+    return {name: f"pool_{name}" if name in taken else name for name in names}
+
+
+def _sample_attributes(grid: Grid, survey: Survey) -> Iterator[Row]:
+    names = _pool_columns(grid)
+    for sample in grid.samples.values():
+        own = {names[name]: value for name, value in sample.attributes if value}
+        yield own | {"sample_id": sample.id}
+
+
+def _sample_groups(grid: Grid, survey: Survey) -> Iterator[Row]:
+    for sample in grid.samples.values():
+        for name in map(column_name, grid.study.group_by):
+            value = dict(sample.attributes).get(name) or "(empty)"
+            yield {"sample_id": sample.id, "attribute": name, "value": value}
+
+
 def _models(grid: Grid, survey: Survey) -> Iterator[Row]:
     if grid.samples:
-        about = {"description": "the dataset's own reply", "outputs": ["text"], "is_cascade": False}
-        yield {"model": HUMAN, "inputs": []} | about
+        is_recorded = any(sample.turns[-1].audio for sample in grid.samples.values())
+        outputs = ["text", "audio"] if is_recorded and grid.study.uses_recordings else ["text"]
+        about = {"description": "the dataset's own reply", "inputs": [], "outputs": outputs}
+        yield {"model": HUMAN, "is_cascade": False, "is_baseline": False} | about
     for name, model in grid.study.active_models.items():
-        facts = ("description", "inputs", "outputs", "is_cascade")
+        facts = ("description", "inputs", "outputs", "is_cascade", "is_baseline")
         yield {"model": name} | {fact: getattr(model, fact) for fact in facts}
 
 
 def _judges(grid: Grid, survey: Survey) -> Iterator[Row]:
     for name, judge in grid.study.active_judges.items():
         row = {"judge": name, "description": judge.description, "via_transcript": bool(judge.ears)}
+        row |= {"is_baseline": judge.is_baseline, "anchor": judge.anchor}
         yield row
         if judge.common_voice:
             voiced = f"{judge.description}, both texts spoken by {grid.study.tts.description}"
@@ -61,6 +90,9 @@ def _axis_controls(grid: Grid, survey: Survey) -> Iterator[Row]:
             for control in axis.detects:
                 if control != "degraded" or judge.modality == "audio":
                     yield {"judge": name, "axis": axis_name, "control": control}
+    for name in PEOPLE.values():
+        for axis_name, axis in grid.study.rubric_axes().items():
+            yield from ({"judge": name, "axis": axis_name, "control": c} for c in axis.detects)
 
 
 def _votes(grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -72,7 +104,16 @@ def _unanswered(grid: Grid, survey: Survey) -> Iterator[Row]:
 
 
 def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
-    yield {"audio_situation": grid.study.audio_situation, "data_dir": grid.study.data_path}
+    yield {
+        "audio_situation": grid.study.audio_situation,
+        "data_dir": grid.study.data_path,
+        "n_categories": len(grid.categories),
+        "n_calls_left": calls_left(grid, survey).total(),
+    }
+
+
+def _excluded_raters(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return ({"rater": rater_name(name)} for name in grid.study.exclude_raters)
 
 
 class RawTable(NamedTuple):
@@ -82,19 +123,31 @@ class RawTable(NamedTuple):
     rows: Callable[[Grid, Survey], Iterator[Row]]
 
 
+_SAMPLE_COLUMNS = (
+    "sample_id category situation dialogue reply n_turns:BIGINT holds_own_label:BOOLEAN"
+)
+_ATTRIBUTES = "raw.sample_attributes"
 IMPORTED_VERDICTS = "raw.imported_verdicts"
 REQUESTS = "raw.requests"
 
 RAW_TABLES = {
     "raw.samples": RawTable(
         (POOL.stage,),
-        "sample_id category situation dialogue reply n_turns:BIGINT holds_own_label:BOOLEAN",
+        _SAMPLE_COLUMNS,
         _samples,
     ),
+    # It also has each further column of the pool.
+    _ATTRIBUTES: RawTable((POOL.stage,), "sample_id", _sample_attributes),
+    "raw.sample_groups": RawTable((POOL.stage,), "sample_id attribute value", _sample_groups),
     "raw.models": RawTable(
-        (), "model description inputs:VARCHAR[] outputs:VARCHAR[] is_cascade:BOOLEAN", _models
+        (),
+        "model description inputs:VARCHAR[] outputs:VARCHAR[] is_cascade:BOOLEAN "
+        "is_baseline:BOOLEAN",
+        _models,
     ),
-    "raw.judges": RawTable((), "judge description via_transcript:BOOLEAN", _judges),
+    "raw.judges": RawTable(
+        (), "judge description via_transcript:BOOLEAN is_baseline:BOOLEAN anchor", _judges
+    ),
     "raw.axis_controls": RawTable((), "judge axis control", _axis_controls),
     **{
         f"raw.{name}": RawTable(
@@ -114,5 +167,25 @@ RAW_TABLES = {
     # Its rows are on disk too.
     REQUESTS: RawTable((), "key prompt", lambda grid, survey: iter(())),
     "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
-    "raw.settings": RawTable((), "audio_situation:BOOLEAN data_dir", _settings),
+    "raw.settings": RawTable(
+        (), "audio_situation:BOOLEAN data_dir n_categories:BIGINT n_calls_left:BIGINT", _settings
+    ),
+    "raw.excluded_raters": RawTable((), "rater", _excluded_raters),
 }
+
+
+def raw_sources(grid: Grid, survey: Survey) -> dict[str, Source]:
+    on_disk = {
+        IMPORTED_VERDICTS: imported_verdict_files(grid.store),
+        REQUESTS: grid.store.request_logs(),
+    }
+    further = {_ATTRIBUTES: dict.fromkeys(_pool_columns(grid).values(), "VARCHAR")}
+    return {
+        name: Source(
+            columns(raw.columns) | further.get(name, {}),
+            raw.rows(grid, survey),
+            on_disk.get(name, ()),
+            skips_bad_lines=name == REQUESTS,
+        )
+        for name, raw in RAW_TABLES.items()
+    }

@@ -45,7 +45,7 @@ def test_init_then_run(tmp_path, endpoint, source):
     lab.settings = tomllib.loads(lab.file.read_text()) | {"models": {}, "judges": {}}
     lab.model("good")
     lab.judge("faithful")
-    assert "Win rates" in shell(site / "bin" / "emo", "run", "--study", lab.save(), **away)
+    assert "good leads" in shell(site / "bin" / "emo", "run", "--study", lab.save(), **away)
     assert (lab.data / "report" / "dialogues.js").exists()
 
 

@@ -82,10 +82,8 @@ def test_no_request_is_made_twice_and_a_second_run_makes_none(study):
     again = study.emo("run")
     assert "Nothing to do" in again.stderr and study.endpoint.take() == []
     assert again.stdout == study.first_run.stdout
-    assert "Accuracy" in again.stdout and "Win rates" in again.stdout
-    assert "DISTRUSTED" in next(
-        line for line in again.stdout.splitlines() if line.startswith("first")
-    )
+    assert "good leads" in again.stdout and "good classifies better than" in again.stdout
+    assert "first is DISTRUSTED" in again.stdout and "Judged by first" not in again.stdout
 
 
 def test_the_plain_client_reads_every_table_and_each_column_has_a_comment(study):
@@ -98,9 +96,16 @@ def test_the_plain_client_reads_every_table_and_each_column_has_a_comment(study)
         assert bare.fetchall() == []
 
 
+def test_its_export_is_small_and_verifies(study):
+    study.cli("export", file := study.folder / "study.zip")
+    assert file.stat().st_size < 20e6 and study.cli("verify", file).exit_code == 0
+
+
 def test_query_formats(study):
     sql = "SELECT '=정' AS word, 0.5 AS rate, NULL AS absent"
     as_json = study.cli("query", sql, "--format", "json").stdout
     assert json.loads(as_json) == [{"word": "=정", "rate": 0.5, "absent": None}]
     assert study.cli("query", sql, "--format", "csv").stdout == "word,rate,absent\n'=정,0.5,\n"
+    assert "| =정 | 0.500 |  |" in study.cli("query", sql, "--format", "markdown").stdout
+    assert r"=정 & 0.500 &  \\" in study.cli("query", sql, "--format", "latex").stdout
     assert study.cli("query", "DROP TABLE samples").exit_code == 2

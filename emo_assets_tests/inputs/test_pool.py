@@ -3,6 +3,7 @@ import io
 import json
 import time
 import unicodedata
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -13,12 +14,13 @@ from emo_assets.errors import InputError
 from emo_assets.inputs.pool import HEADER, pool_json, samples_from
 from emo_assets.inputs.rows import clean, read_rows
 from emo_assets.records import Sample, Turn
-from emo_assets.study.wording import CATEGORIES
+from emo_assets_tests.lab import CATEGORIES
 
 SAMPLES = [
     Sample("7", "정", "이웃", (Turn("A", "김치, 또 주셨어"), Turn("B", '"고맙다"고 해'))),
     Sample("8", "한", "고향", (Turn("A", "못 가 봤지"), Turn("B", "그러셨군요"))),
 ]
+AS_JSON = pool_json(SAMPLES, Path())
 TABLE = [["id", "category", "situation", "speaker", "text"]] + [
     [s.id, s.category, s.situation, turn.speaker, turn.text] for s in SAMPLES for turn in s.turns
 ]
@@ -47,10 +49,11 @@ SAVED = {
     "float-ids.csv": as_csv([TABLE[0], *([f"{row[0]}.0", *row[1:]] for row in TABLE[1:])]),
     "macos.csv": unicodedata.normalize("NFD", as_csv(TABLE)),
     "merged.csv": as_csv([*TABLE[:2], ["", "", "", *TABLE[2][3:]], *TABLE[3:]]),
-    "clean.json": pool_json(SAMPLES),
-    "macos.json": "\ufeff" + unicodedata.normalize("NFD", pool_json(SAMPLES)),
+    "clean.json": AS_JSON,
+    "macos.json": "\ufeff" + unicodedata.normalize("NFD", AS_JSON),
     "bare-turns.jsonl": "\r\n\r\n".join(
-        json.dumps(vars(s) | {"id": int(s.id), "turns": [t.text for t in s.turns]}) for s in SAMPLES
+        json.dumps(s | {"id": int(s["id"]), "turns": [t["text"] for t in s["turns"]]})
+        for s in json.loads(AS_JSON)
     ),
 }
 
@@ -92,7 +95,7 @@ def test_cp949_is_read_when_named_and_explained_when_not(tmp_path):
     ],
 )
 def test_a_wrong_dialogue_is_named_with_its_fix(tmp_path, change, message):
-    first, second = json.loads(pool_json(SAMPLES))
+    first, second = json.loads(AS_JSON)
     (tmp_path / "p.json").write_text(json.dumps([first, second | change]))
     with pytest.raises(InputError, match=rf"p\.json, .*{message}"):
         read(tmp_path / "p.json")
@@ -119,7 +122,9 @@ def test_a_huge_file_is_refused_without_being_read(tmp_path):
 )
 def test_any_text_survives_a_csv(tmp_path_factory, texts, delimiter):
     file = tmp_path_factory.mktemp("pool") / "p.csv"
-    file.write_text(as_csv([HEADER, *(["x", "정", t] for t in texts)], delimiter=delimiter))
+    file.write_text(
+        as_csv([(*HEADER, "text"), *(["x", "정", t] for t in texts)], delimiter=delimiter)
+    )
     assert [turn.text for turn in read(file)[0].turns] == list(map(clean, texts))
 
 

@@ -13,7 +13,7 @@ from emo_assets_tests import cases
 @pytest.fixture
 def workbook(tmp_path):
     book = openpyxl.Workbook()
-    for row in (HEADER, ("a", "정", "안녕"), (None, None, "응")):
+    for row in ((*HEADER, "text"), ("a", "정", "안녕"), (None, None, "응")):
         book.active.append(row)
     book.active["Z1048576"].font = Font(bold=True)
     book.save(tmp_path / "pool.xlsx")

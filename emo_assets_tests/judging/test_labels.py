@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from emo_assets.judging.labels import parse_label
 from emo_assets.providers.reasoning import separate_reasoning
-from emo_assets.study.wording import CATEGORIES
 from emo_assets_tests import cases
+from emo_assets_tests.lab import CATEGORIES
 
 
 @pytest.mark.parametrize("case", cases.read("labels.jsonl"), ids=lambda case: case["style"])

@@ -2,6 +2,7 @@ import numpy as np
 
 from emo_assets.audio import Clip
 from emo_assets.judging.speech_faults import character_error_rate, signal_faults, stops_early
+from emo_assets.study.languages import KOREAN
 
 TEXT = "오늘 정말 힘들었겠다. 집에 가서 푹 쉬어."
 TONE = np.sin(np.arange(16_000) / 5)
@@ -14,10 +15,10 @@ def test_character_errors_ignore_spacing_and_punctuation():
 
 
 def test_speech_that_stops_early_is_told_from_speech_that_is_misheard():
-    assert stops_early(TEXT, "오늘 정말 힘들", 3)
-    assert stops_early(TEXT, "", 0.4)
-    assert not stops_early(TEXT, TEXT, 3)
-    assert not stops_early(TEXT, "감사합니다", 3)
+    assert stops_early(TEXT, "오늘 정말 힘들", 3, KOREAN)
+    assert stops_early(TEXT, "", 0.4, KOREAN)
+    assert not stops_early(TEXT, TEXT, 3, KOREAN)
+    assert not stops_early(TEXT, "감사합니다", 3, KOREAN)
 
 
 def test_silence_and_clipping_are_flagged():

@@ -1,14 +1,16 @@
 """Real weights, which the first run downloads."""
 
 import importlib
+import json
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 from emo_assets.providers.worker import ISOLATED
-from emo_assets.study.engines import Transformers
-from emo_assets_tests.lab import bundled_dialogues, free_port
+from emo_assets.study.engines import Likelihood, Transformers
+from emo_assets_tests.lab import bundled_dialogues, english_dialogues, free_port
 from emo_assets_tests.servers import running
 
 pytestmark = pytest.mark.slow
@@ -71,13 +73,48 @@ def test_a_cascade_sees_hears_and_speaks(lab):
     assert heard.heard and heard.text
 
 
-def test_the_similarity_judge_passes_its_mismatch_control(lab):
+def test_the_embedding_baselines_beat_guessing_and_pass_their_mismatch_control(lab):
     lab.pool = bundled_dialogues(56)
-    lab.model("good")
+    lab.settings["tasks"] = ["classify", "respond"]
+    lab.model("good", tasks=["respond"])
+    lab.settings["models"]["nearest"] = {"kind": "embedding"}
     lab.settings["judges"]["similarity"] = {"kind": "embedding", "controls": True}
     lab.run()
     rows = lab.values("SELECT axis, result FROM judge_controls WHERE \"check\" = 'mismatch'")
     assert rows == [("context", "passed"), ("overall", "passed")]
+    [said] = lab.values("SELECT sentence FROM findings WHERE kind = 'accuracy'")
+    assert "nearest (a baseline) classifies better than" in said
+
+
+def test_likelihood_prefers_the_reply_that_fits_and_sharing_prefixes_changes_no_score(
+    worker_module,
+):
+    settings = Likelihood(kind="likelihood", model=GRANITE).model_dump() | {"on_gpu": False}
+    adapter = worker_module("likelihood").Adapter(settings)
+    texts = [
+        "A: 우리 강아지가 아파.\nB:",
+        "A: 있잖아.\nB:",
+        "강아지 병원은 가 봤어?",
+        "기차표는 샀어?",
+    ]
+    asked = item("judge", "", axes=["overall"])
+    asked["parts"] = [{"type": "text", "text": text} for text in texts]
+    [(_, reply)] = adapter.answer([asked])
+    assert json.loads(reply["text"])["overall"] == "1"
+    pairs = [tuple(map(adapter.tokenizer.encode, (texts[0], text))) for text in texts[2:]]
+    measure = partial(worker_module("prefixes").mean_log_likelihoods, adapter.model, pairs)
+    assert measure(True) == pytest.approx(measure(False), abs=1e-3)
+
+
+def test_whisper_understands_piper_and_the_speech_checks_find_no_fault(lab):
+    lab.pool = english_dialogues(1)
+    lab.settings |= {"language": "en", "variants": ["audio-neutral"], "tts": {"kind": "piper"}}
+    lab.settings["intelligibility"] = "openai/whisper-tiny"
+    lab.run()
+    [(error_rate, n_faulty)] = lab.values(
+        "SELECT median_character_error_rate, n_faulty FROM intelligibility"
+    )
+    assert error_rate < 0.15 and n_faulty == 0
 
 
 @pytest.mark.opt_in

@@ -1,12 +1,16 @@
 import csv
 import io
+import re
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from emo_assets.db.results import Table
 from emo_assets.report import exports, figures
+from emo_assets.report.paper import write_sheet
+from emo_assets.report.sheet import Cell, Sheet
 from emo_assets_tests.fakes.endpoint import completion
 from emo_assets_tests.lab import REFERENCE, bundled_dialogues, needs_reference
 
@@ -23,6 +27,7 @@ def sent(module_lab, tmp_path_factory):
         "tasks": ["classify", "respond"],
         "variants": ["image-bare", "audio-emotion"],
         "note": MARKUP,
+        "name": MARKUP,
     }
     lab.endpoint.override = lambda call: completion(MARKUP) if call.model == "hoarse" else None
     lab.hosted_voice()
@@ -45,7 +50,7 @@ def opened(page):
     page.on("pageerror", lambda error: trouble.append(error))
     page.on(
         "requestfailed",
-        lambda request: request.resource_type == "media" or trouble.append(request.url),
+        lambda request: "ABORTED" in request.failure or trouble.append(request.url),
     )
 
     def open_report(folder):
@@ -56,21 +61,95 @@ def opened(page):
     assert trouble == [] and page.title() != "run"
 
 
-def test_it_opens_with_findings_no_stronger_than_their_intervals(sent, opened):
+def test_the_first_screen_answers_the_question(sent, opened):
     page = opened(sent)
-    findings = " ".join(page.locator(".findings").all_inner_texts())
-    assert "good is better than human: win rate 1.00" in findings
-    assert "weak is worse than human" in findings
-    assert "we cannot tell whether good is better or worse than weak" in findings
-    expect(page.locator("h3", has_text="Judged by first").locator(".badge")).to_have_text(
-        "distrusted"
-    )
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 7
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    first = page.locator("#first")
+    expect(first).to_contain_text("good leads, ahead of")
+    expect(first.locator(".forest .label").first).to_have_text("good vs human")
+    expect(first.locator(".standings .badge")).to_have_text(["untested", "distrusted"])
+    expect(first).to_contain_text("position [how often the first reply wins] 1.00")
+    assert "Judged by first" not in first.inner_text() and first.bounding_box()["height"] < 600
     assert "good (openai)" in page.inner_text("main").partition("The study has 12 dialogues")[2]
+
+
+def test_a_distrusted_judges_claims_are_folded_and_marked(sent, opened):
+    page = opened(sent)
+    expect(
+        page.get_by_text("Judged by faithful on overall, weak is worse than human")
+    ).to_be_visible()
+    expect(page.get_by_text("Judged by first (listening) on overall").first).to_be_hidden()
+    page.click(".unsafe > summary")
+    expect(page.locator(".unsafe th", has_text="overall†").first).to_be_visible()
+    page.locator(".unsafe a.rate").first.click()
+    expect(page.locator("#standing")).to_contain_text("Do not rely on this judge")
+
+
+def test_each_table_exports_as_shown(sent, opened):
+    shown = opened(sent).eval_on_selector_all(
+        ".sheet",
+        """sheets => sheets.map(sheet => [
+            sheet.querySelector('.shown a').getAttribute('href'),
+            [...sheet.querySelectorAll('tr')].map(row => [...row.cells].map(c => c.textContent)),
+        ])""",
+    )
+    assert len({link for link, _ in shown}) == len(shown) > 20
+    for link, rows in shown:
+        with (sent / link).open(encoding="utf-8-sig", newline="") as file:
+            assert list(csv.reader(file)) == [[" ".join(c.split()) for c in row] for row in rows]
+
+
+def test_on_a_phone_nothing_is_tiny_or_off_screen(sent, opened):
+    page = opened(sent)
+    page.set_viewport_size({"width": 390, "height": 800})
+    size = "label => parseFloat(getComputedStyle(label).fontSize)"
+    assert page.locator(".forest .label").first.evaluate(size) >= 13
+    assert page.evaluate("[...document.images].every(image => image.width >= image.naturalWidth)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.locator("a.rate").first.click()
+    words = page.get_by_text("planted").first.bounding_box()
+    assert (
+        words["x"] + words["width"] <= page.evaluate("document.documentElement.scrollWidth") == 390
+    )
+
+
+def test_a_reload_keeps_the_page(sent, opened):
+    page = opened(sent)
+    page.locator("a.rate").first.click()
+    page.click("#next")
+    page.reload()
+    expect(page.locator("#page")).to_have_text("Page 2 of 2")
+
+
+def test_pending_units_are_labelled_and_counted_in_calls(lab, opened):
+    lab.model("good")
+    lab.judge("faithful", daily_calls=3)
+    lab.run()
+    lab.cli("report")
+    page = opened(lab.data / "report")
+    expect(page.locator(".notice")).to_contain_text("1 call is left")
+    page.locator("a.rate").first.click()
+    expect(page.get_by_text("Pending: the judge has not been asked yet.")).to_have_count(1)
+
+
+@pytest.mark.opt_in
+def test_the_tables_for_a_paper_compile_and_fit_a4(sent, tmp_path):
+    long = Sheet("정 & 한", "", ["model"], [[Cell("org/" + "Very_Long-Name" * 8)]] * 80, "5% [x]")
+    write_sheet(long, sent / "tables" / "paper" / "long")
+    inputs = "".join(rf"\input{{{file}}}\clearpage" for file in sent.glob("tables/paper/*.tex"))
+    packages = r"\usepackage{array,booktabs,graphicx,kotex}"
+    document = (
+        rf"\documentclass[a4paper]{{article}}{packages}\begin{{document}}{inputs}\end{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(document)
+    subprocess.run(["xelatex", "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, check=True)
+    log = (tmp_path / "paper.log").read_text(errors="replace")
+    assert not re.findall("Overfull.*|Float too large.*|Missing character.*", log)
 
 
 def test_a_win_rate_leads_to_its_dialogues_with_speech_and_filters(sent, opened):
     page = opened(sent)
+    page.click(".unsafe > summary")
     page.locator("a.rate[href*='judge=first'][href*='axis=overall']").first.click()
     expect(page.locator("#summary")).to_contain_text("0.500, over 24 units")
     page.select_option("[name=category]", "정")
@@ -109,7 +188,6 @@ def test_a_request_unfolds_as_text_and_holds_no_path_of_this_machine(sent, opene
 
 def test_a_rate_between_variants_leads_to_its_dialogues(sent, opened):
     page = opened(sent)
-    assert "For good, judged by faithful on overall, we cannot tell" in page.inner_text("main")
     page.locator("td a[href*='subject=weak'][href*='axis=overall']").click()
     expect(page.locator("#title")).to_have_text(
         "weak: audio-emotion vs image-bare, judged by faithful"
@@ -134,7 +212,7 @@ def test_the_speakbench_import(lab, opened):
     lab.cli("import", "verdicts", REFERENCE / "speakbench.csv")
     lab.cli("report")
     page = opened(lab.data / "report")
-    rate = page.locator("a.rate").first
+    rate = page.locator("a.rate:visible").first
     shown = float(rate.inner_text())
     rate.click()
     expect(page.locator("article")).to_have_count(20)
@@ -158,6 +236,14 @@ def test_a_figure_draws_hangul_as_outlines():
 
     # A font without Hangul would draw one box for every syllable.
     assert shapes("기쁨슬픔") == shapes("기") + 3
+
+
+def test_a_long_label_keeps_its_end():
+    def shapes(end):
+        label = f"{'a' * 60} vs {'a' * 60} {end}"
+        return figures.forest([figures.Estimate(label, 0.5, 0.4, 0.6, "better")], "", 0.5)
+
+    assert shapes("정") != shapes("한")
 
 
 def test_a_carriage_return_neither_splits_a_row_nor_frees_a_formula():

@@ -50,7 +50,7 @@ class Daemon:
         result = definitions.resolve_sensor_def(name).evaluate_tick(context)
         self.cursors[name] = result.cursor
         for request in result.run_requests:
-            self.launch(Names().published(), **request.tags)
+            self.launch(Names().published(self.lab.study()), **request.tags)
         return result.skip_message
 
 

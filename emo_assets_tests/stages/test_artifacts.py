@@ -57,7 +57,10 @@ def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
 
 
 def test_no_prompt_holds_the_answer(lab):
-    lab.settings |= {"tasks": ["classify", "respond"], "variants": list(VARIANTS)}
+    lab.settings |= {
+        "tasks": ["classify", "respond"],
+        "variants": [name for name in VARIANTS if name != "audio-recorded"],
+    }
     lab.model("good")
     calls = lab.run()
     for call in calls:

@@ -93,7 +93,7 @@ def test_two_wordings_of_one_model_are_two_contestants(lab):
     lab.judge(
         "faithful",
         pairs=[["plain", "brief"]],
-        prompts={"judge": "Own. " + lab.study().prompts.judge},
+        prompts={"judge": "Own. " + lab.study().prompt(None, "judge")},
     )
     calls = lab.run()
     assert Counter(call.text[:3] for call in calls) == {"다음은": 2, "짧게:": 2, "Own": 4}
@@ -205,3 +205,12 @@ def test_show_prints_what_would_be_sent_and_then_what_was(lab):
     assert all(line in before for line in sent.text.splitlines())
     after = lab.cli("show", sample, "--only", "good", "--variant", "text-bare").stdout
     assert after.count("request") == 1 and GOOD in after and '"choices"' in after
+
+
+def test_a_model_may_name_its_variants_and_the_others_cost_no_call(lab):
+    lab.settings["variants"] = ["text-bare", "text-ctx"]
+    lab.model("good", variants=["text-ctx"])
+    assert ["[상황]" in call.text for call in lab.run()] == [True, True]
+    assert lab.states("outputs").count(("unsupported", None)) == 2
+    lab.model("good", variants=["image-bare"])
+    assert "image-bare" in lab.cli("plan").stderr

@@ -18,7 +18,7 @@ def judged(module_lab):
     for name in ("faithful", "first", "random", "longer"):
         lab.judge(name, **controls)
     lab.judge("listener", model="faithful", modality="audio", common_voice=True, **controls)
-    lab.judge("hasty", model="faithful", **controls | {"control_share": 0.05})
+    lab.judge("hasty", model="faithful", **controls | {"control_share": 0.05, "min_controls": 0})
     lab.judge("unchecked", model="faithful", anchor="good")
     lab.settings["judges"]["ruler"] = {"kind": "longer", "controls": True, "anchor": "good"}
     lab.run()

@@ -69,3 +69,13 @@ def test_bradley_terry_strengths(lab):
     assert dict(lab.values("SELECT model, strength FROM leaderboard")) == pytest.approx(
         expected, abs=1e-4
     )
+
+
+def test_arenas_corrected_win_rates(lab):
+    expected = imported(lab, "arena")
+    found = keyed(lab.table("FROM winrate_corrected"), "model", "opponent")
+    assert len(expected) == 10
+    for pair, row in keyed(expected, "model", "opponent").items():
+        wanted = [float(row[name]) for name in ("corrected", "ci_low", "ci_high")]
+        got = [found[pair][name] for name in ("winrate", "ci_low", "ci_high")]
+        assert got == pytest.approx(wanted, abs=1e-6)

@@ -86,7 +86,7 @@ def test_the_definitions_on_a_case_worked_by_hand(lab):
         "verdict_winrate": 0.5,
         "se": 0.375,
     }
-    expected |= {"n_missing": 1, "if_missing_lost": 0.75 / 3, "if_missing_won": 1.75 / 3}
+    expected |= {"n_missing": 2, "if_missing_lost": 0.75 / 3, "if_missing_won": 2.25 / 3}
     assert {name: row[name] for name in expected} == pytest.approx(expected)
     assert lab.values("SELECT n_errors, consistency FROM judge_consistency") == [(3, 0)]
     assert lab.values("SELECT more_dialogues > 20 FROM sample_size") == [True, True]

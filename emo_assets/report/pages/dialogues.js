@@ -9,7 +9,12 @@ const subject = choice.get("subject") || "";
 const [model, opponent] = [choice.get("model"), choice.get("opponent")];
 const form = document.getElementById("filters");
 const byId = (id) => document.getElementById(id);
-let page = 0;
+const UNJUDGED = {
+  pending: "Pending: the judge has not been asked yet.",
+  skipped: "Not needed: this pair stopped early.",
+  no_audio: "No verdict: a reply has no speech.",
+};
+let page = Math.max(0, (parseInt(choice.get("page")) || 1) - 1);
 
 // Strings are appended as text nodes, so no reply can become markup.
 function element(tag, properties, ...children) {
@@ -19,7 +24,7 @@ function element(tag, properties, ...children) {
 }
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
-const words = (text) => text && element("p", { className: "words", lang: "ko" }, text);
+const words = (text) => text && element("p", { className: "words", lang: STUDY.language }, text);
 const player = (src) => src && element("audio", { src, controls: true, preload: "none" });
 
 function scoresOf(call, axis) {
@@ -60,7 +65,7 @@ function stimulus(unit) {
   const sample = samples.get(unit.sample_id);
   if (!sample) return [];
   const [modality, content] = sample.stimuli[unit.variant || model] || ["text", sample.dialogue];
-  const situation = element("p", { className: "small", lang: "ko" }, sample.situation);
+  const situation = element("p", { className: "small", lang: STUDY.language }, sample.situation);
   if (modality === "image") {
     return [situation, element("img", { src: content, alt: sample.dialogue, loading: "lazy" })];
   }
@@ -78,23 +83,25 @@ function repliesOf(unit, name) {
   });
 }
 
-function verdictTable(unit, axes) {
-  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  const rows = unit.calls.map((call) =>
-    row("td", [
-      call.first + (call.rater ? ` (rater ${call.rater})` : "") + (call.repeat > 1 ? `, repeat ${call.repeat}` : ""),
-      ...axes.map((axis) => scoresOf(call, axis).map(winner).join(", ") || "–"),
-      element("div", {}, call.reason || [call.cause, call.raw].filter(Boolean).join(": "), sent(unit, call.call_key)),
-    ]),
+function ruling(unit, call, axes) {
+  const about = [`${call.first} shown first`, call.rater && `rater ${call.rater}`, call.repeat > 1 && `repeat ${call.repeat}`];
+  const winners = axes
+    .map((axis) => [axis, scoresOf(call, axis).map(winner).join(", ")])
+    .filter(([, names]) => names)
+    .map(([axis, names]) => element("div", {}, element("span", { className: "small" }, `${axis}: `), names));
+  const failure = call.status === "failed" && `No verdict (${call.cause}). ${call.raw || ""}`;
+  return element(
+    "div",
+    { className: "ruling" },
+    element("div", {}, element("b", {}, about.filter(Boolean).join(", ")), ...winners),
+    element("div", {}, call.reason || UNJUDGED[call.status] || failure, sent(unit, call.call_key)),
   );
-  const table = element("table", {}, row("th", ["shown first", ...axes, "the judge's words"]), ...rows);
-  return element("div", { className: "scroll" }, table);
 }
 
 function card(unit, axes) {
   const title = [unit.sample_id, unit.category, unit.variant].filter(Boolean).join(" · ");
   const replies = element("div", { className: "replies" }, ...repliesOf(unit, model), ...repliesOf(unit, opponent));
-  const parts = [element("h3", {}, title), ...stimulus(unit), replies, verdictTable(unit, axes)];
+  const parts = [element("h3", {}, title), ...stimulus(unit), replies, ...unit.calls.map((call) => ruling(unit, call, axes))];
   return element("article", {}, ...parts);
 }
 
@@ -108,9 +115,18 @@ function render(axes) {
   );
   const scores = units.map((unit) => unitScore(unit, axis.value)).filter((score) => score !== null);
   byId("summary").textContent = scores.length
-    ? `Win rate of ${model}: ${mean(scores).toFixed(3)}, over ${scores.length} units.`
+    ? `Win rate of ${model}: ${mean(scores).toFixed(3)}, over ${scores.length} units.` +
+      (units.length > scores.length ? ` ${units.length - scores.length} more have no verdict.` : "")
     : "No scored unit matches these filters.";
   const pageCount = Math.max(1, Math.ceil(units.length / PAGE_SIZE));
+  page = Math.min(page, pageCount - 1);
+  choice.set("page", page + 1);
+  history.replaceState(null, "", `#${choice}`);
+  const failed = STUDY.distrusted.find(
+    ([judge, modality, name]) => judge === choice.get("judge") && modality === choice.get("modality") && name === axis.value,
+  );
+  byId("standing").hidden = !failed;
+  byId("standing").textContent = failed ? `Do not rely on this judge on ${axis.value}. It failed: ${failed[3]}.` : "";
   const visible = units.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
   byId("units").replaceChildren(...visible.map((unit) => card(unit, axes)));
   byId("page").textContent = `Page ${page + 1} of ${pageCount}`;
@@ -129,7 +145,6 @@ function start() {
   form.elements.disagree.checked = Boolean(choice.get("disagree"));
   form.onchange = ({ target }) => {
     choice.set(target.name, target.type === "checkbox" && !target.checked ? "" : target.value);
-    history.replaceState(null, "", `#${choice}`);
     page = 0;
     render(axes);
   };

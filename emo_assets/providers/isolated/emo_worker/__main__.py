@@ -19,6 +19,7 @@ ADAPTERS = {
     "transformers": "by_architecture",
     "whisper": "whisper",
     "embedding": "embedding",
+    "likelihood": "likelihood",
     "qwen-omni": "qwen_omni",
     "minicpm-o": "minicpm_o",
 }

@@ -1,13 +1,12 @@
-"""The baseline judge that prefers the reply nearer in meaning to the dialogue."""
+"""The baseline that chooses the reply, or the category, nearest in meaning to the dialogue."""
 
-import json
 from typing import Any
 
 import torch
 import transformers
 
 from . import weights
-from .media import Answers, Item, load_parts
+from .media import Answers, Item, by_scores, load_parts
 
 
 class Adapter:
@@ -22,10 +21,10 @@ class Adapter:
     def answer(self, items: list[Item]) -> Answers:
         for index, item in enumerate(items):
             dialogue, *replies = map(self._embed, load_parts(item, "text"))
-            first, second = (float(dialogue @ reply) for reply in replies)
-            verdict = "tie" if first == second else "1" if first > second else "2"
-            verdicts = dict.fromkeys(item["options"]["axes"], verdict)
-            yield index, {"text": json.dumps(verdicts), "similarities": [first, second]}
+            choices = replies or [
+                self._embed(text) for text in item["options"]["categories"].values()
+            ]
+            yield index, by_scores(item, [float(dialogue @ choice) for choice in choices])
 
     def _embed(self, text: str) -> Any:
         """Mean pooling, which sentence-transformers' paraphrase models were trained with."""

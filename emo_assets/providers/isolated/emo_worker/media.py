@@ -1,7 +1,8 @@
-"""The parts of an item in, speech out."""
+"""The parts of an item in, its reply out."""
 
 import base64
 import io
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,6 +37,18 @@ def encode_speech(waveform: Any, rate: int) -> str:
     buffer = io.BytesIO()
     soundfile.write(buffer, np.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
     return base64.b64encode(buffer.getvalue()).decode()
+
+
+def by_scores(item: Item, scores: list[float]) -> dict[str, Any]:
+    """A baseline's reply: the category with the highest score, or the verdict on two replies."""
+    if item["task"] == "classify":
+        names = list(item["options"]["categories"])
+        return {
+            "text": names[scores.index(max(scores))],
+            "scores": dict(zip(names, scores, strict=True)),
+        }
+    verdict = "tie" if scores[0] == scores[1] else "1" if scores[0] > scores[1] else "2"
+    return {"text": json.dumps(dict.fromkeys(item["options"]["axes"], verdict)), "scores": scores}
 
 
 def failed(detail: str, cause: str = "rejected") -> dict[str, Any]:

@@ -70,6 +70,21 @@ def separate_logits(model: Any, groups: list[list[Prompt]]) -> Iterator[Any]:
         yield torch.stack([model(input_ids=ids, use_cache=False).logits[0, -1] for ids in batches])
 
 
+def mean_log_likelihoods(
+    model: Any, pairs: list[tuple[Prompt, Prompt]], shares_prefixes: bool
+) -> Iterator[float]:
+    """For each context and text, the mean over the text's tokens."""
+    if shares_prefixes:
+        steps = [[context + text[:n] for n in range(len(text))] for context, text in pairs]
+        logits = shared_logits(model, steps)
+    else:
+        whole = (torch.tensor([context + text], device=model.device) for context, text in pairs)
+        rows = (model(input_ids=ids, use_cache=False).logits[0] for ids in whole)
+        logits = (row[len(context) - 1 : -1] for row, (context, _) in zip(rows, pairs, strict=True))
+    for (_, text), own in zip(pairs, logits, strict=True):
+        yield -float(torch.nn.functional.cross_entropy(own.float().cpu(), torch.tensor(text)))
+
+
 def shared_cache(model: Any, prompts: list[Prompt]) -> Any:
     """The key-value cache that a left-padded batch of these prompts would leave."""
     width = max(map(len, prompts))

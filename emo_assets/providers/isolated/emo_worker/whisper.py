@@ -1,4 +1,4 @@
-"""Korean speech to text, for clips of any length."""
+"""Speech to text, for clips of any length."""
 
 from typing import Any
 
@@ -13,8 +13,9 @@ WINDOW = 30 * HEARING_RATE
 # Start, language, task and no-timestamps.
 _PROMPT_TOKENS = 4
 _FRAME = HEARING_RATE // 10
-# Fast Korean speech needs about 7 tokens a second. The cap ends Whisper's loops on bad audio.
-TOKENS_PER_SECOND = 8
+# A cap ends Whisper's loops on bad audio. Fast Korean needs about 7 tokens a second.
+TOKENS_PER_SECOND = {"ko": 8, "en": 8}
+_MOST_TOKENS_PER_SECOND = 14
 
 
 def split_at_pauses(samples: Any) -> list[Any]:
@@ -41,16 +42,18 @@ class Adapter:
 
     def answer(self, items: list[Item]) -> Answers:
         clips = [split_at_pauses(load_parts(item, "audio")[0]) for item in items]
-        texts = iter(self._transcribe([piece for pieces in clips for piece in pieces]))
+        language = items[0]["options"].get("language", "ko")
+        texts = iter(self._transcribe([piece for pieces in clips for piece in pieces], language))
         for index, pieces in enumerate(clips):
             yield index, {"text": " ".join(next(texts) for _ in pieces)}
 
-    def _transcribe(self, pieces: list[Any]) -> list[str]:
+    def _transcribe(self, pieces: list[Any], language: str) -> list[str]:
         inputs = self.processor(
             pieces, sampling_rate=HEARING_RATE, return_tensors="pt", return_attention_mask=True
         ).to(self.model.device, self.model.dtype)
-        limits = [8 + TOKENS_PER_SECOND * len(piece) // HEARING_RATE for piece in pieces]
-        options = {"language": "ko", "task": "transcribe", "max_new_tokens": max(limits)}
+        pace = TOKENS_PER_SECOND.get(language, _MOST_TOKENS_PER_SECOND)
+        limits = [8 + pace * len(piece) // HEARING_RATE for piece in pieces]
+        options = {"language": language, "task": "transcribe", "max_new_tokens": max(limits)}
         torch.manual_seed(0)
         # Otherwise a stray timestamp token makes `generate` encode the clip all over again.
         options |= {"force_unique_generate_call": True} | self.params

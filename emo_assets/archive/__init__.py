@@ -1,0 +1,1 @@
+"""A study in one zip file, from which anyone can rebuild its tables."""

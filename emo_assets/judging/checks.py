@@ -1,0 +1,19 @@
+"""The checks of a judge, in the words that stand wherever one is named."""
+
+import re
+
+CHECKS = {
+    "self": "calls a tie between a reply and its copy",
+    "mismatch": "prefers the dialogue's own reply to another dialogue's",
+    "padded": "is not won over by a reply that is said twice",
+    "degraded": "prefers clean speech to the same, made noisy",
+    "repeat": "says the same when asked again",
+    "position": "how often the first reply wins",
+    "consistency": "picks the same reply when the order is swapped",
+}
+_NAMED = re.compile(rf"(?<=[:;] )({'|'.join(CHECKS)})(?= )")
+
+
+def explained(reason: str) -> str:
+    """The evidence in `judge_trust.reason`, with the meaning of each check after its name."""
+    return _NAMED.sub(lambda name: f"{name[0]} [{CHECKS[name[0]]}]", reason).partition(": ")[2]

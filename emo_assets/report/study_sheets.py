@@ -1,0 +1,157 @@
+"""The tables that set judges side by side, and those that need no judge."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from emo_assets.report.comparisons import JudgeView, Rows, dialogues_link, pair_label
+from emo_assets.report.sheet import Columns, Row, Sheet, estimate, listing, pivot
+
+
+def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
+    if len({view.about["modality"] for view in views}) > 1:
+        yield _text_beside_audio(views)
+    effects = [
+        row | {"column": view.title, "mark": view.marked("", row["axis"])}
+        for view in views
+        for row in view.own("input_effects")
+        if row["opponent"] is None or (row["model"], row["opponent"]) in _shown(views)
+    ]
+    effects.sort(key=lambda row: (row["axis"] != "overall", row["axis"]))
+    labels: Columns = {
+        "axis": "axis",
+        "pair": lambda row: pair_label(row | {"opponent": row["opponent"] or "itself"}),
+        "difference": lambda row: f"{row['variant']} less {row['baseline']}",
+    }
+
+    def effect(row: Row) -> object:
+        cell = estimate(row, "difference", 0)
+        return cell._replace(text=cell.text + row["mark"])
+
+    note = (
+        "How a model's win rate changes when it hears the dialogue and does not read it. Matching "
+        "needs a gain under an audio judge and a loss under a text judge, for the same pair."
+    )
+    grid = pivot(effects, labels, lambda row: row["column"], effect)
+    yield Sheet("The effect of speech input, by judge", "input_effects", *grid, note, True)
+
+    named = {(view.name, view.about["modality"]): view for view in views}
+
+    def judges(row: Row) -> str:
+        keys = (row["judge"], row["modality"]), (row["other_judge"], row["other_modality"])
+        return " and ".join(named[key].marked(key[0], row["axis"]) for key in keys)
+
+    columns: Columns = {
+        "judges": judges,
+        "axis": "axis",
+        "units": "n_units",
+        "agreement": "agreement",
+        "kappa": partial(estimate, value="kappa", ends="kappa"),
+        "rank correlation": lambda row: row["rank_correlation"] if row["n_models"] > 2 else None,
+    }
+    once = (
+        row
+        for row in rows("judge_agreement")
+        if (row["judge"], row["modality"]) < (row["other_judge"], row["other_modality"])
+    )
+    note = "Kappa is agreement beyond chance, which is taken within each pair."
+    yield Sheet("Agreement between judges", "judge_agreement", *listing(once, columns), note)
+
+
+def _shown(views: Sequence[JudgeView]) -> list[tuple[str, str]]:
+    """Each pair once, as the first judge that has it shows it."""
+    shown: dict[frozenset[str], tuple[str, str]] = {}
+    for pair in (pair for view in views for pair in view.pairs):
+        shown.setdefault(frozenset(pair), pair)
+    return list(shown.values())
+
+
+def _text_beside_audio(views: Sequence[JudgeView]) -> Sheet:
+    places = {pair: place for place, pair in enumerate(_shown(views))}
+    rates = [
+        row | {"column": view.marked(f"{view.title}, {row['axis']}", row["axis"])}
+        for table in ("winrate_overall", "winrate_by_variant")
+        for view in sorted(views, key=lambda view: view.about["modality"] != "text")
+        for row in view.own(table)
+        if row["axis"] == view.headline_axis and (row["model"], row["opponent"]) in places
+    ]
+    order = list(dict.fromkeys(row["column"] for row in rates))
+    rates.sort(key=lambda row: places[row["model"], row["opponent"]])
+    grid = pivot(
+        rates,
+        {"pair": pair_label, "variant": lambda row: row.get("variant", "all")},
+        lambda row: row["column"],
+        lambda row: estimate(row, "winrate", 0.5)._replace(link=dialogues_link(row)),
+        order,
+    )
+    note = "Win rates with 95% intervals. A cell is empty where that judge did not see the pair."
+    return Sheet("Text beside audio", "winrate_by_variant", *grid, note, True)
+
+
+def classification(rows: Rows) -> Iterator[Sheet]:
+    baselines = {row["model"] for row in rows("models") if row["is_baseline"]}
+
+    def model(row: Row) -> str:
+        return row["model"] + (" (baseline)" if row["model"] in baselines else "")
+
+    accuracy = partial(estimate, value="accuracy")
+    columns: Columns = {
+        "model": model,
+        "variant": "variant",
+        "dialogues": "n",
+        "unparsed": "n_unparsed",
+        "accuracy": accuracy,
+        "macro F1": "macro_f1",
+        "clean accuracy": partial(estimate, value="clean_accuracy", ends="clean_ci"),
+    }
+    note = (
+        "An unparsed reply names no single category, and is wrong. Clean accuracy leaves out the "
+        "dialogues that hold their own label word. Brackets hold 95% intervals."
+    )
+    yield Sheet("Accuracy", "accuracy", *listing(rows("accuracy"), columns), note, True)
+
+    def variant(row: Row) -> str:
+        return row["variant"]
+
+    labels: Columns = {"model": model, "category": "category"}
+    grid = pivot(rows("category_recall"), labels, variant, partial(estimate, value="recall"))
+    yield Sheet("Recall by category", "category_recall", *grid)
+    labels = {"model": model, "group": lambda row: f"{row['attribute']}: {row['value']}"}
+    grid = pivot(rows("accuracy_by_group"), labels, variant, accuracy)
+    yield Sheet("Accuracy by group", "accuracy_by_group", *grid)
+    labels = {"model": model, "variant": "variant", "true": "true_category"}
+    order = sorted({row["true_category"] for row in rows("confusion")})
+    grid = pivot(
+        rows("confusion"), labels, lambda r: r["predicted_category"], lambda r: r["n"], order
+    )
+    yield Sheet("Confusion counts", "confusion", *grid, "Columns are the categories named.")
+    columns = {
+        "model": model,
+        "variants": lambda row: f"{row['variant']} less {row['baseline']}",
+        "dialogues": "n_samples",
+        "difference": partial(estimate, value="difference", neutral=0),
+        "Holm p": lambda row: f"{row['p_holm']:.2g}",
+        "caution": "warning",
+    }
+    contrasts = (row for row in rows("variant_contrasts") if row["measure"] == "accuracy")
+    title = "Accuracy under one variant less another"
+    yield Sheet(title, "variant_contrasts", *listing(contrasts, columns))
+
+
+def upkeep(rows: Rows) -> Iterator[Sheet]:
+    def sheet(title: str, table: str, names: str, note: str = "", is_open: bool = False) -> Sheet:
+        columns = {name.removeprefix("n_").replace("_", " "): name for name in names.split()}
+        shown = (row for row in rows(table) if row.get("stage", "outputs") == "outputs")
+        return Sheet(title, table, *listing(shown, columns), note, is_open)
+
+    names = "model task variant n_planned n_ok n_pending n_failed n_no_audio n_unsupported"
+    yield sheet("Replies planned and given", "coverage", names)
+    names = "model variant n median_characters median_seconds n_truncated"
+    yield sheet("Reply length", "response_length", names, is_open=True)
+    names = "model n median_character_error_rate n_mostly_silent n_clipped n_stops_early"
+    note = "The error rate is of Whisper's transcript, and includes Whisper's own errors."
+    yield sheet("Is the speech intelligible?", "intelligibility", names, note, True)
+    names = "measure judge model variant opponent axis n_repeats mean sd lowest highest"
+    note = "same_reply is the share of replies that equal repeat 1."
+    yield sheet("Spread between repeats", "repeat_spread", names, note, True)
+    names = "owner task n_calls text_tokens_in text_tokens_out audio_tokens_in audio_tokens_out usd"
+    yield sheet("Calls and cost", "cost", names)
