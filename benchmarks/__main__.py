@@ -13,6 +13,7 @@ from benchmarks.measure import Line
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "engine": engine.measure,
     "run": whole_run.beside_inspect,
+    "disk": whole_run.disk,
     "scale": whole_run.ten_times,
     "local": local.measure,
     "tables": tables.measure,

@@ -44,7 +44,7 @@ def measure(folder: Path) -> Iterator[Line]:
 def _ours(grid: Grid) -> None:
     engine = grid.study.models["good"].engine
     calls = [Call("models.good", engine, Request("respond", (prompt,))) for prompt in PROMPTS]
-    list(Dispatch(grid.study, grid.answers, calls, threading.Event()).run())
+    list(Dispatch(grid.study, grid.answers, calls[0], threading.Event()).run(calls))
     assert len(grid.store.answers) == CALLS
 
 

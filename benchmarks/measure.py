@@ -26,13 +26,16 @@ class Cost(NamedTuple):
     output: str
 
 
-def cost_of(*command: object, **options: Any) -> Cost:
-    """Memory is the proportional set size of the whole process tree, so forks count once."""
+def cost_of(*command: object, weighs: bool = False, **options: Any) -> Cost:
+    """Memory is the proportional set size of the whole process tree, so forks count once.
+
+    Reading it slows the command, so it is read only with `weighs`.
+    """
     peak, ended = 0, threading.Event()
 
     def watch(root: psutil.Process) -> None:
         nonlocal peak
-        while not ended.wait(_SECONDS_BETWEEN_SAMPLES):
+        while weighs and not ended.wait(_SECONDS_BETWEEN_SAMPLES):
             with contextlib.suppress(psutil.Error):
                 tree = [root, *root.children(recursive=True)]
                 peak = max(peak, sum(process.memory_full_info().pss for process in tree))

@@ -24,9 +24,9 @@ publish_tables(load_study())
 def measure(folder: Path) -> Iterator[Line]:
     _verdicts().to_csv(folder / "verdicts.csv", index=False)
     (folder / "study.toml").write_text('data_dir = "data"\n')
-    imported = cost_of(EMO, "import", "verdicts", "verdicts.csv", cwd=folder)
+    imported = cost_of(EMO, "import", "verdicts", "verdicts.csv", cwd=folder, weighs=True)
     (folder / "data" / "results.duckdb").unlink()
-    rebuilt = cost_of(sys.executable, "-c", _REBUILD, cwd=folder)
+    rebuilt = cost_of(sys.executable, "-c", _REBUILD, cwd=folder, weighs=True)
     counted = cost_of(EMO, "query", "SELECT count(*) FROM verdicts", "--format", "csv", cwd=folder)
     assert counted.output.split()[-1] == str(ROWS)
     yield Line(

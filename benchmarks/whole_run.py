@@ -4,9 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks.engine import CONCURRENCY, LATENCY
@@ -19,34 +22,47 @@ INSPECT = "inspect-ai==0.3.298"
 
 
 def beside_inspect(folder: Path) -> Iterator[Line]:
-    python = _inspect_python(folder)
-    with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
-        first = _run(folder / "56", endpoint, _copies(1))
-        calls = endpoint.n_calls
-        again = _run(folder / "56", endpoint, _copies(1))
-        repeated = endpoint.n_calls - calls
-        script = Path(__file__).with_name("inspect_peer.py")
-        peer = cost_of(python, script, endpoint.url, calls, cwd=folder)
-        assert endpoint.n_calls == 2 * calls + repeated
-    yield Line(
-        f"`emo run`, 56 dialogues, {calls:,} calls",
-        f"{first.seconds:.1f} s",
-        f"Inspect AI {peer.seconds:.1f} s",
-        f"{first.seconds / peer.seconds:.2f}×",
-        "≤ 0.8×",
-    )
-    yield Line(
-        "The same run again",
-        f"{again.seconds:.1f} s, {repeated} calls",
-        f"first run {first.seconds:.1f} s",
-        f"{again.seconds / first.seconds:.2f}×",
-        "≤ 0.15×",
-    )
+    python, script = _inspect_python(folder), Path(__file__).with_name("inspect_peer.py")
+    seconds: dict[str, list[float]] = defaultdict(list)
+    for repeat in range(3):
+        with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
+            started = time.monotonic()
+            seconds["first"].append(_run(folder / str(repeat), endpoint, _copies(1)).seconds)
+            seconds["wait"].append(endpoint.first_call_at - started)
+            calls = endpoint.n_calls
+            seconds["again"].append(_run(folder / str(repeat), endpoint, _copies(1)).seconds)
+            seconds["peer"].append(cost_of(python, script, endpoint.url, calls, cwd=folder).seconds)
+            assert endpoint.n_calls == 2 * calls
+    peer = median(seconds["peer"])
+    for name, work, target in (
+        ("first", f"`emo run`, 56 dialogues, {calls:,} calls", 0.55),
+        ("wait", "Time to its first model call", 0.12),
+        ("again", "The same run again, with no call", 0.06),
+    ):
+        own = median(seconds[name])
+        yield Line(
+            work, f"{own:.1f} s", f"Inspect AI {peer:.1f} s", f"{own / peer:.2f}×", f"≤ {target}×"
+        )
+
+
+def disk(folder: Path) -> Iterator[Line]:
+    if not (REFERENCE / "KoED.json").exists():
+        yield Line("Disk", "skipped: set EMO_REFERENCE to a folder with KoED.json")
+        return
+    cost_of(EMO, "pool", REFERENCE / "KoED.json", "--out", folder / "drawn.json")
+    with closing(Endpoint(keep_calls=False)) as endpoint:
+        _run(folder, endpoint, json.loads((folder / "drawn.json").read_bytes()))
+    # The report's media are links, and count once.
+    sizes = {stat.st_ino: stat.st_blocks for stat in map(Path.stat, (folder / "data").rglob("*"))}
+    megabytes = 512 * sum(sizes.values()) / 1e6
+    yield Line("Disk for that study on 56 KoED dialogues", f"{megabytes:.0f} MB", target="≤ 400 MB")
 
 
 def ten_times(folder: Path) -> Iterator[Line]:
     with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
-        small, large = (_run(folder / str(56 * n), endpoint, _copies(n)) for n in (1, 10))
+        small, large = (
+            _run(folder / str(56 * n), endpoint, _copies(n), weighs=True) for n in (1, 10)
+        )
     ratios = large.seconds / small.seconds, large.gigabytes / small.gigabytes
     result = "{:.1f}× time, {:.1f}× memory".format(*ratios)
     yield Line("560 dialogues", _both(large), f"56: {_both(small)}", result, "≤ 11×, ≤ 2×")
@@ -59,13 +75,19 @@ def all_of_koed(folder: Path) -> Iterator[Line]:
     cost_of(EMO, "pool", REFERENCE / "KoED.json", "--all", "--out", folder / "all.json")
     pool = json.loads((folder / "all.json").read_bytes())
     with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
-        first = _run(folder, endpoint, pool, categories="pool")
+        first = _run(folder, endpoint, pool, weighs=True, categories="pool")
         again = _run(folder, endpoint, pool, categories="pool")
     work = f"All of KoED: {len(pool):,} dialogues, {endpoint.n_calls:,} calls"
     yield Line(work, _both(first), result=f"again: {again.seconds:.0f} s")
 
 
-def _run(folder: Path, endpoint: Endpoint, pool: list[dict[str, Any]], **settings: str) -> Cost:
+def _run(
+    folder: Path,
+    endpoint: Endpoint,
+    pool: list[dict[str, Any]],
+    weighs: bool = False,
+    **settings: str,
+) -> Cost:
     lab = Lab(folder, endpoint)
     lab.pool = pool
     lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS, **settings}
@@ -75,7 +97,7 @@ def _run(folder: Path, endpoint: Endpoint, pool: list[dict[str, Any]], **setting
     lab.model("weak", speaks=True, **share)
     lab.judge("reader", model="faithful", anchor="human", **share)
     lab.judge("listener", model="faithful", modality="audio", **share)
-    return cost_of(EMO, "run", "--study", lab.save())
+    return cost_of(EMO, "run", "--study", lab.save(), weighs=weighs)
 
 
 def _copies(count: int) -> list[dict[str, Any]]:

@@ -18,11 +18,15 @@ CREATE TEMP MACRO clustered_se(total, n) AS round(
     12
 );
 
-CREATE TEMP MACRO rate_low(total, n) AS
-    interval_low(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n));
+CREATE TEMP MACRO low_at(total, n, alpha) AS
+    interval_low(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n), alpha);
 
-CREATE TEMP MACRO rate_high(total, n) AS
-    interval_high(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n));
+CREATE TEMP MACRO high_at(total, n, alpha) AS
+    interval_high(rate(total, n), coalesce(clustered_se(total, n), 0), n_dialogues(n), alpha);
+
+CREATE TEMP MACRO rate_low(total, n) AS low_at(total, n, 0.05);
+
+CREATE TEMP MACRO rate_high(total, n) AS high_at(total, n, 0.05);
 
 CREATE TEMP MACRO score_of(verdict) AS
     (CASE verdict WHEN '1' THEN 1 WHEN 'tie' THEN 0.5 WHEN '2' THEN 0 END)::DOUBLE;

@@ -24,15 +24,20 @@ _PAIR = ("judge", "modality", "model", "opponent", "axis")
 
 _WINRATES = """
 WITH dialogues AS (
-    SELECT {chosen}, sum(units.score) AS "(total)", count(*) AS "(n)"
-    FROM intermediate.units LEFT JOIN samples USING (sample_id)
+    SELECT
+        {chosen}, sum(units.score) AS "(total)", count(*) AS "(n)",
+        coalesce(min(looks.look_alpha), 0.05) AS "(alpha)"
+    FROM intermediate.units
+    LEFT JOIN intermediate.looks USING (judge, modality, model, opponent)
+    LEFT JOIN samples USING (sample_id)
     WHERE units.score IS NOT NULL
     GROUP BY {positions}, sample_id
 )
 SELECT
-    * EXCLUDE ("(total)", "(n)"), count(*) AS n_samples, sum("(n)")::BIGINT AS n_units,
+    * EXCLUDE ("(total)", "(n)", "(alpha)"), count(*) AS n_samples, sum("(n)")::BIGINT AS n_units,
     rate("(total)", "(n)") AS winrate, clustered_se("(total)", "(n)") AS se,
-    rate_low("(total)", "(n)") AS ci_low, rate_high("(total)", "(n)") AS ci_high
+    low_at("(total)", "(n)", min("(alpha)")) AS ci_low,
+    high_at("(total)", "(n)", min("(alpha)")) AS ci_high
 FROM dialogues GROUP BY {positions} ORDER BY {positions}
 """
 

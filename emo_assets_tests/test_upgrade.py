@@ -9,7 +9,7 @@ import pytest
 
 from emo_assets.db.results import open_results
 from emo_assets.defs.factory import build_definitions
-from emo_assets.runtime.instance import prepare_environment
+from emo_assets.runtime.environment import prepare_environment
 from emo_assets.store.store import Store
 from emo_assets_tests.released import every_kind_of_call, released_python
 

@@ -10,7 +10,7 @@ WITH orders AS (
         avg(first_length) AS first_length,
         avg(second_length) AS second_length
     FROM main.verdicts
-    WHERE control IS NULL AND status <> 'unsupported'
+    WHERE control IS NULL AND status NOT IN ('unsupported', 'skipped')
     GROUP BY judge, modality, via_transcript, sample_id, variant, axis, first_model, second_model
 ),
 sides AS (

@@ -35,14 +35,18 @@ SELECT
     rate(total, n) AS winrate,
     rate(verdict_total, dialogues.n_verdicts) AS verdict_winrate,
     clustered_se(total, n) AS se,
-    rate_low(total, n) AS ci_low,
-    rate_high(total, n) AS ci_high,
+    low_at(total, n, coalesce(look_alpha, 0.05)) AS ci_low,
+    high_at(total, n, coalesce(look_alpha, 0.05)) AS ci_high,
     sum(n_short)::BIGINT AS n_missing,
     rate(if_lost, n_planned) AS if_missing_lost,
     rate(if_won, n_planned) AS if_missing_won,
     via_transcript,
     sum(n_lacking)::BIGINT AS n_missing_verdicts,
-    sum(n_halves)::BIGINT AS n_one_order
+    sum(n_halves)::BIGINT AS n_one_order,
+    coalesce(any_value(looks.stopped_early), false) AS stopped_early,
+    look_alpha
 FROM dialogues
-GROUP BY breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value
+LEFT JOIN intermediate.looks USING (judge, modality, model, opponent)
+GROUP BY
+    breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value, look_alpha
 HAVING sum(n) > 0

@@ -5,7 +5,10 @@ WITH prompts AS (
 
 SELECT
     call_key, owner, model, task,
-    replace(prompt, ': store/blobs/', ': ' || data_dir || '/store/blobs/') AS prompt,
+    replace(
+        replace(prompt, ': store/blobs/', ': ' || data_dir || '/store/blobs/'),
+        '[audio: artifacts/', '[audio: ' || data_dir || '/artifacts/'
+    ) AS prompt,
     raw_reply, failure, host,
     make_timestamp((made_at * 1e6)::BIGINT) AS made_at,
     seconds, usd

@@ -19,7 +19,8 @@ SELECT
     count(*) FILTER (status = 'failed') AS n_failed,
     count(*) FILTER (status = 'no_audio') AS n_no_audio,
     count(*) FILTER (status = 'unsupported') AS n_unsupported,
-    n_ok / nullif(n_planned - n_unsupported, 0) AS coverage
+    n_ok / nullif(n_planned - n_unsupported - count(*) FILTER (status = 'skipped'), 0) AS coverage,
+    count(*) FILTER (status = 'skipped') AS n_skipped
 FROM cells
 GROUP BY stage, model, judge, task, variant
 ORDER BY stage, model, judge, task, variant

@@ -7,7 +7,8 @@ WITH by_axis AS (
         count(*) FILTER (status = 'ok') AS n_ok,
         count(*) FILTER (status = 'pending') AS n_pending,
         count(*) FILTER (status = 'no_audio' OR cause = 'no_reply') AS n_missing,
-        count(*) FILTER (status = 'failed' AND cause <> 'no_reply') AS n_failed
+        count(*) FILTER (status = 'failed' AND cause <> 'no_reply') AS n_failed,
+        count(*) FILTER (status = 'skipped') AS n_skipped
     FROM main.verdicts
     WHERE control IS NULL AND status <> 'unsupported'
     GROUP BY judge, modality, variant, axis, one, other
@@ -18,6 +19,6 @@ WITH by_axis AS (
 )
 SELECT
     judge, modality, unnest([one, other]) AS model, unnest([other, one]) AS opponent, variant,
-    n_planned, n_ok, n_pending, n_missing, n_failed
+    n_planned, n_ok, n_pending, n_missing, n_failed, n_skipped
 FROM by_axis
 ORDER BY judge, modality, model, opponent, variant

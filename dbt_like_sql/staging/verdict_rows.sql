@@ -16,7 +16,7 @@ WITH imported AS (
         coalesce(control, CASE WHEN first_model = second_model THEN 'self' END) AS control,
         coalesce(expected, CASE WHEN first_model = second_model THEN 'tie' END) AS expected,
         detail, reason, raw_reply, axis_detects, via_transcript AS was_via_transcript,
-        coalesce(repeat, 1) AS repeat, call_key, 'imported' AS source
+        coalesce(repeat, 1) AS repeat, call_key, look_alpha, 'imported' AS source
     FROM raw.imported_verdicts
 ),
 

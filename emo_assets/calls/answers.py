@@ -1,7 +1,7 @@
 """Looks calls up in the store. Nothing here makes one."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -65,10 +65,15 @@ def _explanation(cause: str | None, answer: Answer) -> str | None:
 
 
 class Answers:
+    # Whether verdicts that are only imagined are taken to decide their pair.
+    is_hopeful = False
+
     def __init__(self, store: Store) -> None:
         self.store = store
         # Of each owner whose calls were looked up: `OK` if any was of use, else its best news.
         self.best_of: dict[str, tuple[Call, State]] = {}
+        # While it is not None, the key and attempt of all that was looked for in vain is put here.
+        self.missed: list[tuple[str, int]] | None = None
         self._sound_answers: dict[tuple[str, int, str], Answer] = {}
         # While it is not None, every call that is looked up is put here, by key.
         self.witnessed: dict[str, tuple[Call, list[Answer]]] | None = None
@@ -79,8 +84,9 @@ class Answers:
         It is asked until `tries` answers have a fault, and once more for each granted retry.
         """
         state, answers = self._look_up(call, fault, tries)
-        if self.witnessed is not None:
-            self.witnessed[call.key] = call, answers
+        if (witnessed := self.witnessed) is not None:
+            witnessed[call.key] = call, answers
+        self._miss(*((need.key, need.attempt) for need in state.needs))
         self._keep_request(call)
         # A reply that lacks only its speech is still of use.
         is_written = call.request.task == "respond" and not all(map(needs_text, answers))
@@ -89,6 +95,19 @@ class Answers:
         if best is not OK and (own is OK or (own.cause and not best.cause)):
             self.best_of[call.owner] = call, own
         return state, answers
+
+    def _miss(self, *attempts: tuple[str, int]) -> None:
+        if (missed := self.missed) is not None:
+            missed += attempts
+
+    @contextmanager
+    def unwitnessed(self) -> Iterator[None]:
+        """For a look at the calls of other slots."""
+        witnessed, self.witnessed = self.witnessed, None
+        try:
+            yield
+        finally:
+            self.witnessed = witnessed
 
     def _keep_request(self, call: Call) -> None:
         """A call that was stored without its request gets it while the study can still build it."""
@@ -132,23 +151,34 @@ class Answers:
         self.store.add("retry", key=call.key, attempt=call.attempt, after=error.get("at"))
 
     def derived(
-        self, key: str, suffix: str, make: Callable[[], Record], now: bool = True
+        self,
+        key: str,
+        suffix: str,
+        make: Callable[[], Record],
+        now: bool = True,
+        kept_elsewhere: str | None = None,
     ) -> Record:
         """A picture or a clip that costs no call. It is made once and kept, so that a new font or
         resampler cannot change what a paid call saw. Without `now`, one that is not made waits.
+
+        `kept_elsewhere` is the name of a blob that is at hand outside the store.
         """
         if not now and key not in self.store.notes:
+            self._miss((key, 0))
             raise Blocked(WAITING)
-        return self.store.derive(key, make, holds=self.store.has_whole)
 
-    def derived_clip(
-        self, recipe: Sequence[object], make: Callable[[], Clip], now: bool = True
-    ) -> Media:
+        def is_there(stored: Record) -> bool:
+            is_outside = isinstance(stored, dict) and stored.get("blob", "") == kept_elsewhere
+            return is_outside or self.store.has_whole(stored)
+
+        return self.store.derive(key, make, holds=is_there)
+
+    def derived_clip(self, recipe: Sequence[object], make: Callable[[], Clip]) -> Media:
         def stored() -> Record:
             clip = make()
             return self.store.put_media("audio", clip.wav(), clip.seconds)
 
-        return self.store.media(self.derived(digest(*recipe), ".wav", stored, now))
+        return self.store.media(self.derived(digest(*recipe), ".wav", stored))
 
     def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
         """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""

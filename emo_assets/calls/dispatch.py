@@ -2,39 +2,52 @@
 
 import queue
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
 
 from filelock import Timeout
 
 from emo_assets.calls.answers import Answers
+from emo_assets.calls.batches import batches
 from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
 from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
 from emo_assets.providers.base import Stopped
 from emo_assets.providers.registry import open_provider
-from emo_assets.records import Media
 from emo_assets.study.engines import Local, Metered
 from emo_assets.study.schema import Study
 
 
 class Dispatch:
+    """For the calls of one owner, such as `first`. It may be run again as more become possible,
+    and then remembers a streak of failures and a wait that the endpoint asked for.
+    """
+
     def __init__(
-        self, study: Study, answers: Answers, calls: Sequence[Call], cancel: threading.Event
+        self, study: Study, answers: Answers, first: Call, cancel: threading.Event
     ) -> None:
         self._study = study
         self._answers = answers
         self._store = answers.store
-        self._calls = calls
+        self._first = first
         self._cancel = cancel
-        self._engine = calls[0].engine
+        self._engine = engine = first.engine
         self._halt = threading.Event()
         self._finished: queue.SimpleQueue[Call | BaseException | None] = queue.SimpleQueue()
+        self.meter = Meter(first.owner)
         self.stop: Stopped | None = None
+        self._lanes: Lanes
+        if isinstance(engine, Metered):
+            about = first.owner, study.limits(engine), self._halt
+            self._lanes = MeteredLanes(answers, self._finished.put, *about)
+            self._most_lanes = engine.concurrency
+        else:
+            self._lanes = Lanes(answers, self._finished.put)
+            replicas = engine.replicas if isinstance(engine, Local) else 1
+            self._most_lanes = min(replicas, len(study.gpus) or 1)
 
-    def run(self) -> Iterator[Call]:
+    def run(self, calls: Sequence[Call]) -> Iterator[Call]:
         """Each call, once its answer or its failure is in the store."""
         # One process at a time works for an engine, so no request is ever made twice.
         lock = self._store.lock(self._engine.identity)
@@ -44,30 +57,27 @@ class Dispatch:
             except Timeout:
                 continue
             try:
-                yield from self._run_locked()
+                yield from self._run_locked(calls)
             finally:
                 lock.release()
             return
 
-    def _run_locked(self) -> Iterator[Call]:
+    def _run_locked(self, calls: Sequence[Call]) -> Iterator[Call]:
         self._store.refresh()
         open_calls = []
-        is_whole = cache(self._store.hashes_right)
-        for call in self._calls:
+        for call in calls:
             if self._answers.is_back(call):
-                yield call
-            elif damaged := [
-                media for media in call.request.media if not is_whole(media.path.name)
-            ]:
-                self._set_aside(call, damaged)
                 yield call
             else:
                 open_calls.append(call)
         if not open_calls:
             return
-        tasks = " and ".join(dict.fromkeys(call.request.task for call in open_calls))
-        meter = Meter(f"{open_calls[0].owner} ({tasks})", len(open_calls))
-        lane_count = self._start_lanes(open_calls)
+        self.meter.add(len(open_calls))
+        self._halt.clear()
+        self._lanes.todo = deque(batches(open_calls))
+        lane_count = min(self._most_lanes, len(self._lanes.todo))
+        for _ in range(lane_count):
+            threading.Thread(target=self._lane, args=(self._lanes,), daemon=True).start()
         error = None
         try:
             while lane_count:
@@ -78,7 +88,7 @@ class Dispatch:
                 except queue.Empty:
                     continue
                 if isinstance(event, Call):
-                    meter.tick()
+                    self.meter.tick()
                     yield event
                 else:
                     lane_count -= 1
@@ -88,30 +98,7 @@ class Dispatch:
         if error:
             raise error
         if self.stop:
-            record_stop(self._store, self._calls[0], self.stop)
-
-    def _set_aside(self, call: Call, damaged: list[Media]) -> None:
-        """An answer to a damaged file would be kept for ever as the answer to the sound one."""
-        for media in damaged:
-            self._store.set_aside(media.path.name)
-        about: dict[str, Any] = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
-        detail = f"{damaged[0].path} was damaged, so it was not sent"
-        self._store.add("error", **about, cause="damaged", detail=detail, rejected_with=None)
-
-    def _start_lanes(self, calls: list[Call]) -> int:
-        lanes: Lanes
-        if isinstance(self._engine, Metered):
-            limits = self._study.limits(self._engine)
-            lanes = MeteredLanes(self._answers, calls, self._finished.put, limits, self._halt)
-            most = self._engine.concurrency
-        else:
-            lanes = Lanes(self._answers, calls, self._finished.put)
-            replicas = self._engine.replicas if isinstance(self._engine, Local) else 1
-            most = min(replicas, len(self._study.gpus) or 1)
-        count = min(most, len(lanes.todo))
-        for _ in range(count):
-            threading.Thread(target=self._lane, args=(lanes,), daemon=True).start()
-        return count
+            record_stop(self._store, self._first, self.stop)
 
     def _lane(self, lanes: Lanes) -> None:
         def is_needed() -> bool:

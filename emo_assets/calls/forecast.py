@@ -32,12 +32,17 @@ class Forecast(Answers):
         return OK, [*answers, Answer(f"(the answer to call {call.key})", speech)]
 
     def derived(
-        self, key: str, suffix: str, make: Callable[[], Record], now: bool = True
+        self,
+        key: str,
+        suffix: str,
+        make: Callable[[], Record],
+        now: bool = True,
+        kept_elsewhere: str | None = None,
     ) -> Record:
         # One that is lost may have to be made again from answers that are only imagined.
         with suppress(FileNotFoundError):
             if key in self.store.notes:
-                return super().derived(key, suffix, make)
+                return super().derived(key, suffix, make, now, kept_elsewhere)
         return _imagined(key, suffix)
 
 

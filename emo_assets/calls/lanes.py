@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emo_assets.calls.answers import Answers, setup_of
-from emo_assets.calls.batches import batches
 from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
 from emo_assets.calls.budget import Budget
 from emo_assets.calls.call import Call
@@ -18,6 +17,7 @@ from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
 from emo_assets.providers.decoding import encode
 from emo_assets.providers.http_errors import LONGEST_WAIT_SECONDS, after_waiting
 from emo_assets.records import Reply, Request
+from emo_assets.store.files import sha256_of
 from emo_assets.store.journal import Record
 from emo_assets.study.engines import Metered
 
@@ -29,10 +29,8 @@ _NEVER_REACHED_THE_MODEL = ("unreachable", "storage", "bad_key")
 class Lanes:
     """The calls of an engine that costs nothing, shared by all its threads."""
 
-    def __init__(
-        self, answers: Answers, calls: list[Call], finished: Callable[[Call], None]
-    ) -> None:
-        self.todo = deque(batches(calls))
+    def __init__(self, answers: Answers, finished: Callable[[Call], None]) -> None:
+        self.todo: deque[list[Call]] = deque()
         self._answers = answers
         self._store = answers.store
         self._finished = finished
@@ -41,9 +39,11 @@ class Lanes:
     def work_once(self, provider: Provider) -> bool:
         """Returns False when nothing was left to take."""
         try:
-            batch = self.todo.popleft()
+            batch = list(filter(self._is_intact, self.todo.popleft()))
         except IndexError:
             return False
+        if not batch:
+            return True
         started = time.monotonic()
         for index, result in provider.answer_batch([self._logged(call) for call in batch]):
             if not isinstance(result, CallFailed):
@@ -55,6 +55,21 @@ class Lanes:
             if self._failures_in_a_row >= FAILURES_IN_A_ROW:
                 raise failing(result)
         return True
+
+    def _is_intact(self, call: Call) -> bool:
+        """An answer to an altered file would be kept for ever as the answer to the right one.
+
+        This is asked at the last moment, since a user may edit a file in artifacts/ at any time.
+        """
+        damaged = [m for m in call.request.media if sha256_of(m.path) != m.sha256]
+        for media in damaged:
+            self._store.set_aside(f"{media.sha256}{media.path.suffix}")
+        if damaged:
+            about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
+            detail = f"{damaged[0].path} was damaged or changed, so it was not sent"
+            self._store.add("error", **about, cause="damaged", detail=detail, rejected_with=None)
+            self._finished(call)
+        return not damaged
 
     def _logged(self, call: Call) -> Request:
         """The request to send. The attempt number gives a local model another seed."""
@@ -88,14 +103,14 @@ class MeteredLanes(Lanes):
     def __init__(
         self,
         answers: Answers,
-        calls: list[Call],
         finished: Callable[[Call], None],
+        owner: str,
         limits: Metered,
         halt: threading.Event,
     ) -> None:
-        super().__init__(answers, calls, finished)
+        super().__init__(answers, finished)
         self._breaker = Breaker(is_rationed=limits.daily_calls is not None)
-        self._budget = Budget(answers, calls[0].owner, limits, halt)
+        self._budget = Budget(answers, owner, limits, halt)
         self._max_retries = limits.max_retries
         self._patience = Patience(limits.max_retries)
         self._retries: Counter[str] = Counter()
@@ -109,6 +124,8 @@ class MeteredLanes(Lanes):
                 call = self._take_a_far_call() if is_last_chance else self.todo.popleft()[0]
             except IndexError:
                 return False
+            if not self._is_intact(call):
+                return True
             reserved = self._budget.begin_call()
             self._breaker.begin()
         started = time.monotonic()

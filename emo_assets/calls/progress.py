@@ -1,7 +1,6 @@
 """Progress lines, on stderr so that results can be piped."""
 
 import sys
-import threading
 import time
 
 _SECONDS_BETWEEN_LINES = 5
@@ -14,18 +13,25 @@ def say(line: str) -> None:
 
 
 class Meter:
-    def __init__(self, label: str, total: int) -> None:
+    """Its total grows as further calls become possible."""
+
+    def __init__(self, label: str) -> None:
         self._label = label
-        self._total = total
-        self._done = 0
+        self._total = self._done = self._told = 0
         self._started = self._last_line = time.monotonic()
-        self._counting = threading.Lock()
-        say(f"{label}: {total} to do")
+
+    def add(self, count: int) -> None:
+        if not self._total:
+            say(f"{self._label}: {count} to do")
+        self._total += count
 
     def tick(self) -> None:
-        with self._counting:
-            self._done += 1
-            now = time.monotonic()
-            if self._done == self._total or now - self._last_line >= _SECONDS_BETWEEN_LINES:
-                self._last_line = now
-                say(f"{self._label}: {self._done}/{self._total} in {now - self._started:.0f} s")
+        self._done += 1
+        if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self.tell()
+
+    def tell(self) -> None:
+        if self._told < self._done:
+            self._told, self._last_line = self._done, time.monotonic()
+            seconds = self._last_line - self._started
+            say(f"{self._label}: {self._done}/{self._total} in {seconds:.0f} s")

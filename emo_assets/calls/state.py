@@ -33,6 +33,8 @@ OK = State()
 # For another cell, not for a call of its own.
 WAITING = State("pending")
 UNSUPPORTED = State("unsupported")
+# No longer needed, as its pair stopped early.
+SKIPPED = State("skipped")
 
 
 def due(call: Call) -> State:

@@ -24,6 +24,8 @@ def plan(style: str, samples: tuple[str, ...]) -> None:
         print_table(invalidated(grid, survey), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. A run needs fewer where replies")
         click.echo("turn out equal, and more where it retries.")
+        if grid.study.stops_early:
+            click.echo("`calls` is the most. `least_calls` is if each pair stops at its next look.")
     about_entries = [notice.text for notice in entry_notices(grid.store, grid.study)]
     for notice in (*about_entries, *stage_notices(grid, survey)):
         click.echo(notice, err=True)

@@ -32,6 +32,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
     from emo_assets.run.status import calls_left, calls_left_notice
+    from emo_assets.runtime.environment import prepare_cluster, start_forkserver
     from emo_assets.stages.stage import POOL, is_settled
 
     started = time.time()
@@ -40,16 +41,18 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     grid = Grid(study)
     samples = known("--sample", samples, grid.samples)
 
-    # Only now, so that a wrong study is told without waiting for Dagster to load.
-    from emo_assets.runtime.instance import prepare_cluster
-    from emo_assets.runtime.launcher import launch
-
     # What is made straight from the pool is every entry's input.
     targets = [
         a.target for a in grid.assets if not only or a.target.name in only or POOL in a.parents
     ]
     wanted = set(grid.slots(targets, samples or None))
     prepare_cluster(study)
+    if not all(is_settled(grid.cells(slot)) for slot in wanted):
+        start_forkserver(study)
+
+    # Only now, so that a wrong study is told without waiting for Dagster to load.
+    from emo_assets.runtime.launcher import launch
+
     changes_have_begun()
     leave_on_second_interrupt()
     for caution in entry_notices(grid.store, study):

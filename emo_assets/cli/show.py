@@ -24,12 +24,12 @@ def show(sample: str, only: tuple[str, ...], variants: tuple[str, ...]) -> None:
     [sample] = known("SAMPLE", [sample], grid.samples)
     only = known("--only", only, [*study.active_models, *study.active_judges, "tts"])
     variants = known("--variant", variants, study.variants) or tuple(study.variants)
-    witness, shown = Witness(grid, Forecast(grid.store)), set()
+    witness, shown = Witness.afresh(grid, Forecast(grid.store)), set()
     for target in grid.targets:
         for slot in (s for s in grid.slots([target], [sample]) if s.variant in variants):
             if not target.name:
                 grid.cells(slot, write=True)  # a picture costs nothing, and can then be opened
-            for exchange in witness.of(slot):
+            for exchange in witness.look(slot)[1]:
                 is_chosen = not only or target.name in only or exchange.call.owner in only
                 if not is_chosen or exchange.call.key in shown:
                     continue

@@ -64,7 +64,7 @@ def _standing(judge: str, standing: str, axes: str, reason: str) -> str:
     return {
         "trusted": f"{judge} is trusted on {axes}: it passed its checks.",
         "unclear": f"{judge} is unclear on {axes}: {checks}.",
-        "untested": f"{judge} is untested on {axes}: {checks}.",
+        "untested": f"{judge} is untested on {axes}: it has had too few checks.",
         "distrusted": f"{judge} is DISTRUSTED on {axes}, so its findings are left out: {checks}.",
     }[standing]
 

@@ -3,16 +3,23 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy
 from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.schema import AssetKeyTable, SqlEventLogStorageTable
 
 _BUSY_TIMEOUT_SECONDS = 60
 # The tables and columns seen in each folder. Dagster looks for them again at every event.
 _FOUND: set[tuple[str, str]] = set()
+_RECORD = '{"__class__": "EventLogRecord", "event_log_entry": %s, "storage_id": %d}'
+_INSERT_EVENT = SqlEventLogStorageTable.insert()
+_UPDATE_ASSET = AssetKeyTable.update().where(
+    AssetKeyTable.c.asset_key == sqlalchemy.bindparam("key")
+)
 
 
 @lru_cache(maxsize=8)
@@ -43,6 +50,25 @@ class KeptOpenEventLog(SqliteEventLogStorage):
         return (self._base_dir, column_name) in _FOUND or self._remember(
             column_name, super()._has_asset_key_col_on_connection(conn, column_name)
         )
+
+    def store_event(self, event: Any) -> None:
+        """A partition's event is serialized once, not twice, and its statements are built once."""
+        if not (event.dagster_event and event.dagster_event.is_step_materialization):
+            return super().store_event(event)
+        row = self._event_to_row(event)
+        with self.run_connection(event.run_id) as db:
+            db.execute(_INSERT_EVENT, row)
+        with self.index_transaction() as db:
+            event_id = db.execute(_INSERT_EVENT, row).lastrowid
+            self._store_asset_event_tags(db, [event], [event_id])
+            latest = {
+                "key": row["asset_key"],
+                "last_materialization": _RECORD % (row["event"], event_id),
+                "last_run_id": event.run_id,
+                "last_materialization_timestamp": datetime.fromtimestamp(event.timestamp, UTC),
+            }
+            if not db.execute(_UPDATE_ASSET, latest).rowcount:
+                self._store_asset_event(db, event, event_id)
 
     def _remember(self, name: str, exists: bool) -> bool:
         if exists:

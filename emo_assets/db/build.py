@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +48,11 @@ class Source:
 
 @dataclass(frozen=True)
 class Function:
-    """A Python function of (rate, se, n_dialogues) that the SQL may call."""
+    """A Python function that the SQL may call. Its first arguments are rate, se and n_dialogues."""
 
-    call: Callable[[float, float, int], Any]
+    call: Callable[..., Any]
     returns: str
+    further: tuple[str, ...] = ()
 
 
 def build(
@@ -149,10 +150,11 @@ def _build_tables(db: duckdb.DuckDBPyConnection, graph: TableGraph, aside: Path)
 
 
 def _register(db: duckdb.DuckDBPyConnection, name: str, function: Function) -> None:
-    def call(rate: float | None, se: float, n_dialogues: int) -> Any:
-        return None if rate is None else function.call(rate, se, n_dialogues)
+    @wraps(function.call)
+    def call(rate: float | None, *others: Any) -> Any:
+        return None if rate is None else function.call(rate, *others)
 
-    types: list[Any] = [db.dtype(kind) for kind in ("DOUBLE", "DOUBLE", "BIGINT")]
+    types: list[Any] = [db.dtype(k) for k in ("DOUBLE", "DOUBLE", "BIGINT", *function.further)]
     special: Any = "special"
     db.create_function(name, call, types, db.dtype(function.returns), null_handling=special)
 

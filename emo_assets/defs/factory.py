@@ -1,12 +1,10 @@
 """Puts a study's definitions together."""
 
-import multiprocessing
 import re
 import warnings
 
 import dagster as dg
 
-from emo_assets.dagster_private.runs import STEP_MODULES
 from emo_assets.defs.automation import follow_study_sensor, refresh_tables_sensor, resume_schedules
 from emo_assets.defs.own_sql import own_definitions
 from emo_assets.defs.pool import pool_asset
@@ -15,6 +13,7 @@ from emo_assets.defs.stages import stage_assets
 from emo_assets.defs.tables import tables_asset
 from emo_assets.errors import InputError
 from emo_assets.runtime.cluster import celery_executor
+from emo_assets.runtime.environment import CAN_FORK, PRELOAD
 from emo_assets.runtime.keys import Names
 from emo_assets.study.schema import Study
 
@@ -56,7 +55,8 @@ def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
         return celery_executor(study, study.cluster)
     # Steps mostly wait, on endpoints or for a device, so all of them may run at once.
     config: dict[str, object] = {"max_concurrent": n_steps}
-    if "forkserver" in multiprocessing.get_all_start_methods():
-        modules = ["emo_assets.defs.preload", *STEP_MODULES]
-        config["start_method"] = {"forkserver": {"preload_modules": modules}}
+    # A step starts with those above it: see runtime/overlap.py.
+    config["step_dependency_config"] = {"require_upstream_step_success": False}
+    if CAN_FORK:
+        config["start_method"] = {"forkserver": {"preload_modules": PRELOAD}}
     return dg.multiprocess_executor.configured(config)

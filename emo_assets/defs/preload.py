@@ -1,10 +1,21 @@
 """Imported once by the process that every step is forked from, so that each need not."""
 
+import gc
 import importlib
+from contextlib import suppress
 
+from emo_assets.errors import InputError
 from emo_assets.garbage import collect_rarely
 
 collect_rarely()
-importlib.import_module("emo_assets.defs.factory")
-importlib.import_module("emo_assets.providers.openai_chat")
-importlib.import_module("emo_assets.warehouse.graph").table_graph()
+runs = importlib.import_module("emo_assets.dagster_private.runs")
+for module in (*runs.STEP_MODULES, "emo_assets.providers.openai_chat", "emo_assets.report.site"):
+    importlib.import_module(module)
+# If the study has just been edited into a wrong one, each step says so.
+with suppress(InputError):
+    importlib.import_module("emo_assets.definitions")
+# The first client loads the certificates, as the study's .env may name them.
+with suppress(OSError):
+    importlib.import_module("emo_assets.providers.http_client").new_client().close()
+# Otherwise a step's first collection would write to, and so copy, all these pages.
+gc.freeze()

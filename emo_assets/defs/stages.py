@@ -1,11 +1,9 @@
 """The partitioned assets, as the stages declare them."""
 
 import json
-import multiprocessing
-import os
 import re
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -14,9 +12,9 @@ import dagster as dg
 from emo_assets.dagster_private import events
 from emo_assets.dagster_private.runs import BACKFILL_TAG
 from emo_assets.records import digest
-from emo_assets.run.exchanges import Witness
 from emo_assets.run.grid import Grid
 from emo_assets.run.hold_ups import HoldUps
+from emo_assets.run.rounds import Launch
 from emo_assets.run.settle import settle
 from emo_assets.runtime.events import WAITING_TAG, materialization, progress_check
 from emo_assets.runtime.keys import (
@@ -27,7 +25,8 @@ from emo_assets.runtime.keys import (
     partition_key,
     selected_slots,
 )
-from emo_assets.runtime.liveness import RunWatch
+from emo_assets.runtime.liveness import RunWatch, end_with_parent
+from emo_assets.runtime.overlap import Overlap
 from emo_assets.stages import assets_of
 from emo_assets.stages.stage import Asset, Slot, Target, version_of
 from emo_assets.study.engines import Local, Metered
@@ -68,13 +67,17 @@ def _step(names: Names, study: Study, name: str, assets: Sequence[Asset]) -> dg.
         op_tags={"dagster-celery/queue": queue},
     )
     def work(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        _end_with_parent()
+        end_with_parent()
         grid = Grid(study)
         targets = {names.asset(asset.target): asset.target for asset in assets}
         chosen = [target for key, target in targets.items() if key in context.selected_asset_keys]
-        left = _settle_and_record(context, names, grid, chosen) if chosen else []
-        for target in chosen:
-            yield events.release_children(names.asset(target))
+        overlap = Overlap(study, context.run.run_id)
+        parents = [parent for asset in assets if asset.target in chosen for parent in asset.parents]
+        with overlap.working_on(chosen):
+            for target in chosen:
+                yield events.release_children(names.asset(target))
+            is_fed = partial(overlap.is_at_work, parents)
+            left = _settle_and_record(context, names, grid, chosen, is_fed) if chosen else []
         hold_ups = HoldUps(grid)
         for check in context.selected_asset_check_keys:
             target = targets[check.asset_key]
@@ -125,7 +128,11 @@ def _mapping(study: Study, asset: Asset) -> dg.PartitionMapping | None:
 
 
 def _settle_and_record(
-    context: dg.AssetExecutionContext, names: Names, grid: Grid, targets: Sequence[Target]
+    context: dg.AssetExecutionContext,
+    names: Names,
+    grid: Grid,
+    targets: Sequence[Target],
+    is_fed: Callable[[], bool],
 ) -> list[Slot]:
     """Returns the run's slots that still have work."""
     slots = list(selected_slots(grid, targets, context.partition_keys))
@@ -140,11 +147,12 @@ def _settle_and_record(
         for target in (targets if SKIP_RECORDED_TAG in tags else [])
     }
     watch = RunWatch(context.instance, context.run.run_id, grid.study)
-    left, witness = dict.fromkeys(slots), Witness(grid)
-    for slot, cells in settle(grid, slots, _shares_quota(grid, targets[0], tags), watch.cancel):
+    left = dict.fromkeys(slots)
+    launch = Launch(_shares_quota(grid, targets[0], tags), watch.cancel, is_fed)
+    for slot, cells, calls in settle(grid, slots, launch):
         del left[slot]
         if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
-            events.record(context, materialization(names, witness, slot, cells))
+            events.record(context, materialization(names, grid, slot, cells, calls))
     if watch.has_fired:
         raise dg.Failure(
             "Its run, or the `emo ui` that started it, has ended. Every answer is stored."
@@ -166,14 +174,3 @@ def _queue(study: Study, asset: Asset) -> str:
     if study.gpus and any(isinstance(engine, Local) for engine in engines):
         return "gpu"
     return "api" if any(isinstance(engine, Metered) for engine in engines) else "dagster"
-
-
-def _end_with_parent() -> None:
-    """Dagster leaves a step running when its run is killed, and it would go on spending."""
-    if parent := multiprocessing.parent_process():
-
-        def watch() -> None:
-            parent.join()
-            os._exit(1)
-
-        threading.Thread(target=watch, daemon=True).start()

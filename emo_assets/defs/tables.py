@@ -10,9 +10,12 @@ from emo_assets.db.lineage import Check, SqlTable
 from emo_assets.db.results import Results, Table, open_results
 from emo_assets.runtime.events import preview
 from emo_assets.runtime.keys import Names
+from emo_assets.runtime.liveness import end_with_parent
+from emo_assets.runtime.overlap import Overlap
 from emo_assets.stages import assets_of
 from emo_assets.stages.stage import POOL
 from emo_assets.study.schema import Study
+from emo_assets.warehouse.fitted import import_statistics
 from emo_assets.warehouse.graph import table_graph
 from emo_assets.warehouse.publish import publish_tables
 from emo_assets.warehouse.raw import RAW_TABLES
@@ -22,7 +25,7 @@ _GROUPS = {
     "verdict_rows unanswered calls variant_verdicts",
     "classification": "labels accuracy confusion category_recall accuracy_by_group",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
-    "winrate_between_variants winrate_by_group pairs verdict_counts",
+    "winrate_between_variants winrate_by_group pairs verdict_counts looks",
     "judge_quality": "both_orders control_scores judge_consistency judge_controls judge_trust "
     "judge_agreement consistency_by_pair",
     "people": "ratings rater_aliases raters rater_agreement winrate_corrected",
@@ -59,6 +62,9 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
     )
     def tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
         chosen = [checks[key] for key in context.selected_asset_check_keys]
+        end_with_parent()
+        import_statistics()
+        Overlap(study, context.run.run_id).wait_for(asset.target for asset in assets_of(study))
         try:
             # The file is swapped whole, so every table is rebuilt whichever were selected.
             publish_tables(study)

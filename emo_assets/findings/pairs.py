@@ -13,7 +13,7 @@ from emo_assets.findings.finding import (
     verdict_of,
     with_interval,
 )
-from emo_assets.stats.intervals import detectable_margin, p_value
+from emo_assets.stats.intervals import ALPHA, detectable_margin, p_value
 
 
 def pair_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -25,7 +25,9 @@ def pair_findings(evidence: Evidence) -> Iterator[Finding]:
     for row in adjusted(rows, "judge", "modality"):
         verdict = verdict_of(row, row["winrate"] - 0.5)
         estimate = row["winrate"], row["se"] or 0, row["n_samples"]
-        row["detectable"] = detectable_margin(*estimate, row["strictest_alpha"])
+        row["detectable"] = detectable_margin(
+            *estimate, row["strictest_alpha"] * (row["look_alpha"] or ALPHA) / ALPHA
+        )
         judged = evidence.judged(row)
         if row["people"]:
             judged += f", and corrected by the votes of {row['people']}"
@@ -47,7 +49,12 @@ def _best_estimate(evidence: Evidence, row: Row) -> Row:
     ]
     if not usable:
         p = p_value(row["winrate"], row["se"] or 0, row["n_samples"])
-        return row | {"p_value": p, "people": None, "basis": dialogues(row["n_samples"])}
+        basis = dialogues(row["n_samples"]) + (
+            ", where it stopped early" if row["stopped_early"] else ""
+        )
+        # So that it is under 0.05 just when it is under its look's threshold.
+        p = min(1, p * ALPHA / (row["look_alpha"] or ALPHA))
+        return row | {"p_value": p, "people": None, "basis": basis}
     own = max(usable, key=lambda own: own["n_people"])
     basis = f"{dialogues(own['n_samples'])}, {own['n_people']} of them with votes"
     return row | own | {"n_samples": own["n_people"], "basis": basis}
@@ -58,6 +65,10 @@ def _cautions(evidence: Evidence, row: Row, verdict: str) -> Iterator[str]:
         yield f"By itself the judge gives {row['judge_winrate']:.2f}."
     else:
         yield from _on_length(evidence, row, verdict)
+    if row["stopped_early"]:
+        yield "Its interval allows for the early stop, and its breakdowns rest on as few dialogues."
+        if verdict == UNDECIDED:
+            yield "Remove `stop_early` to judge the rest."
     if row["n_missing"]:
         yield (
             f"{row['n_missing_verdicts']:,} missing verdicts could move the judge's rate anywhere "

@@ -94,8 +94,15 @@ def _undecided_variants(usable: Sequence[Finding]) -> list[Finding]:
 
 def _headlines(evidence: Evidence, usable: Sequence[Finding]) -> Iterator[Finding]:
     def surest(found: Sequence[Finding], most: int = _MOST_OF_A_KIND) -> list[Finding]:
-        decided = (finding for finding in found if finding.is_decided)
-        return sorted(decided, key=lambda finding: finding.p_adjusted)[:most]
+        """Each claim once, on the axis and by the test that makes it surest."""
+        claims: dict[object, Finding] = {}
+        for finding in sorted(
+            found, key=lambda f: (f.p_adjusted, f.about.get("axis") != "overall")
+        ):
+            variants = frozenset(finding.about.get(name) for name in ("variant", "baseline"))
+            if finding.is_decided:
+                claims.setdefault((finding.about["model"], variants), finding)
+        return list(claims.values())[:most]
 
     def of_kind(kind: str) -> list[Finding]:
         return [finding for finding in usable if finding.kind == kind]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emo_assets.errors import InputError, suggest
 from emo_assets.inputs import koed
-from emo_assets.inputs.pool import HEADER, balanced_order, samples_from
+from emo_assets.inputs.pool import HEADER, balanced_order, samples_from, seeded_order
 from emo_assets.inputs.rows import column_name, read_rows
 from emo_assets.judging.labels import mentions_label
 from emo_assets.records import Sample
@@ -38,7 +38,8 @@ def study_samples(study: Study) -> tuple[list[Sample], list[str]]:
         raise InputError(f"{study.file}: {problem}")
     if study.per_category:
         samples = first_of_each(samples, dict.fromkeys(categories, study.per_category))
-    return balanced_order(samples), categories
+    order = seeded_order(samples, study.seed) if study.stops_early else balanced_order(samples)
+    return order, categories
 
 
 def _misfits(study: Study, samples: Sequence[Sample], categories: list[str]) -> Iterator[str]:

@@ -4,12 +4,12 @@ import json
 import os
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
 from emo_assets.errors import InputError, suggest
 from emo_assets.inputs.rows import JSON_SUFFIXES, Row, clean
-from emo_assets.records import UNPARSED, Recording, Sample, Turn
+from emo_assets.records import UNPARSED, Recording, Sample, Turn, digest
 
 MAX_TURNS = 200
 MAX_CHARACTERS = 20_000
@@ -170,6 +170,19 @@ def balanced_order(samples: Iterable[Sample]) -> list[Sample]:
     for sample in samples:
         by_category.setdefault(sample.category, []).append(sample)
     return [s for round_ in zip_longest(*by_category.values()) for s in round_ if s is not None]
+
+
+def seeded_order(samples: Iterable[Sample], seed: int) -> list[Sample]:
+    """Any beginning is a random draw, with each category in proportion to its size."""
+    by_category: dict[str, list[Sample]] = {}
+    for sample in sorted(samples, key=lambda sample: digest(seed, "order", sample.id)):
+        by_category.setdefault(sample.category, []).append(sample)
+    places = {
+        sample.id: (rank + 0.5) / len(own)
+        for own in by_category.values()
+        for rank, sample in enumerate(own)
+    }
+    return sorted(chain(*by_category.values()), key=lambda sample: places[sample.id])
 
 
 def pool_json(samples: Iterable[Sample], folder: Path) -> str:

@@ -17,7 +17,7 @@ _VERDICTS = {"": None, "tie": "tie"} | {
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 # Our own table `verdicts` has them all. In any other file such a column may mean anything.
 _EXPORT_MARKS = {"status", "cause", "control", "expected", "via_transcript", "source"}
-_STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
+_STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported", "skipped")
 
 
 class ImportedVerdict(NamedTuple):
@@ -46,6 +46,7 @@ class ImportedVerdict(NamedTuple):
     via_transcript: bool | None = None
     repeat: int | None = None
     call_key: str | None = None
+    look_alpha: float | None = None
 
 
 _COLUMNS = [name for name in ImportedVerdict._fields if name not in ImportedVerdict._field_defaults]
@@ -115,6 +116,7 @@ def _exported(file: Path, row: Row, default_judge: str) -> ImportedVerdict:
     more["expected"] = _VERDICTS.get(row.text("expected").lower())
     more["via_transcript"] = row.text("via_transcript").lower() == "true"
     more["repeat"] = int(_number(row, "repeat") or 1)
+    more["look_alpha"] = _number(row, "look_alpha")
     return verdict._replace(**more)
 
 

@@ -10,13 +10,15 @@ from emo_assets.listen.loopback import HOST, LoopbackHandler
 
 
 def file_server(data_dir: Path, port: int) -> ThreadingHTTPServer:
-    report, blobs = (data_dir / "report").resolve(), (data_dir / "store" / "blobs").resolve()
+    report, *media = (
+        (data_dir / name).resolve() for name in ("report", "store/blobs", "artifacts")
+    )
 
     class Handler(LoopbackHandler):
         def do_GET(self) -> None:
             wanted = unquote(urlsplit(self.path).path).replace("\0", "").lstrip("/")
             path = (data_dir / wanted).resolve()
-            is_media = path.is_relative_to(blobs) and path.suffix in (".wav", ".png")
+            is_media = any(map(path.is_relative_to, media)) and path.suffix in (".wav", ".png")
             if (is_media or path.is_relative_to(report)) and path.is_file():
                 kind = mimetypes.guess_type(path)[0] or "text/plain"
                 self.send(path.read_bytes(), f"{kind}; charset=utf-8" if "text" in kind else kind)

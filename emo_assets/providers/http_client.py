@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
+from pydantic_core import to_json
 
 from emo_assets.providers.base import CallFailed, Provider
 from emo_assets.providers.hidden_errors import hidden_error
@@ -48,8 +49,12 @@ def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Rece
 
     def request() -> None:
         try:
-            method = "GET" if body is None else "POST"
-            with client.stream(method, url, json=body, timeout=timeout) as response:
+            # On megabytes of speech, it is several times as fast as the module json.
+            method, sent = ("GET", None) if body is None else ("POST", to_json(body))
+            headers = {"Content-Type": "application/json"} if sent else {}
+            with client.stream(
+                method, url, content=sent, headers=headers, timeout=timeout
+            ) as response:
                 chunks, size = [], 0
                 for chunk in response.iter_bytes():
                     if time.monotonic() > deadline:

@@ -59,6 +59,12 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
     sheet, note = partial(_sheet, view), _RATES
     if len(view.pairs) < len(view.all_pairs):
         note += f" Of {len(view.all_pairs):,} pairs, these are the ones among the top models."
+    if stopped := {
+        pair_label(r): r for r in view.of_pairs("winrate_overall") if r["stopped_early"]
+    }:
+        note += (
+            f" Stopped early, so on fewer dialogues and with wider intervals: {', '.join(stopped)}."
+        )
     if len(view.ranking) > 2:
         yield _leaderboard(view)
     yield _corrected(view)
@@ -211,6 +217,8 @@ def trust_sheets(view: JudgeView) -> Iterator[Sheet]:
 
     counts = {name: f"n_{name}" for name in ("planned", "ok", "pending", "missing", "failed")}
     rows = view.of_pairs("verdict_counts")
+    if any(row["n_skipped"] for row in rows):
+        counts["skipped"] = "n_skipped"
     rows += (
         [{"model": None, "variant": None} | {n: sum(r[n] for r in rows) for n in counts.values()}]
         if rows[1:]

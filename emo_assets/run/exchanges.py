@@ -1,13 +1,13 @@
 """The calls behind a slot: what was sent, and what came back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Answer, Call
 from emo_assets.run.grid import Grid
-from emo_assets.stages.stage import Slot
+from emo_assets.stages.stage import Cell, Slot
 
 Found = TypeVar("Found")
 
@@ -24,21 +24,27 @@ class Exchange:
 
 
 class Witness:
-    """Looks through answers of its own, so that it sees only the calls that it caused itself."""
+    """Sees the calls that a look puts to a grid, which does not ask again what it has settled."""
 
-    def __init__(self, grid: Grid, answers: Answers | None = None) -> None:
-        self.grid = grid.seen_through(answers or Answers(grid.store))
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
         self._owners = {asset.target: asset.owners for asset in grid.assets}
+
+    @classmethod
+    def afresh(cls, grid: Grid, answers: Answers | None = None) -> "Witness":
+        return cls(grid.seen_through(answers or Answers(grid.store)))
 
     def during(self, look: Callable[[], Found]) -> tuple[Found, list[Exchange]]:
         seen: dict[str, tuple[Call, list[Answer]]] = {}
         self.grid.answers.witnessed = seen
-        return look(), [self._exchange(*entry) for entry in seen.values()]
+        found = look()
+        self.grid.answers.witnessed = None
+        return found, [self._exchange(*entry) for entry in seen.values()]
 
-    def of(self, slot: Slot) -> list[Exchange]:
+    def look(self, slot: Slot, write: bool = False) -> tuple[Sequence[Cell], list[Exchange]]:
         """Go in the assets' order: a reply that a judge has fetched is not looked up again."""
-        _, exchanges = self.during(lambda: self.grid.cells(slot))
-        return [each for each in exchanges if each.call.owner in self._owners[slot.target]]
+        cells, exchanges = self.during(lambda: self.grid.cells(slot, write))
+        return cells, [each for each in exchanges if each.call.owner in self._owners[slot.target]]
 
     def _exchange(self, call: Call, answers: list[Answer]) -> Exchange:
         store = self.grid.store

@@ -29,9 +29,15 @@ _GUESSES = {
 _WHOLE_DIALOGUE = Usage(text_in=200, audio_out=750)
 
 
-def coming_calls(grid: Grid, sample_ids: Ids = None, study: Study | None = None) -> list[Call]:
-    """What a run would ask if every call were answered well, and no two answers were equal."""
+def coming_calls(
+    grid: Grid, sample_ids: Ids = None, study: Study | None = None, is_hopeful: bool = False
+) -> list[Call]:
+    """What a run would ask if every call were answered well, and no two answers were equal.
+
+    With `is_hopeful`, a pair that may stop early does so at its next look.
+    """
     forecast = Forecast(grid.store)
+    forecast.is_hopeful = is_hopeful
     ahead = grid.seen_through(forecast, study)
     for slot in ahead.slots(sample_ids=sample_ids):
         ahead.cells(slot)
@@ -54,7 +60,11 @@ def plan_table(grid: Grid, sample_ids: Ids = None) -> Table:
         usd, basis = _cost(grid, place, engine, count)
         days = _days(grid, engine, sharing) if count else 0
         rows.append((place, engine.description, count, controls[place], usd, basis, days))
-    return Table(["entry", "engine", "calls", "controls", "usd", "usd_basis", "days"], rows)
+    columns = ["entry", "engine", "calls", "controls", "usd", "usd_basis", "days"]
+    if not study.stops_early:
+        return Table(columns, rows)
+    least = Counter(call.owner for call in coming_calls(grid, sample_ids, is_hopeful=True))
+    return Table([*columns, "least_calls"], [(*row, least[row[0]]) for row in rows])
 
 
 def invalidated(grid: Grid, survey: Survey) -> Table:

@@ -38,11 +38,12 @@ def progress_table(survey: Survey, left: Counter[str]) -> Table:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for asset, cell in _named_cells(survey):
         counts[asset][cell.state.status] += 1
+    statuses = [*_STATUSES, *{"skipped" for count in counts.values() if count["skipped"]}]
     rows = [
-        (asset, *(count[status] for status in _STATUSES), left[asset])
+        (asset, *(count[status] for status in statuses), left[asset])
         for asset, count in counts.items()
     ]
-    return Table(["asset", *_STATUSES, "calls_left"], rows)
+    return Table(["asset", *statuses, "calls_left"], rows)
 
 
 def failure_table(survey: Survey) -> Table:

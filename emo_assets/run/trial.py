@@ -35,7 +35,7 @@ def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Outcome]:
             for retry in probe.look().retry:
                 grid.answers.grant_retry(retry)
         list(work_on(grid, probes(grid.seen_through(grid.answers)), lambda probe: [probe.look()]))
-        witness = Witness(grid)
+        witness = Witness.afresh(grid)
         for probe in probes(witness.grid):
             state, seen = witness.during(probe.look)
             # The turns of a stimulus would bury the call that it was spoken for.

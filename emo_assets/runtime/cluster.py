@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from emo_assets.dagster_private.celery import worker_app
-from emo_assets.runtime.instance import prepare_cluster, prepare_environment
+from emo_assets.runtime.environment import prepare_cluster, prepare_environment
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Cluster, Study
 

@@ -13,10 +13,10 @@ from emo_assets.calls.as_text import prompt_of
 from emo_assets.dagster_private.events import DATA_VERSION_TAG
 from emo_assets.db.results import Table
 from emo_assets.records import Media, digest, transcript
-from emo_assets.run.exchanges import Exchange, Witness
+from emo_assets.run.exchanges import Exchange
 from emo_assets.run.grid import Grid
 from emo_assets.run.hold_ups import HoldUps
-from emo_assets.runtime.instance import SERVES_FILES_VARIABLE
+from emo_assets.runtime.environment import SERVES_FILES_VARIABLE
 from emo_assets.runtime.keys import PROGRESS_CHECK, Names, partition_key
 from emo_assets.stages.stage import Cell, Slot, version_of
 from emo_assets.study.schema import Study
@@ -29,11 +29,8 @@ _PREVIEW_CHARACTERS = 120
 
 
 def materialization(
-    names: Names, witness: Witness, slot: Slot, cells: Sequence[Cell]
+    names: Names, grid: Grid, slot: Slot, cells: Sequence[Cell], calls: Sequence[Exchange]
 ) -> dg.AssetMaterialization:
-    grid = witness.grid
-    # First, as the details look the same replies up.
-    calls = [_exchange(each) for each in witness.of(slot)]
     statuses = dict.fromkeys(cell.state.status for cell in cells)
     details: dict[str, object] = {"status": ", ".join(statuses) or "nothing to do"}
     if causes := {cell.state.detail or cell.state.cause for cell in cells} - {None}:
@@ -44,7 +41,7 @@ def materialization(
         metadata |= _shown(names, grid.study, name, value)
     if calls:
         # The UI folds a JSON value away, and shows what is in it as text.
-        metadata["requests and raw replies"] = dg.MetadataValue.json(calls)
+        metadata["requests and raw replies"] = dg.MetadataValue.json(list(map(_exchange, calls)))
     return dg.AssetMaterialization(
         names.asset(slot.target),
         partition=partition_key(grid, slot),

@@ -1,10 +1,13 @@
 """Which of a study's runs are alive, and ending those whose `emo run` or `emo ui` is gone."""
 
+import multiprocessing
+import os
 import socket
 import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 
 import dagster as dg
 from filelock import Timeout
@@ -18,6 +21,8 @@ from emo_assets.study.schema import Study
 LAUNCHER_TAG = "emo/launcher"
 _UNDER_WAY = [dg.DagsterRunStatus[n] for n in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 _POLL_SECONDS = 0.5
+# Reading a run costs as much as recording two partitions.
+_POLLS_PER_QUERY = 4
 
 
 @contextmanager
@@ -73,11 +78,15 @@ class RunWatch:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
-        while not self.cancel.wait(_POLL_SECONDS):
-            self._look()
+        for tick in count(1):
+            if self.cancel.wait(_POLL_SECONDS):
+                return
+            self._look(asks_dagster=tick % _POLLS_PER_QUERY == 0)
 
-    def _look(self) -> None:
-        run = self._instance.get_run_by_id(self._run_id)
+    def _look(self, asks_dagster: bool = True) -> None:
+        if asks_dagster:
+            self._run = self._instance.get_run_by_id(self._run_id)
+        run = self._run
         is_over = not run or run.is_finished or run.status == dg.DagsterRunStatus.CANCELING
         if is_over or (run and _is_orphan(run, self._study)):
             self.has_fired = True
@@ -94,3 +103,14 @@ def _is_orphan(run: dg.DagsterRun, study: Study) -> bool:
             return True
     except Timeout:
         return False
+
+
+def end_with_parent() -> None:
+    """Dagster leaves a step running when its run is killed, and it would go on spending."""
+    if parent := multiprocessing.parent_process():
+
+        def watch() -> None:
+            parent.join()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()

@@ -33,7 +33,7 @@ class Reconciliation:
 
     @cached_property
     def _witness(self) -> Witness:
-        return Witness(self.grid)
+        return Witness.afresh(self.grid)
 
     def behind(self, wanted: Collection[Slot]) -> list[Target]:
         """The assets that have work left, or results that no event has ever recorded."""
@@ -124,7 +124,8 @@ class Reconciliation:
             show += [event.id for event in (made, told) if event and not event.is_shown]
             hide += [e.id for e in found if e.is_shown and _misleads(e, made, told, failed)]
             if is_settled(cells) and not made:
-                news.append(events.materialization(self._names, self._witness, slot, cells))
+                _, calls = self._witness.look(slot)
+                news.append(events.materialization(self._names, self.grid, slot, cells, calls))
             elif reasons and not told:
                 news.append(events.waiting(self._names, self.grid, slot, reasons))
         refile(self._instance, self._names.asset(target), show, hide)

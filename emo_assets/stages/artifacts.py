@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from emo_assets import audio
@@ -27,7 +27,7 @@ from emo_assets.stages.stage import (
     content_of,
 )
 from emo_assets.stimuli import picture
-from emo_assets.stimuli.folder import ArtifactFolder, BadFile
+from emo_assets.stimuli.folder import ArtifactFolder, BadFile, File
 from emo_assets.stimuli.naming import file_stems
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import RECORDED, VARIANTS
@@ -71,6 +71,8 @@ class Artifacts(Stage[Artifact]):
         self._store = materials.store
         self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
         self._made: dict[tuple[str, str, str], Artifact] = {}
+        # They are looked up again and again while the voice is at work.
+        self._speech_calls = cache(self._calls_to_speak)
         self.stems = file_stems(materials.samples, self._folder.names())
 
     @classmethod
@@ -143,15 +145,15 @@ class Artifacts(Stage[Artifact]):
                 return made(impossible("bad_file", str(error)), source="adopted")
         self._folder.mend_store_from(file)
         try:
-            content, lacking = self._render(sample, task, variant, write)
+            content, lacking = self._render(sample, task, variant, file, write)
         except Blocked as blocked:
             if file.sha256 and write:
                 file.path.unlink()  # ours, but of an earlier version of the dialogue
             return made(blocked.state)
-        if write and not file.holds(content):
+        is_there = file.holds(content) or (isinstance(content, Media) and content.path == file.path)
+        if write and not is_there:
             self._folder.place(file, content)
-        is_there = write or file.holds(content)
-        return made(OK if is_there else WAITING, content, missing_glyphs=lacking)
+        return made(OK if write or is_there else WAITING, content, missing_glyphs=lacking)
 
     def _written_with(self, variant: str) -> list[str]:
         """Text and pictures are free, so the first variant of their kind writes its siblings."""
@@ -162,14 +164,16 @@ class Artifacts(Stage[Artifact]):
         kin = (name for name, other in VARIANTS.items() if other.modality == modality)
         return [variant, *(name for name in kin if name not in evaluated)]
 
-    def _render(self, sample: Sample, task: str, name: str, write: bool) -> tuple[Part, str]:
+    def _render(
+        self, sample: Sample, task: str, name: str, file: File, write: bool
+    ) -> tuple[Part, str]:
         variant = VARIANTS[name]
         if name == RECORDED:
-            return self._recorded(sample, task, write), ""
+            return self._recorded(sample, task, file, write), ""
         if not all(turn.text for turn in sample.turns):
             raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
         if variant.modality == "audio":
-            return self._speech(sample, task, variant.emotional, write), ""
+            return self._speech(sample, task, variant.emotional, file, write), ""
         heading = self._study.wording.heading(sample.situation)
         text = variant.compose(heading, sample.turns_for(task))
         if variant.modality == "text":
@@ -182,20 +186,20 @@ class Artifacts(Stage[Artifact]):
         stored = self._answers.derived(digest("picture", picture.LAYOUT, text), ".png", draw, write)
         return self._store.media(stored), stored.get("missing_glyphs", "")
 
-    def _speech_calls(self, sample: Sample, task: str, emotional: bool) -> list[Call]:
+    def _calls_to_speak(self, sample: Sample, task: str, emotional: bool) -> list[Call]:
         tone = (self._study.tone(sample.category) if emotional else None) or NEUTRAL_TONE
         return read_dialogue(self._study, sample.turns_for(task), tone)
 
-    def _speech(self, sample: Sample, task: str, emotional: bool, write: bool) -> Media:
+    def _speech(self, sample: Sample, task: str, emotional: bool, file: File, write: bool) -> Media:
         if not (calls := self._speech_calls(sample, task, emotional)):
             raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
 
         def turns(fault: Fault) -> list[Media]:
             return [a.audio for a in self._answers.require_all(calls, fault) if a.audio]
 
-        return self._joined(turns(_was_spoken), partial(turns, needs_whole_speech), write)
+        return self._joined(turns(_was_spoken), partial(turns, needs_whole_speech), file, write)
 
-    def _recorded(self, sample: Sample, task: str, write: bool) -> Media:
+    def _recorded(self, sample: Sample, task: str, file: File, write: bool) -> Media:
         # A recording of the whole would give away the turn that `respond` asks for.
         if sample.audio and task == "classify":
             return self._materials.recordings.media(sample.audio)
@@ -204,17 +208,37 @@ class Artifacts(Stage[Artifact]):
             gap = f"turn {recordings.index(None) + 1} has no recording of its own"
             raise Blocked(impossible("no_recording", gap))
         spoken = [self._materials.recordings.media(each) for each in recordings if each]
-        return self._joined(spoken, lambda: spoken, write) if spoken[1:] else spoken[0]
+        return self._joined(spoken, lambda: spoken, file, write) if spoken[1:] else spoken[0]
 
-    def _joined(self, spoken: list[Media], whole: Callable[[], list[Media]], write: bool) -> Media:
-        """`whole` gives the same turns, once their files are needed."""
+    def _joined(
+        self, spoken: list[Media], whole: Callable[[], list[Media]], file: File, write: bool
+    ) -> Media:
+        """`whole` gives the same turns, once their files are needed.
+
+        The file is the clip's only copy: the turns in the store give the same bytes again.
+        """
         pause = self._study.pause_seconds
         if sum((turn.seconds or 0) + pause for turn in spoken) > audio.MAX_SECONDS:
             raise Blocked(impossible("too_long", f"over {audio.MAX_SECONDS} s of speech"))
-        return self._answers.derived_clip(
-            ("dialogue", [turn.sha256 for turn in spoken], pause),
-            lambda: audio.join([audio.load_clip(t.path) for t in whole()], pause),
-            write,
+
+        def join() -> Row:
+            clip = audio.join([self._at_speech_rate(turn) for turn in whole()], pause)
+            return {"blob": f"{self._folder.write(file, clip.wav())}.wav", "seconds": clip.seconds}
+
+        key = digest("dialogue", [turn.sha256 for turn in spoken], pause)
+        stored = self._answers.derived(key, ".wav", join, write, f"{file.sha256}.wav")
+        clip = self._store.media(stored)
+        is_loose = key in self._store.notes and not self._store.has_whole(stored)
+        return replace(clip, path=file.path) if is_loose else clip
+
+    def _at_speech_rate(self, turn: Media) -> audio.Clip:
+        """What had to be resampled is kept, since another resampler would give other bytes."""
+        clip = audio.load_clip(turn.path)
+        if clip.rate == audio.SPEECH_RATE:
+            return clip
+        resample = partial(clip.at, audio.SPEECH_RATE)
+        return audio.load_clip(
+            self._answers.derived_clip(("resampled", turn.sha256), resample).path
         )
 
 

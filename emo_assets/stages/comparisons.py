@@ -88,15 +88,21 @@ class Comparisons:
         if variant not in (judge.variants or [variant]):
             return
         for pair in self._study.pairs(judge):
-            for repeat in range(1, max(map(self._study.repeats, pair)) + 1):
-                replies = partial(self.replies, pair, sample, variant, judge.modality, repeat)
-                yield Comparison(pair, replies, repeat=repeat)
+            for match in self.matches(judge, pair, sample, variant):
+                yield match
                 if judge.common_voice:
-                    revoiced = partial(self._in_common_voice, replies)
-                    yield Comparison(pair, revoiced, suffix=COMMON_VOICE, repeat=repeat)
+                    revoiced = partial(self._in_common_voice, match.sides)
+                    yield replace(match, sides=revoiced, suffix=COMMON_VOICE)
         if judge.controls and control_pairs(self._study, judge):
             kinds = self._draw.kinds(name, (sample.id, variant), write)
             yield from self._controls(judge, kinds, sample, variant, write)
+
+    def matches(
+        self, judge: Judge, pair: tuple[str, str], sample: Sample, variant: str
+    ) -> Iterator[Comparison]:
+        for repeat in range(1, max(map(self._study.repeats, pair)) + 1):
+            replies = partial(self.replies, pair, sample, variant, judge.modality, repeat)
+            yield Comparison(pair, replies, repeat=repeat)
 
     def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
         """A pair whose replies are there, with its variant; or else one that needs no model."""

@@ -7,7 +7,7 @@ from emo_assets.judging import controls
 from emo_assets.judging.controls import Place
 from emo_assets.records import digest
 from emo_assets.stages.stage import Materials
-from emo_assets.study.roles import Judge
+from emo_assets.study.roles import FIRST_LOOK, Judge
 from emo_assets.study.schema import Study
 
 
@@ -30,10 +30,12 @@ class ControlDraw:
     def _draw(self, name: str, kind: str, write: bool) -> set[Place]:
         study, judge = self._study, self._study.judges[name]
         variants = study.judged_variants(judge)
-        shared = controls.by_share(judge, study.seed, kind, product(self._ids, variants))
+        # A match can be asked again only where it is sure to be asked at all.
+        ids = self._ids[:FIRST_LOOK] if judge.stop_early and kind == "repeat" else self._ids
+        shared = controls.by_share(judge, study.seed, kind, product(ids, variants))
         pairs = control_pairs(study, judge)
         playable = [v for v in variants if any(all(study.takes(m, v) for m in p) for p in pairs)]
-        cells = set(product(self._ids, playable))
+        cells = set(product(ids, playable))
         if not (least := self._least(judge, kind)) or cells <= shared:
             return shared
         # What was drawn counts after its dialogue is removed, or each removal would cost a control.

@@ -42,6 +42,8 @@ class Asset:
     owners: Sequence[str]
     # By a slot's variant: the other variants of its parents that it reads too.
     also_needs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Whether a slot may wait for its own asset's other variants, so that a step must do those too.
+    takes_whole_dialogues: bool = False
 
 
 class Slot(NamedTuple):

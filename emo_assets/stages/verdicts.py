@@ -1,11 +1,13 @@
 """Verdicts: what each judge made of each comparison, in both orders."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
-from emo_assets.calls.state import State
+from emo_assets.calls.state import UNSUPPORTED, Blocked, State
 from emo_assets.records import HUMAN, Sample
-from emo_assets.stages.comparisons import Comparison, Comparisons
+from emo_assets.stages.comparisons import COMMON_VOICE, Comparison, Comparisons, Sides
 from emo_assets.stages.control_draw import control_pairs
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.rulings import Rulings, Verdict, page_of
@@ -22,6 +24,9 @@ from emo_assets.stages.stage import (
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import VARIANTS
 
+if TYPE_CHECKING:
+    from emo_assets.stages.early_stop import Looks
+
 # Those that an imported verdict has too.
 VERDICT_COLUMNS = (
     "judge modality sample_id variant category axis rater first_model second_model verdict "
@@ -33,7 +38,7 @@ class Verdicts(Stage[Verdict]):
     name = "verdicts"
     columns = (
         f"{VERDICT_COLUMNS} {STATE_COLUMNS} reason raw_reply first_audio_path second_audio_path "
-        "control expected source repeat:BIGINT call_key"
+        "control expected source repeat:BIGINT call_key look_alpha:DOUBLE"
     )
     published = (
         "SELECT DISTINCT judge, first_model, second_model, sample_id, variant FROM verdicts "
@@ -44,6 +49,7 @@ class Verdicts(Stage[Verdict]):
         super().__init__(materials)
         self.comparisons = Comparisons(materials)
         self._rulings = Rulings(materials)
+        self._looks = cache(self._looks_at)
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
@@ -55,19 +61,54 @@ class Verdicts(Stage[Verdict]):
                 f"Both orders, on {judge.modality}: {judge.description}",
                 [Target(Outputs.name, "respond", model) for model in sorted(models)],
                 [*owners, "tts"] if judge.speaks_through_tts else owners,
+                dict.fromkeys(study.variants, study.variants) if judge.stop_early else {},
+                takes_whole_dialogues=bool(judge.stop_early),
             )
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
         comparisons = self.comparisons.before(target.name, sample, variant, write)
-        return [
-            v for each in comparisons for v in self._rulings.of(target.name, sample, variant, each)
-        ]
+        barred = (self._barred(target.name, sample, each) for each in comparisons)
+        return [v for each in barred for v in self._rulings.of(target.name, sample, variant, each)]
+
+    def _barred(self, name: str, sample: Sample, comparison: Comparison) -> Comparison:
+        looks = None if comparison.control else self._looks(name, frozenset(comparison.models))
+        if not looks or not (bar := looks.bar_to(sample)):
+            return comparison
+
+        def sides() -> Sides:
+            try:
+                comparison.sides()
+            except Blocked as blocked:
+                if blocked.state is UNSUPPORTED:
+                    raise
+            raise Blocked(bar)
+
+        return replace(comparison, sides=sides)
+
+    def _looks_at(self, name: str, models: frozenset[str]) -> "Looks | None":
+        judge = self._study.judges.get(name)
+        if not judge or not judge.stop_early:
+            return None
+        # Its statistics are slow to import.
+        from emo_assets.stages.early_stop import Looks
+
+        def verdicts(sample: Sample) -> Iterator[Verdict]:
+            for variant in self._study.judged_variants(judge):
+                for match in self.comparisons.matches(
+                    judge, (min(models), max(models)), sample, variant
+                ):
+                    yield from self._rulings.of(name, sample, variant, match)
+
+        return Looks(self._materials.samples.values(), judge.stop_early, self._answers, verdicts)
 
     def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
         for cell in cells:
-            about = {"rater": cell.rater, "control": cell.control, "expected": cell.expected}
+            about: Row = {"rater": cell.rater, "control": cell.control, "expected": cell.expected}
             about["source"] = "people" if cell.rater else "study"
-            yield from (row | about for row in cell.rows())
+            pair = frozenset((cell.first.model, cell.second.model))
+            name = cell.judge.removesuffix(COMMON_VOICE)
+            looks = None if cell.control else self._looks(name, pair)
+            yield from (row | about | {"look_alpha": looks and looks.alpha} for row in cell.rows())
 
     def details(self, cells: Sequence[Verdict]) -> Details:
         return page_of(cells)
@@ -81,6 +122,8 @@ class Verdicts(Stage[Verdict]):
         for name, judge in self._study.active_judges.items():
             if not self._study.pairs(judge) and not self._study.own_rivals(judge):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
+            if judge.stop_early and self._study.own_rivals(judge):
+                yield f"judges.{name} stops early between models only, and not between variants."
             samples = self._materials.samples.values()
             hears_human = judge.modality == "audio" and any(
                 HUMAN in p for p in self._study.pairs(judge)

@@ -5,6 +5,7 @@ They are Wilson intervals at an effective sample size. docs/methods.md gives the
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 from scipy.special import ndtri, stdtr, stdtrit
 
@@ -15,6 +16,7 @@ POWER = 0.8
 ALPHA = 0.05
 
 
+@cache
 def critical_value(n_dialogues: int, alpha: float = ALPHA) -> float:
     return float(stdtrit(max(1, n_dialogues - 1), 1 - alpha / 2))
 
@@ -34,12 +36,13 @@ def wilson(rate: float, size: float, critical: float) -> tuple[float, float]:
     return max(0.0, round(low, 10)), min(1.0, round(high, 10))
 
 
-def interval_low(rate: float, se: float, n_dialogues: int) -> float:
-    return wilson(rate, effective_size(rate, se, n_dialogues), critical_value(n_dialogues))[0]
+def interval_low(rate: float, se: float, n_dialogues: int, alpha: float = ALPHA) -> float:
+    critical = critical_value(n_dialogues, alpha)
+    return wilson(rate, effective_size(rate, se, n_dialogues), critical)[0]
 
 
-def interval_high(rate: float, se: float, n_dialogues: int) -> float:
-    return round(1 - interval_low(1 - rate, se, n_dialogues), 10)
+def interval_high(rate: float, se: float, n_dialogues: int, alpha: float = ALPHA) -> float:
+    return round(1 - interval_low(1 - rate, se, n_dialogues, alpha), 10)
 
 
 def p_value(rate: float, se: float, n_dialogues: int, against: float = 0.5) -> float:

@@ -70,20 +70,25 @@ class ArtifactFolder:
         return key in self._store.notes or key in self._listed
 
     def place(self, file: File, content: Part) -> None:
-        sha256 = _sha256(content)
+        self.write(
+            file, content.encode() if isinstance(content, str) else content.path.read_bytes()
+        )
+
+    def write(self, file: File, data: bytes) -> str:
+        sha256 = hashlib.sha256(data).hexdigest()
         # Noted first: a file that is there without its note would pass for the user's own.
         self._store.derive(key := digest("placed", file.name, sha256), lambda: True, durable=True)
         self._folder.mkdir(parents=True, exist_ok=True)
         with self._store.lock("placed"), self._list.open("a") as listed:
             listed.write(f"\n{key}")
-        data = content.encode() if isinstance(content, str) else content.path.read_bytes()
         write_atomically(file.path, data)
         self._store.derive(_stat_key(file.name, file.path), lambda: sha256)
+        return sha256
 
     def mend_store_from(self, file: File) -> None:
-        """A rendered file is a copy of its blob, and no voice would say it just so again."""
+        """A rendered picture is a copy of its blob, and another Pillow may draw it otherwise."""
         blob = {"blob": f"{file.sha256}{file.path.suffix}"}
-        if file.sha256 and file.path.suffix != ".txt" and not self._store.has_whole(blob):
+        if file.sha256 and file.path.suffix == ".png" and not self._store.has_whole(blob):
             self._store.put_blob(file.path.read_bytes(), file.path.suffix)
 
     def adopt(self, file: File, modality: str) -> Part:

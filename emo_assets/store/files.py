@@ -1,5 +1,6 @@
 """The store's small files: writes that a crash cannot leave half done, and reading them back."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -14,6 +15,14 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError:
         raise InputError(f"{path}: damaged. Restore it from a backup, or delete it.") from None
+
+
+def sha256_of(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

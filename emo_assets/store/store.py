@@ -12,7 +12,7 @@ from filelock import BaseFileLock, FileLock
 
 from emo_assets.errors import InputError
 from emo_assets.records import Media, Raw, digest
-from emo_assets.store.files import sync_folder, write_atomically
+from emo_assets.store.files import sha256_of, sync_folder, write_atomically
 from emo_assets.store.journal import Journal, Record
 from emo_assets.store.schema import BLOB_NAME
 
@@ -149,11 +149,7 @@ class Store:
         return name in self._whole
 
     def hashes_right(self, name: str) -> bool:
-        try:
-            with self.blob_path(name).open("rb") as file:
-                return name.startswith(hashlib.file_digest(file, "sha256").hexdigest())
-        except OSError:
-            return False
+        return sha256_of(self.blob_path(name)) == name.partition(".")[0]
 
     def set_aside(self, name: str) -> None:
         """For a blob that was damaged without a sign, so that the next look finds it gone."""

@@ -26,6 +26,8 @@ from emo_assets.study.wording import Axis, check_prompts
 
 Rubric = Literal["reference", "separated"] | Annotated[dict[str, Axis], Field(min_length=1)]
 Tasks = Annotated[list[Literal["classify", "respond"]], Field(min_length=1)]
+# How many dialogues a judge with `stop_early` sees before it may stop.
+FIRST_LOOK = 14
 _SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
 
 
@@ -154,6 +156,7 @@ class Judge(Role):
     rubric: Rubric | None = None
     controls: bool = False
     control_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    stop_early: str | None = None
     min_controls: Annotated[int, Field(ge=0)] | None = None
     common_voice: bool = False
 

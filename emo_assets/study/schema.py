@@ -197,6 +197,11 @@ class Study(Settings):
         pairs = self.variant_pairs(judge)
         named = [*(judge.variants or []), *(variant for pair in pairs for variant in pair)]
         self._check_known(f"judges.{name}", named)
+        if judge.stop_early is not None and judge.stop_early not in self.axes(judge):
+            fix = suggest(judge.stop_early, self.axes(judge))
+            raise ValueError(
+                f"judges.{name}.stop_early: it has no axis '{judge.stop_early}'. {fix}"
+            )
         distinct = {frozenset(pair) for pair in pairs if pair[0] != pair[1]}
         if len(distinct) < len(pairs):
             raise ValueError(
@@ -309,6 +314,10 @@ class Study(Settings):
             wanted = {frozenset(pair) for pair in judge.pairs}
             return [pair for pair in every if frozenset(pair) in wanted]
         return [pair for pair in every if not judge.anchor or judge.anchor in pair]
+
+    @property
+    def stops_early(self) -> bool:
+        return any(judge.stop_early for judge in self.active_judges.values())
 
     def judged_variants(self, judge: Judge) -> list[str]:
         return [name for name in self.variants if name in (judge.variants or self.variants)]

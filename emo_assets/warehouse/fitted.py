@@ -1,10 +1,17 @@
 """The tables that are fitted in Python, from tables that the SQL has built."""
 
+import importlib
 import pkgutil
 from collections.abc import Callable
 
 from emo_assets.db.lineage import FittedTable, Rows, columns
 from emo_assets.findings import FINDINGS_READ
+
+
+def import_statistics() -> None:
+    """For a process that has to wait before it can build."""
+    for module in ("stats.leaderboard", "stats.length_control", "findings.table"):
+        importlib.import_module(f"emo_assets.{module}")
 
 
 def _later(path: str) -> Callable[..., Rows]:

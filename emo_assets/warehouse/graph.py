@@ -24,7 +24,7 @@ def sql_functions() -> dict[str, Function]:
     from emo_assets.stats import intervals
 
     return {
-        "interval_low": Function(intervals.interval_low, "DOUBLE"),
-        "interval_high": Function(intervals.interval_high, "DOUBLE"),
+        "interval_low": Function(intervals.interval_low, "DOUBLE", ("DOUBLE",)),
+        "interval_high": Function(intervals.interval_high, "DOUBLE", ("DOUBLE",)),
         "more_dialogues": Function(intervals.more_dialogues, "BIGINT"),
     }

@@ -160,7 +160,7 @@ RAW_TABLES = {
     IMPORTED_VERDICTS: RawTable(
         (),
         f"{VERDICT_COLUMNS} {STATE_COLUMNS} reason raw_reply control expected axis_detects "
-        "via_transcript:BOOLEAN repeat:BIGINT call_key",
+        "via_transcript:BOOLEAN repeat:BIGINT call_key look_alpha:DOUBLE",
         lambda grid, survey: iter(()),
     ),
     "raw.calls": RawTable(tuple(STAGES), CALL_COLUMNS, call_rows),

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from emo_assets.run.rounds import Launch
 from emo_assets.run.settle import settle
 from emo_assets.stages.stage import Target
 from emo_assets_tests.fakes.endpoint import error
@@ -67,7 +68,7 @@ def test_a_backfill_that_goes_variant_by_variant_is_as_fair(scarce):
             slots = [
                 s for s in grid.slots([Target("outputs", task, "good")]) if s.variant == variant
             ]
-            list(settle(grid, slots, share_quota=True))
+            list(settle(grid, slots, Launch(shares_quota=True)))
     assert finished_dialogues(scarce) == WHOLE_AND_BALANCED
 
 

@@ -109,6 +109,9 @@ def test_the_event_log_keeps_its_files_open_and_the_stock_class_reads_them(
     assert len(opened) == 1, "only to create the run's own file"
     stock = SqliteEventLogStorage(str(tmp_path / "history" / "runs"))
     assert stock.get_materialized_partitions(child.key) == set("abc")
+    [entry] = (record.asset_entry for record in stock.get_asset_records([child.key]))
+    assert [entry.last_materialization_record] == stock.fetch_materializations(child.key, 1).records
+    assert entry.last_run_id == entry.last_materialization.run_id
     overridden = {name for name in vars(event_log.KeptOpenEventLog) if name[:2] != "__"}
     assert overridden - set(dir(SqliteEventLogStorage)) == {"_remember"}
 

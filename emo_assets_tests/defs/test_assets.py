@@ -7,7 +7,7 @@ import pytest
 
 from emo_assets import bundle
 from emo_assets.defs.factory import build_definitions
-from emo_assets.runtime.instance import prepare_environment
+from emo_assets.runtime.environment import prepare_environment
 from emo_assets.runtime.keys import PROGRESS_CHECK, Names, sync_samples
 from emo_assets_tests.fakes.endpoint import error
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from emo_assets.dagster_private.runs import RANGE_START_TAG
 from emo_assets.defs.factory import build_definitions
-from emo_assets.runtime.instance import prepare_environment
+from emo_assets.runtime.environment import prepare_environment
 from emo_assets_tests.fakes.endpoint import GOOD, error
 from emo_assets_tests.lab import ROOT, bundled_dialogues, free_port, wait_for
 from emo_assets_tests.servers import running

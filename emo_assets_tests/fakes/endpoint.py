@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -55,7 +56,7 @@ class Call:
     def text(self):
         return self.body.get("input") or "".join(part.get("text", "") for part in self.parts)
 
-    @property
+    @cached_property
     def sounds(self):
         encoded = (part["input_audio"]["data"] for part in self.parts if "input_audio" in part)
         return [base64.b64decode(data) for data in encoded]
@@ -68,7 +69,7 @@ class Call:
             return "judge"
         return "classify" if "기쁨, 슬픔" in self.text or "하나를 골라" in self.text else "respond"
 
-    @property
+    @cached_property
     def digest(self):
         return short_hash(json.dumps([self.model, self.parts, self.body.get("input")]))
 
@@ -123,6 +124,7 @@ class Endpoint:
         self.latency = latency
         self.calls = []
         self.n_calls = 0
+        self.first_call_at = None
         # Given a call, a Response in place of the planted one, or None.
         self.override = lambda call: None
         self._keep_calls = keep_calls
@@ -153,6 +155,7 @@ class Endpoint:
     def respond(self, call):
         with self._counting:
             self.n_calls += 1
+            self.first_call_at = self.first_call_at or call.at
             self.calls += [call] * self._keep_calls
         time.sleep(self.latency)
         return self.override(call) or self.planted(call)

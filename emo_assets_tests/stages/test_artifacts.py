@@ -190,3 +190,35 @@ options = dict(voice="ko+f3", rate=1, pitch=1)
 print(len(EspeakVoice(140).answer(Request("speak", ("안녕",), True, options)).body))
 """
     assert int(subprocess.check_output([sys.executable, "-c", code])) > 10_000
+
+
+def test_a_dialogues_speech_is_kept_once_and_an_edit_of_it_leaves_the_store_alone(lab):
+    lab.settings["variants"] = ["audio-neutral"]
+    lab.hosted_voice()
+    lab.model("good")
+    lab.run()
+
+    def blobs():
+        return {file: file.read_bytes() for file in (lab.data / "store" / "blobs").rglob("*.wav")}
+
+    before, file = blobs(), next((lab.data / "artifacts" / "respond").glob("*.wav"))
+    assert (rendered := file.read_bytes()) not in before.values()
+    with file.open("r+b") as edited:
+        edited.seek(1000)
+        edited.write(b"\x7f" * 1000)
+    assert len(lab.run()) == 1 and blobs().items() >= before.items()
+    file.unlink()
+    assert lab.run() == [] and file.read_bytes() == rendered
+
+
+def test_a_file_that_is_edited_during_a_run_is_not_sent_as_the_rendered_one(lab):
+    lab.settings["variants"] = ["audio-neutral"]
+    lab.hosted_voice()
+    lab.model("good", concurrency=1)
+
+    def edit_them_all(call):
+        for file in (lab.data / "artifacts" / "respond").glob("*.wav") if call.sounds else []:
+            file.write_bytes(wav_of(noise(file.name)))
+
+    lab.endpoint.override = edit_them_all
+    assert sum(call.model == "good" for call in lab.run()) == 1

@@ -24,7 +24,7 @@ def coverage(rate, dialogues, correlation, studies=4000, variants=4, orders=2):
     with duckdb.connect() as db:
         for function in (intervals.interval_low, intervals.interval_high):
             db.create_function(
-                function.__name__, function, ["DOUBLE", "DOUBLE", "BIGINT"], "DOUBLE"
+                function.__name__, function, ["DOUBLE", "DOUBLE", "BIGINT", "DOUBLE"], "DOUBLE"
             )
         db.execute((bundle.SQL_DIR / "macros.sql").read_text())
         db.register("dialogues", rows.assign(n=variants))

@@ -1,0 +1,88 @@
+"""Steps that work side by side."""
+
+import threading
+
+import pytest
+
+from emo_assets.run.rounds import Launch
+from emo_assets.run.settle import settle
+from emo_assets.stages.stage import Target
+from emo_assets_tests.fakes.endpoint import error
+from emo_assets_tests.lab import bundled_dialogues, wait_for
+
+
+def step(lab, target, sample_ids=None, **launch):
+    grid = lab.grid()
+    return list(settle(grid, list(grid.slots([target], sample_ids)), Launch(**launch)))
+
+
+@pytest.mark.slow
+def test_neither_the_voice_nor_a_slow_model_holds_back_what_is_ready(lab):
+    lab.settings["variants"] = ["text-bare", "audio-neutral"]
+    lab.hosted_voice()
+    lab.model("good")
+    lab.model("weak")
+    lab.judge("faithful", anchor="human")
+    was_judged, waited = threading.Event(), []
+
+    def hold(call):
+        if call.task == "judge":
+            was_judged.set()
+        elif call.model in ("voice", "weak"):
+            waited.append(was_judged.wait(30))
+
+    lab.endpoint.override = hold
+    lab.emo("run")
+    assert waited and all(waited)
+    assert lab.values("SELECT DISTINCT status FROM verdicts") == ["ok"]
+    assert not list((lab.data / "locks").glob("step-*"))
+
+
+def test_a_broken_judge_is_stopped_although_its_calls_come_a_few_at_a_time(lab):
+    lab.pool = bundled_dialogues(12)
+    lab.model("good")
+    lab.judge("faithful", max_retries=0, daily_calls=56)
+    lab.endpoint.override = lambda call: error(500) if call.task == "judge" else None
+    ids = list(lab.grid().samples)
+
+    def one_more_reply():
+        if ids:
+            step(lab, Target("outputs", "respond", "good"), [ids.pop(0)])
+        return bool(ids)
+
+    step(lab, Target("verdicts", name="faithful"), is_fed=one_more_reply)
+    assert sum(call.task == "judge" for call in lab.endpoint.calls) == 10
+
+
+@pytest.fixture
+def rationed(lab):
+    lab.pool = bundled_dialogues(6)
+    lab.settings["variants"] = ["text-bare", "audio-neutral"]
+    lab.model("good", daily_calls=4)
+    return lab
+
+
+def answered(lab):
+    return [(cell.sample.id, cell.variant) for cell in lab.cells("outputs") if cell.text]
+
+
+def test_scarce_calls_keep_places_for_speech_that_is_on_its_way(rationed):
+    rationed.hosted_voice()
+    spoken, model = threading.Event(), Target("outputs", "respond", "good")
+    rationed.save()
+    working = threading.Thread(
+        target=lambda: step(rationed, model, is_fed=lambda: not spoken.is_set()), daemon=True
+    )
+    working.start()
+    wait_for(lambda: len(answered(rationed)) >= 2)
+    step(rationed, Target("artifacts", "respond"))
+    spoken.set()
+    working.join()
+    assert len(answered(rationed)) == 4 and len(dict(answered(rationed))) == 2
+
+
+def test_a_models_day_does_not_wait_for_the_voices_quota(rationed):
+    rationed.hosted_voice(daily_calls=0)
+    step(rationed, Target("artifacts", "respond"))
+    step(rationed, Target("outputs", "respond", "good"), shares_quota=True)
+    assert [variant for _, variant in answered(rationed)] == ["text-bare"] * 4
