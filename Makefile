@@ -11,7 +11,7 @@ ui: .venv/installed
 	$(BIN)/emo ui
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadscope --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadscope --no-loadscope-reorder $(ARGS)
 
 test-fast: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadscope -m "not slow and not opt_in" $(ARGS)

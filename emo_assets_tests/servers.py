@@ -22,7 +22,7 @@ def kill_group(process, number=signal.SIGKILL):
 
 
 @contextlib.contextmanager
-def running(command, log, port=None, **options):
+def running(command, log, port=None, grace=10, **options):
     with log.open("ab") as output:
         process = subprocess.Popen(
             list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options
@@ -35,6 +35,6 @@ def running(command, log, port=None, **options):
     finally:
         process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(10)
+            process.wait(grace)
         kill_group(process)
         process.wait()

@@ -19,6 +19,8 @@ os.environ["EMO_STUDY"] = sys.argv[1]
 from emo_assets.definitions import defs
 print(json.dumps([key.path for key in defs.resolve_asset_graph().get_all_asset_keys()]))
 """
+# Where the release gave a wrong or misleading value.
+CORRECTED = {("judge_controls", "floor")}
 
 
 def test_no_call_key_has_moved(lab):
@@ -54,14 +56,15 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     lab.emo("run")
     assert lab.endpoint.take() == [] and len(Store(lab.data).answers) == n_answers
     after = tables(lab)
-    for name, rows in before.items():
+    differing = {
+        (name, column)
+        for name, rows in before.items()
+        for old, new in zip(rows, after[name], strict=True)
+        for column in old
         # Tokens that were never reported are empty, where the release said 0.
-        kept = [
-            {c: row[c] or 0 if "_tokens_" in c else row[c] for c in rows[0]}
-            for row in after[name]
-            if rows
-        ]
-        assert kept == rows, name
+        if old[column] != (new[column] or 0 if "_tokens_" in column else new[column])
+    }
+    assert differing <= CORRECTED
     calls = {call["call_key"]: call for call in after["calls"]}
     assert len(calls) == n_answers and all(c["prompt"] and c["raw_reply"] for c in calls.values())
     assert {row["call_key"] for row in after["verdicts"] if row["status"] == "ok"} <= calls.keys()

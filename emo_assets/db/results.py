@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,9 @@ class Table:
     def numeric(self) -> list[bool]:
         """For each column, whether it holds numbers."""
         columns = zip(*self.rows, strict=True) if self.rows else ([] for _ in self.columns)
-        return [any(isinstance(value, int | float) for value in column) for column in columns]
+        return [
+            any(isinstance(value, int | float | Decimal) for value in column) for column in columns
+        ]
 
     def dicts(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]

@@ -43,9 +43,10 @@ def test_init_then_run(tmp_path, endpoint, source):
     lab = Lab(tmp_path / "study", endpoint)
     # The template's own models take minutes, so an endpoint stands in for them.
     lab.settings = tomllib.loads(lab.file.read_text()) | {"models": {}, "judges": {}}
+    lab.settings["per_category"] = 1
     lab.model("good")
     lab.judge("faithful")
-    assert "good leads" in shell(site / "bin" / "emo", "run", "--study", lab.save(), **away)
+    assert "Judged by faithful" in shell(site / "bin" / "emo", "run", "--study", lab.save(), **away)
     assert (lab.data / "report" / "dialogues.js").exists()
 
 

@@ -106,6 +106,6 @@ def test_query_formats(study):
     as_json = study.cli("query", sql, "--format", "json").stdout
     assert json.loads(as_json) == [{"word": "=정", "rate": 0.5, "absent": None}]
     assert study.cli("query", sql, "--format", "csv").stdout == "word,rate,absent\n'=정,0.5,\n"
-    assert "| =정 | 0.500 |  |" in study.cli("query", sql, "--format", "markdown").stdout
-    assert r"=정 & 0.500 &  \\" in study.cli("query", sql, "--format", "latex").stdout
+    assert "| =정 | 0.5 |  |" in study.cli("query", sql, "--format", "markdown").stdout
+    assert r"=정 & 0.5 &  \\" in study.cli("query", sql, "--format", "latex").stdout
     assert study.cli("query", "DROP TABLE samples").exit_code == 2

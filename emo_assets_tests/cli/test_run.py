@@ -62,7 +62,7 @@ def test_an_exhausted_quota_exits_3_with_tables_and_a_time_to_come_back(lab):
     lab.model("good", daily_calls=1)
     lab.judge("faithful", quota_name="its own")
     result = lab.emo("run", expect=3)
-    assert "Come back after" in result.stderr and "Win rates" in result.stdout
+    assert "Come back after" in result.stderr and "Findings" in result.stdout
     counted = lab.cli("query", "SELECT DISTINCT n_samples FROM winrate_overall", "--format", "json")
     assert json.loads(counted.stdout) == [{"n_samples": 1}]
 

@@ -24,7 +24,11 @@ def answered(lab):
 
 def exported(lab, *options):
     assert lab.cli("listen", "--export", lab.folder / "out", *options).exit_code == 0
-    pages = [file.read_text("utf-8") for file in sorted((lab.folder / "out").iterdir())]
+    return packets_in(lab.folder / "out")
+
+
+def packets_in(folder):
+    pages = [file.read_text("utf-8") for file in sorted(folder.iterdir())]
     return [json.loads(re.search("const PACKET = (.*);", page)[1]) for page in pages]
 
 

@@ -103,7 +103,7 @@ def test_likelihood_prefers_the_reply_that_fits_and_sharing_prefixes_changes_no_
     assert json.loads(reply["text"])["overall"] == "1"
     pairs = [tuple(map(adapter.tokenizer.encode, (texts[0], text))) for text in texts[2:]]
     measure = partial(worker_module("prefixes").mean_log_likelihoods, adapter.model, pairs)
-    assert measure(True) == pytest.approx(measure(False), abs=1e-3)
+    assert list(measure(True)) == pytest.approx(list(measure(False)), abs=1e-3)
 
 
 def test_whisper_understands_piper_and_the_speech_checks_find_no_fault(lab):

@@ -57,7 +57,7 @@ def s3(tmp_path_factory):
         with contextlib.suppress(BotoCoreError, ClientError):
             return client.put_object(Bucket="emo", Key="reply.wav", Body=SPEECH)
 
-    with running(command, folder / "log", port, cwd=folder):
+    with running(command, folder / "log", port, grace=0, cwd=folder):
         wait_for(takes_files, every=0.5)
         yield client
 

@@ -177,7 +177,7 @@ def test_a_request_unfolds_as_text_and_holds_no_path_of_this_machine(sent, opene
     page.locator("a.rate[href*='model=hoarse']").first.click()
     card = page.locator("article").first
     for fold, words in (
-        (card.locator("summary").first, "[audio: store/blobs/"),
+        (card.locator("summary").first, "[audio: artifacts/respond/"),
         (card.locator("summary").last, "Reply 1:"),
     ):
         expect(card).not_to_contain_text(words)

@@ -96,7 +96,9 @@ def test_an_advantage_is_split_into_words_and_voice(judged):
 def test_agreement_is_corrected_for_chance(judged):
     rows = judged.table("FROM judge_agreement WHERE judge = 'faithful' AND axis = 'overall'")
     by_judge = {row["other_judge"]: row for row in rows}
-    assert (by_judge["unchecked"]["kappa"], by_judge["unchecked"]["rank_correlation"]) == (1, 1)
+    # Each pair always ends the same way, so agreeing on it shows nothing beyond chance.
+    same = [by_judge["unchecked"][name] for name in ("agreement", "kappa", "rank_correlation")]
+    assert same == [1, None, 1]
     assert by_judge["first"]["agreement"] == pytest.approx(1 / 3)
     assert by_judge["first"]["kappa"] == pytest.approx(0)
     assert abs(by_judge["random"]["kappa"]) < 0.15
