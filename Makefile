@@ -10,6 +10,7 @@ run: .venv/installed
 ui: .venv/installed
 	$(BIN)/emo ui
 
+# Three at a time on two cores, since several tests mostly wait.
 test: .venv/installed-dev
 	$(BIN)/pytest -n 3 --dist loadscope --no-loadscope-reorder $(ARGS)
 

@@ -8,6 +8,7 @@ import sys
 import time
 from itertools import groupby
 from pathlib import Path
+from unittest.mock import MagicMock, patch
 
 import pytest
 import tomli_w
@@ -18,6 +19,7 @@ from emo_assets.cli.main import emo
 from emo_assets.db.results import open_results
 from emo_assets.run.grid import Grid
 from emo_assets.run.settle import settle
+from emo_assets.runtime import environment
 from emo_assets.study.languages import KOREAN
 from emo_assets.study.load import load_study
 from emo_assets.warehouse.publish import publish_tables
@@ -71,6 +73,8 @@ class Lab:
         self.folder = folder
         self.endpoint = endpoint
         self.pool = bundled_dialogues(dialogues)
+        # Set it once the tables are built for good, and queries no longer look for changes.
+        self.is_finished = False
         self.settings = {
             "pool": "pool.json",
             "tasks": ["respond"],
@@ -150,7 +154,8 @@ class Lab:
         return [(cell.state.status, cell.state.cause) for cell in self.cells(stage)]
 
     def table(self, sql):
-        publish_tables(self.study())
+        if not self.is_finished:
+            publish_tables(self.study())
         with open_results(self.data) as results:
             return results.dicts(sql)
 
@@ -168,6 +173,23 @@ class Lab:
         """A command in this process. `emo run` needs one of its own: see `emo`."""
         command = ["--study", self.save(), *arguments]
         return CliRunner().invoke(emo, list(map(str, command)), catch_exceptions=False)
+
+    def emo_here(self, *arguments, expect=0):
+        """`emo run` with Dagster's steps in this process, in a third of the time."""
+        import dagster as dg
+
+        from emo_assets.defs.factory import build_definitions
+
+        def execute(job, instance, **options):
+            whole = build_definitions(self.study()).resolve_job_def(job.job_name)
+            result = whole.execute_in_process(instance=instance, raise_on_error=False, **options)
+            assert result.success
+            return MagicMock(success=True)
+
+        with patch.object(dg, "execute_job", execute), patch.object(environment, "CAN_FORK", False):
+            done = self.cli(*arguments)
+        assert done.exit_code == expect, done.output
+        return done
 
     def plan(self):
         return {

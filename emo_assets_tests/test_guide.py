@@ -65,7 +65,7 @@ def test_the_guide(lab, tmp_path, monkeypatch):
             packets = enumerate(packets_in(lab.folder / "packets"))
             arguments[-1:] = [str(sent_back(lab, p, f"r{n}", lambda item: "1")) for n, p in packets]
         if arguments == ["run"]:
-            printed[line] = lab.emo("run").stdout
+            printed[line] = lab.emo_here("run").stdout
             continue
         done = CliRunner().invoke(emo, arguments, catch_exceptions=False)
         assert done.exit_code == 0, (line, done.output)

@@ -229,7 +229,7 @@ def test_an_entry_with_no_usable_answer_is_named_first(lab):
     )
     lab.model("good", speaks=True)
     lab.model("weak")
-    printed = lab.emo("run").stdout
+    printed = lab.emo_here("run").stdout
     assert printed.startswith("models.weak gave no usable answer (rejected): HTTP 400: <b>Unknown")
     page = (lab.data / "report" / "index.html").read_text().partition("<main>")[2]
     assert page.strip().startswith('<p class="warning"><b>models.weak gave no usable answer')

@@ -61,7 +61,7 @@ def test_two_runs_at_once_make_each_call_once(lab, undisturbed):
 def test_an_exhausted_quota_exits_3_with_tables_and_a_time_to_come_back(lab):
     lab.model("good", daily_calls=1)
     lab.judge("faithful", quota_name="its own")
-    result = lab.emo("run", expect=3)
+    result = lab.emo_here("run", expect=3)
     assert "Come back after" in result.stderr and "Findings" in result.stdout
     counted = lab.cli("query", "SELECT DISTINCT n_samples FROM winrate_overall", "--format", "json")
     assert json.loads(counted.stdout) == [{"n_samples": 1}]
@@ -72,7 +72,7 @@ def test_only_runs_one_model_and_a_slow_endpoint_holds_up_no_other(lab):
     lab.model("weak")
     lab.model("hoarse")
     lab.judge("faithful", pairs=[["good", "human"]])
-    lab.emo("run", "--only", "hoarse")
+    lab.emo_here("run", "--only", "hoarse")
     assert {call.model for call in lab.endpoint.take()} == {"hoarse"}
     release = threading.Event()
     lab.endpoint.override = lambda call: call.model == "weak" and release.wait(120) and None

@@ -77,12 +77,12 @@ def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
         assert {"preview", "dagster/column_schema"} < set(table.asset_materialization.metadata)
 
         lab.endpoint.override = lambda call: None
-        lab.emo("run")
+        lab.emo_here("run")
         assert greens(instance, RESPOND) == sorted([first, second])
 
         lab.pool[1]["turns"][0]["text"] = "고친 대화"
         lab.endpoint.override = lambda call: error(401)
-        lab.emo("run", expect=3)
+        lab.emo_here("run", expect=3)
         assert greens(instance, RESPOND) == [first]
 
 
@@ -92,7 +92,7 @@ def test_a_distrusted_judge_raises_a_warning(lab, tmp_path):
     rows = "".join(f"{n},a,a,1\n{n},a,b,1\n" for n in range(20))
     (tmp_path / "v.csv").write_text("sample_id,first_model,second_model,verdict\n" + rows)
     lab.cli("import", "verdicts", tmp_path / "v.csv")
-    assert "DISTRUSTED" in lab.emo("run").stdout
+    assert "DISTRUSTED" in lab.emo_here("run").stdout
     with instance_of(lab) as instance:
         check = dg.AssetCheckKey(dg.AssetKey(["tables", "judge_trust"]), "no_distrusted_judge")
         assert not instance.get_latest_asset_check_evaluation_record(check).evaluation.passed

@@ -6,6 +6,7 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
+from emo_assets.dagster_private.events import latest_check
 from emo_assets.dagster_private.runs import RANGE_START_TAG
 from emo_assets.defs.factory import build_definitions
 from emo_assets.runtime.environment import prepare_environment
@@ -42,6 +43,8 @@ def materialize_one(page, url, *keys):
         dialog.get_by_text("Launch runs to materialize").click()
     with page.expect_response("**/graphql?op=LaunchPipelineExecution"):
         dialog.get_by_role("button", name="Launch 1 run").click()
+    # The lineage would go on drawing itself, on a core that the run needs.
+    page.goto("about:blank")
 
 
 def backfill_all(page, url):
@@ -56,6 +59,7 @@ def backfill_all(page, url):
     wait_for(choose_all, every=1)
     with page.expect_response("**/graphql?op=LaunchPartitionBackfill"):
         dialog.get_by_role("button", name="Launch backfill").click()
+    page.goto("about:blank")
 
 
 def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
@@ -106,5 +110,6 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
         page.goto(f"{url}/assets/tables/outputs?view=checks")
         expect(page.get_by_text("no_failed_outputs").first).to_be_visible(timeout=PATIENCE_MS)
         check = dg.AssetCheckKey(dg.AssetKey(["tables", "outputs"]), "no_failed_outputs")
-        assert not instance.get_latest_asset_check_evaluation_record(check).evaluation.passed
+        # The new dialogue may have started a run, in which the check is only planned.
+        assert not wait_for(lambda: latest_check(instance, check), 120, 1).passed
         wait_for(lambda: lab.pool[-1]["id"] in instance.get_dynamic_partitions("sample"), every=0.5)

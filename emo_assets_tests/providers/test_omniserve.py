@@ -121,9 +121,9 @@ def test_doctor_finds_a_missing_bucket(lab, hcx):
 def test_the_koed_template_runs_in_two_phases(lab, hcx, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
     on_stand_ins(lab, hcx["storage"])
-    lab.emo("run", "--only", "hcx")
+    lab.emo_here("run", "--only", "hcx")
     assert not (lab.folder / "workers.jsonl").exists()
-    lab.emo("run")
+    lab.emo_here("run")
     assert lab.values("SELECT DISTINCT coverage FROM coverage") == [1]
     judged = "SELECT judge, count(*) / 2 FROM winrate_overall WHERE axis = 'overall' GROUP BY 1"
     assert dict(lab.values(judged)) == {"reader": 6, "longer": 6, "listener": 1}

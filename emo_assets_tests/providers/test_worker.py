@@ -68,12 +68,12 @@ def test_a_crash_a_hang_or_a_lack_of_memory_costs_that_item_only(lab, batch_size
 @pytest.mark.slow
 def test_text_without_speech_keeps_its_text_and_can_be_retried_alone(lab):
     omni(lab, "m", ["MUTE", "a"])
-    assert "no_audio" in lab.emo("run").stdout
+    assert "no_audio" in lab.emo_here("run").stdout
     assert lab.values("SELECT status, text FROM outputs WHERE model = 'm'") == [
         ("no_audio", "대답"),
         ("ok", "대답"),
     ]
-    lab.emo("run", "--retry-failed")
+    lab.emo_here("run", "--retry-failed")
     assert len(events(lab, "end")) == 3 and set(lab.states("outputs")) == {("ok", None)}
 
 

@@ -155,7 +155,7 @@ def test_a_pilot_of_chosen_dialogues(lab):
     lab.judge("faithful")
     chosen = [word for n in (1, 3) for word in ("--sample", lab.pool[n]["id"])]
     planned = json.loads(lab.cli("plan", "--format", "json", *chosen).stdout)
-    lab.emo("run", *chosen)
+    lab.emo_here("run", *chosen)
     assert len(lab.endpoint.calls) == sum(row["calls"] for row in planned) == 2 * 3
     done = {cell.sample.id for cell in lab.cells("outputs") if cell.text}
     assert done == set(chosen[1::2])
