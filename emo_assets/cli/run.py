@@ -28,6 +28,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     """Do whatever is not yet done, then build the tables and the report."""
     from emo_assets.calls.progress import say
     from emo_assets.cli.summary import print_own_sql_messages, print_results
+    from emo_assets.db.results import FILE_NAME
     from emo_assets.run import status
     from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
@@ -47,7 +48,9 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     ]
     wanted = set(grid.slots(targets, samples or None))
     prepare_cluster(study)
-    if not all(is_settled(grid.cells(slot)) for slot in wanted):
+    # A first run, or one after an edit, is all but sure to need its steps.
+    tables = study.data_path / FILE_NAME
+    if not tables.exists() or tables.stat().st_mtime < study.file.stat().st_mtime:
         start_forkserver(study)
 
     # Only now, so that a wrong study is told without waiting for Dagster to load.

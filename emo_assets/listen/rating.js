@@ -3,7 +3,7 @@ const byId = (id) => document.getElementById(id);
 const CHOICES = ["1", "2", "tie"];
 const NAME = `emo-rater-${PACKET ? PACKET.id : "here"}`;
 const same = (one, other) => Object.keys(one).every((axis) => one[axis] === other[axis]);
-let rater, session;
+let rater, work;
 // The pair on show, the row that a key would answer, and the rows that were answered just now.
 let place = 0;
 let row = 0;
@@ -99,7 +99,7 @@ function play(position, fromStart) {
 
 function show(next) {
   place = next;
-  const { items, axes, language: lang } = session;
+  const { items, axes, language: lang } = work;
   const item = items[place];
   const done = items.filter((each) => each.vote).length;
   byId("progress").textContent = `${done} of ${items.length} rated.`;
@@ -143,26 +143,26 @@ function moveTo(index) {
 // With every row answered there is no current one, so a further key overwrites nothing.
 function leaveRow(index) {
   answered.add(index);
-  const open = [...session.axes.keys()].filter((each) => !answered.has(each));
-  moveTo(open.find((each) => each > index) ?? open[0] ?? session.axes.length);
+  const open = [...work.axes.keys()].filter((each) => !answered.has(each));
+  moveTo(open.find((each) => each > index) ?? open[0] ?? work.axes.length);
 }
 
 function choose(position) {
-  if (row === session.axes.length) return;
+  if (row === work.axes.length) return;
   byId("ballot").elements[`axis${row}`][position].checked = true;
   leaveRow(row);
 }
 
 function firstUnrated() {
-  const index = session.items.findIndex((item) => !item.vote);
-  return index < 0 ? session.items.length : index;
+  const index = work.items.findIndex((item) => !item.vote);
+  return index < 0 ? work.items.length : index;
 }
 
 async function enter(name) {
   rater = name.trim().replace(/\s+/g, " ");
   if (!rater) return warn("Give a name.");
   try {
-    session = await source.open();
+    work = await source.open();
   } catch (error) {
     return warn(error.message);
   }
@@ -175,8 +175,8 @@ async function enter(name) {
 }
 
 async function save() {
-  const item = session.items[place];
-  const choices = Object.fromEntries(session.axes.map(([name], index) => [name, byId("ballot").elements[`axis${index}`].value]));
+  const item = work.items[place];
+  const choices = Object.fromEntries(work.axes.map(([name], index) => [name, byId("ballot").elements[`axis${index}`].value]));
   item.vote = await source.save(item, choices);
   const isMine = same(choices, item.vote.choices);
   warn(!isMine && "You have rated this pair in another tab, and that vote stands. Change it here if you wish.");
@@ -212,13 +212,13 @@ const KEYS = {
   2: () => choose(1),
   3: () => choose(2),
   ArrowUp: () => moveTo(Math.max(0, row - 1)),
-  ArrowDown: () => moveTo(Math.min(session.axes.length - 1, row + 1)),
+  ArrowDown: () => moveTo(Math.min(work.axes.length - 1, row + 1)),
   Enter: () => byId("ballot").requestSubmit(),
 };
 document.onkeydown = (event) => {
   const action = KEYS[event.code.replace(/^(Digit|Numpad)/, "")];
   const isOwn = event.key === "Enter" && event.target.matches("button, a, summary");
-  if (!session?.items[place] || !action || isOwn || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!work?.items[place] || !action || isOwn || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
 };

@@ -59,12 +59,10 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
     sheet, note = partial(_sheet, view), _RATES
     if len(view.pairs) < len(view.all_pairs):
         note += f" Of {len(view.all_pairs):,} pairs, these are the ones among the top models."
-    if stopped := {
-        pair_label(r): r for r in view.of_pairs("winrate_overall") if r["stopped_early"]
-    }:
-        note += (
-            f" Stopped early, so on fewer dialogues and with wider intervals: {', '.join(stopped)}."
-        )
+    stopped = {pair_label(row) for row in view.of_pairs("winrate_overall") if row["stopped_early"]}
+    if stopped:
+        names = ", ".join(sorted(stopped))
+        note += f" Stopped early, so on fewer dialogues and with wider intervals: {names}."
     if len(view.ranking) > 2:
         yield _leaderboard(view)
     yield _corrected(view)

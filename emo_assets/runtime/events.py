@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,6 +20,7 @@ from emo_assets.run.hold_ups import HoldUps
 from emo_assets.runtime.environment import SERVES_FILES_VARIABLE
 from emo_assets.runtime.keys import PROGRESS_CHECK, Names, partition_key
 from emo_assets.stages.stage import Cell, Slot, version_of
+from emo_assets.stimuli import picture
 from emo_assets.study.schema import Study
 
 # What the data version of a waiting partition, and a run's tag for a waiting step, begin with.
@@ -119,6 +121,12 @@ def _exchange(exchange: Exchange) -> dict[str, object]:
     }
 
 
+@lru_cache(maxsize=16)
+def _inline(stored: Path) -> str:
+    """Dagster keeps each event twice, and each model's events show the picture again."""
+    return base64.b64encode(picture.preview(stored.read_bytes())).decode()
+
+
 def _shown(names: Names, study: Study, name: str, value: object) -> dict[str, Any]:
     if isinstance(value, Path):
         return {name: dg.MetadataValue.path(value)}
@@ -126,5 +134,5 @@ def _shown(names: Names, study: Study, name: str, value: object) -> dict[str, An
         return {} if value is None else {name: value}
     if value.kind == "audio" or value.path.stat().st_size > _LARGEST_INLINE_PICTURE:
         return file_metadata(names, study, name, value.path)
-    encoded = base64.b64encode(value.path.read_bytes()).decode()
+    encoded = _inline(value.path)
     return {name: dg.MetadataValue.md(f"![dialogue](data:image/png;base64,{encoded})")}

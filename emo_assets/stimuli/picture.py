@@ -16,6 +16,7 @@ PARAGRAPH_GAP = 12
 HANGING_INDENT = 32
 # Pictures are stored under this, so a new Pillow does not change what models were shown.
 LAYOUT = (WIDTH, MARGIN, FONT_SIZE, LINE_HEIGHT, PARAGRAPH_GAP, HANGING_INDENT)
+_SHADE = 85
 
 
 @cache
@@ -56,6 +57,17 @@ def draw(text: str) -> bytes:
         pen.text(position, line, font=_font(), fill="black")
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def preview(data: bytes) -> bytes:
+    """A grey picture in four shades, which takes a third of the bytes."""
+    image = Image.open(io.BytesIO(data))
+    if image.mode != "L":
+        return data
+    shaded = image.point(lambda grey: round(grey / _SHADE))
+    shaded.putpalette([shade * _SHADE for shade in range(4) for _ in "rgb"])
+    shaded.save(buffer := io.BytesIO(), "PNG", bits=2, compress_level=3)
     return buffer.getvalue()
 
 
