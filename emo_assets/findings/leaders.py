@@ -71,6 +71,8 @@ def _leader(evidence: Evidence, ranked: list[Row], pairs: Pairs) -> Finding:
     judged = evidence.judged(top)
     if any(people):
         judged += f", and {'' if all(people) else 'partly '}corrected by people's votes"
+    if len(evidence.like("leaderboard", top, *AXIS)) > len(ranked):
+        judged += ", in a group that met no other model"
     if len(rivals) == 1:
         pair = closest.about
         rate = with_interval(pair, "winrate")
@@ -80,7 +82,7 @@ def _leader(evidence: Evidence, ranked: list[Row], pairs: Pairs) -> Finding:
         basis = f"That is of {len(ranked)} contestants, on up to {dialogues(most)}."
     cautions = closest.cautions if len(rivals) == 1 else []
     if level:
-        names = listed([top["model"], *level])
+        names = listed([top["model"], *([name for name in level if name not in beaten] or level)])
         if behind := [name for name in rivals if name not in level]:
             basis = f"{top['model']} is ahead of {listed(behind)}. {basis}"
         if len(ranked) > _MOST_FOR_PAIRS_ALONE and top is ranked[0] and not any(people):

@@ -51,11 +51,12 @@ class Charts:
     def first(self, views: list[JudgeView]) -> Chart | None:
         """Of the judge of the first finding; without one that may be relied on, of accuracy."""
         leader = next((row for row in self._rows("findings") if row["is_headline"]), None)
-        for view in views if leader and leader["kind"] == "leader" else []:
-            if leader in view.own("findings"):
-                if len(view.all_pairs) > _MOST_ON_FIRST_SCREEN:
-                    return self._ratings(view, _MOST_ON_FIRST_SCREEN)
-                return self._rates(view, [view.headline_axis])
+        for view in views:
+            if leader and leader["kind"] == "leader" and leader in view.own("findings"):
+                # The ratings are the judge's alone, so they cannot stand for corrected rates.
+                has_many = len(view.all_pairs) > _MOST_ON_FIRST_SCREEN and not leader["people"]
+                ratings = self._ratings(view, _MOST_ON_FIRST_SCREEN) if has_many else None
+                return ratings or self._rates(view, [view.headline_axis], _MOST_ON_FIRST_SCREEN)
         return self._accuracy(_MOST_ON_FIRST_SCREEN)
 
     def of_judge(self, view: JudgeView) -> list[Chart]:
@@ -80,16 +81,19 @@ class Charts:
             charts.append(Chart(self._save(f"confusion {model}", svg), caption))
         return charts
 
-    def _rates(self, view: JudgeView, axes: list[str]) -> Chart | None:
+    def _rates(
+        self, view: JudgeView, axes: list[str], most: int = figures.MOST_ROWS
+    ) -> Chart | None:
         """As the findings have them: corrected, where people have voted enough."""
         rows = [r for r in view.of_pairs("findings") if r["kind"] == "pair" and r["axis"] in axes]
         rates = []
-        for row in rows:
+        for row in rows[:most]:
             label = pair_label(row) + (f" · {row['axis']}" if axes[1:] else "")
             label += " (corrected)" if row["people"] else ""
             label += DISTRUSTED if row["standing"] == "distrusted" else ""
             rates.append(_found(label, row))
         caption = f"Win rates{'' if axes[1:] else f' on {axes[0]}'}, judged by {view.title}."
+        caption += f" The first {most} of {len(rows)}." if rows[most:] else ""
         caption += " Coloured where the findings decide."
         return self._forest(
             f"winrates {view.name}", "win rate", caption, Forest(rates, 0.5, (0, 1), 2)

@@ -1,6 +1,7 @@
 """No sentence is stronger than its evidence. Every draw is seeded."""
 
 import random
+import re
 from collections import Counter
 from itertools import combinations
 
@@ -162,3 +163,11 @@ def test_of_59_models_the_top_is_named(blank):
     [top] = blank.values("SELECT arg_max(model, rating) FROM leaderboard")
     [said] = blank.values("SELECT sentence FROM findings WHERE is_headline")
     assert top in said and "59 contestants" in said and len(said) < 400
+
+
+def test_a_beaten_model_is_no_leader_and_a_group_apart_is_called_one(blank, chance):
+    rates = (("ab", 0.5), ("bc", 0.9), ("ac", 0.5), ("xy", 0.9))
+    blank.verdicts(row for pair, rate in rates for row in matches(chance, "j", *pair, rate))
+    said = blank.values("SELECT sentence FROM findings WHERE kind = 'leader'")
+    assert all("in a group that met no other model" in sentence for sentence in said)
+    assert re.search("told apart: (a and b|b and a)\\.", said[0]) and "x leads" in said[1]
