@@ -91,7 +91,7 @@ def _run(
     lab = Lab(folder, endpoint)
     lab.pool = pool
     lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS, **settings}
-    # Two entries run at a time, so together they keep as many calls open as the peer does.
+    # The models together keep as many calls open as the peer does, and so do the judges.
     share = {"concurrency": CONCURRENCY // 2}
     lab.model("good", speaks=True, **share)
     lab.model("weak", speaks=True, **share)
