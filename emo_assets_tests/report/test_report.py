@@ -12,7 +12,7 @@ from emo_assets.report import exports, figures
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Cell, Sheet
 from emo_assets_tests.fakes.endpoint import completion
-from emo_assets_tests.lab import REFERENCE, bundled_dialogues, needs_reference
+from emo_assets_tests.lab import REFERENCE, bundled_dialogues, english_dialogues, needs_reference
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\">"
 
@@ -119,6 +119,24 @@ def test_a_reload_keeps_the_page(sent, opened):
     page.click("#next")
     page.reload()
     expect(page.locator("#page")).to_have_text("Page 2 of 2")
+
+
+def test_pipers_speech_plays_in_the_report(lab, opened):
+    lab.pool = english_dialogues(1)
+    lab.settings |= {"language": "en", "variants": ["audio-neutral"], "tts": {"kind": "piper"}}
+    lab.model("good", speaks=True, voice="piper")
+    lab.judge("longer")
+    said = completion("That is good news, and I am glad for you.")
+    lab.endpoint.override = lambda call: said if call.model == "good" else None
+    lab.run()
+    lab.cli("report")
+    page = opened(lab.data / "report")
+    page.locator("a.rate").first.click()
+    expect(page.locator("audio")).to_have_count(2)
+    durations = page.locator("audio").evaluate_all(
+        "players => Promise.all(players.map(p => p.play().then(() => p.duration)))"
+    )
+    assert min(durations) > 1
 
 
 def test_pending_units_are_labelled_and_counted_in_calls(lab, opened):
