@@ -67,7 +67,10 @@ def transcript(turns: tuple[Turn, ...]) -> str:
 
 @dataclass(frozen=True)
 class Media:
-    """A PNG or WAV file. A call depends on its bytes, never on its path."""
+    """A picture or a clip. A call depends on its bytes, never on its path.
+
+    In a request it is always a PNG or a WAV file.
+    """
 
     kind: Literal["image", "audio"]
     sha256: str

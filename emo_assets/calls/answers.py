@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from emo_assets.audio import BadAudio, Clip, read_speech
+from emo_assets.audio import BadAudio, Clip, load_clip, read_speech
 from emo_assets.calls.as_text import excerpt_of, prompt_of
 from emo_assets.calls.call import Answer, Call, call_key_of
 from emo_assets.calls.state import (
@@ -156,22 +156,17 @@ class Answers:
         suffix: str,
         make: Callable[[], Record],
         now: bool = True,
-        kept_elsewhere: str | None = None,
+        holds: Callable[[Record], bool] | None = None,
     ) -> Record:
         """A picture or a clip that costs no call. It is made once and kept, so that a new font or
         resampler cannot change what a paid call saw. Without `now`, one that is not made waits.
 
-        `kept_elsewhere` is the name of a blob that is at hand outside the store.
+        `holds` says whether its file is still there, if that is not simply a blob of the store.
         """
         if not now and key not in self.store.notes:
             self._miss((key, 0))
             raise Blocked(WAITING)
-
-        def is_there(stored: Record) -> bool:
-            is_outside = isinstance(stored, dict) and stored.get("blob", "") == kept_elsewhere
-            return is_outside or self.store.has_whole(stored)
-
-        return self.store.derive(key, make, holds=is_there)
+        return self.store.derive(key, make, holds=holds or self.store.has_whole)
 
     def derived_clip(self, recipe: Sequence[object], make: Callable[[], Clip]) -> Media:
         def stored() -> Record:
@@ -179,6 +174,12 @@ class Answers:
             return self.store.put_media("audio", clip.wav(), clip.seconds)
 
         return self.store.media(self.derived(digest(*recipe), ".wav", stored))
+
+    def as_wav(self, speech: Media | None) -> Media | None:
+        """A voice's speech in the form in which a judge or a table gets it."""
+        if not speech or speech.path.suffix == ".wav":
+            return speech
+        return self.derived_clip(("wav", speech.sha256), partial(load_clip, speech.path))
 
     def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
         """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
@@ -247,6 +248,8 @@ class Answers:
             clip = read_speech(reply.audio)
         except BadAudio as error:
             return fields | {"audio_problem": error.cause}
+        if raw.format == "flac":
+            return fields | {"audio": {"blob": record["blob"], "seconds": clip.seconds}}
         return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
 
     def failed_call_key(self, state: State) -> str | None:

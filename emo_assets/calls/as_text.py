@@ -6,6 +6,7 @@ from pathlib import Path
 
 from emo_assets.calls.call import Call
 from emo_assets.records import Raw
+from emo_assets.store.store import SOUND_SUFFIXES
 
 _ENCODED_SOUND = re.compile(rb"[A-Za-z0-9+/=]{400}[A-Za-z0-9+/=]*+")
 _LONGEST_EXCERPT = 16_384
@@ -35,7 +36,7 @@ def prompt_of(call: Call, named: Callable[[Path], object] = str) -> str:
 
 
 def excerpt_of(raw: Raw) -> str:
-    if raw.format == "sound":
+    if raw.format in SOUND_SUFFIXES:
         return f"[a sound file of {len(raw.body)} bytes]"
     body = _ENCODED_SOUND.sub(lambda found: b"[%d characters]" % len(found[0]), raw.body)
     return body[:_LONGEST_EXCERPT].decode(errors="replace") + (

@@ -37,12 +37,12 @@ class Forecast(Answers):
         suffix: str,
         make: Callable[[], Record],
         now: bool = True,
-        kept_elsewhere: str | None = None,
+        holds: Callable[[Record], bool] | None = None,
     ) -> Record:
         # One that is lost may have to be made again from answers that are only imagined.
         with suppress(FileNotFoundError):
             if key in self.store.notes:
-                return super().derived(key, suffix, make, now, kept_elsewhere)
+                return super().derived(key, suffix, make, now, holds)
         return _imagined(key, suffix)
 
 

@@ -1,5 +1,6 @@
 """Dagster's SQLite event log, in the same files, at a fraction of the cost per event."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ _BUSY_TIMEOUT_SECONDS = 60
 # The tables and columns seen in each folder. Dagster looks for them again at every event.
 _FOUND: set[tuple[str, str]] = set()
 _RECORD = '{"__class__": "EventLogRecord", "event_log_entry": %s, "storage_id": %d}'
+_IN_BRIEF = ("status", "cause")
 _INSERT_EVENT = SqlEventLogStorageTable.insert()
 _UPDATE_ASSET = AssetKeyTable.update().where(
     AssetKeyTable.c.asset_key == sqlalchemy.bindparam("key")
@@ -32,6 +34,25 @@ def _engine(url: str, process_id: int) -> sqlalchemy.Engine:
         engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=NORMAL")
     )
     return engine
+
+
+def _in_full_and_in_brief(event: str) -> tuple[str, str]:
+    """Dagster keeps each event twice: in the index, which a partition's page reads, and in the
+    run's own log, where its status is enough.
+    """
+    parsed = json.loads(event)
+    in_full = _compact(parsed)
+    made = parsed["dagster_event"]["event_specific_data"]["materialization"]
+    if made["partition"]:
+        entries = made["metadata_entries"]
+        made["metadata_entries"] = [entry for entry in entries if entry["label"] in _IN_BRIEF]
+    return in_full, _compact(parsed)
+
+
+def _compact(value: object) -> str:
+    """Hangul takes twice the bytes as an escape. Only a lone surrogate needs one."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace").decode()
 
 
 class KeptOpenEventLog(SqliteEventLogStorage):
@@ -52,12 +73,13 @@ class KeptOpenEventLog(SqliteEventLogStorage):
         )
 
     def store_event(self, event: Any) -> None:
-        """A partition's event is serialized once, not twice, and its statements are built once."""
+        """For a partition's event, the statements are built once and not every time."""
         if not (event.dagster_event and event.dagster_event.is_step_materialization):
             return super().store_event(event)
         row = self._event_to_row(event)
+        row["event"], in_brief = _in_full_and_in_brief(row["event"])
         with self.run_connection(event.run_id) as db:
-            db.execute(_INSERT_EVENT, row)
+            db.execute(_INSERT_EVENT, row | {"event": in_brief})
         with self.index_transaction() as db:
             event_id = db.execute(_INSERT_EVENT, row).lastrowid
             self._store_asset_event_tags(db, [event], [event_id])
@@ -69,6 +91,12 @@ class KeptOpenEventLog(SqliteEventLogStorage):
             }
             if not db.execute(_UPDATE_ASSET, latest).rowcount:
                 self._store_asset_event(db, event, event_id)
+
+    def dispose(self) -> None:
+        """SQLite removes its write-ahead files when the last connection to them is closed."""
+        for shard in self._initialized_dbs:
+            _engine(self.conn_string_for_shard(shard), os.getpid()).dispose()
+        super().dispose()
 
     def _remember(self, name: str, exists: bool) -> bool:
         if exists:

@@ -17,7 +17,8 @@ from emo_assets.db.own_sql import OwnQuery, build_own
 from emo_assets.db.results import FILE_NAME, Results, Table, literal
 from emo_assets.errors import WorkLeft
 
-_MEMORY_LIMIT = "2GB"
+# Most tables are small, and each takes at least one block.
+_CONFIG: dict[str, Any] = {"memory_limit": "2GB", "default_block_size": 16_384}
 _PREVIEW_ROWS = 10
 
 
@@ -74,7 +75,7 @@ def build(
     # DuckDB takes a "?" for the end of a path, and would write its log outside the folder.
     workshop = Path(tempfile.mkdtemp()) if "?" in str(aside) else aside
     try:
-        with duckdb.connect(workshop / FILE_NAME, config={"memory_limit": _MEMORY_LIMIT}) as db:
+        with duckdb.connect(workshop / FILE_NAME, config=_CONFIG) as db:
             for schema in ("raw", "staging", "intermediate", "meta"):
                 db.execute(f"CREATE SCHEMA {schema}")
             add_macros(db, graph.macros, functions)

@@ -210,4 +210,6 @@ _DECODERS: dict[str, Callable[[bytes], Reply]] = {
     "chat-linked": _chat_linked,
     "gemini": _gemini,
     "sound": lambda body: Reply(audio=body),
+    # From a local voice: mono and 16-bit, so that it needs no second copy.
+    "flac": lambda body: Reply(audio=body),
 }

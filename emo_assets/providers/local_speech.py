@@ -27,6 +27,11 @@ _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes
 _espeak_in_use = threading.Lock()
 
 
+def _reply(clip: Clip) -> Raw:
+    # Without a sample, no FLAC file is written at all.
+    return Raw("flac", clip.flac()) if len(clip.samples) else Raw("sound", clip.wav())
+
+
 @cache
 def _espeak() -> tuple[ctypes.CDLL, int]:
     library = ctypes.CDLL(espeakng_loader.get_library_path())
@@ -68,7 +73,7 @@ class EspeakVoice(Provider):
             size = ctypes.c_size_t(len(text) + 1)
             if code := library.espeak_Synth(text, size, 0, _BY_CHARACTER, 0, _UTF8, None, None):
                 raise CallFailed("provider_error", f"eSpeak returned {code}")
-        return Raw("sound", Clip.from_pcm(b"".join(chunks), rate).at(SPEECH_RATE).wav())
+        return _reply(Clip.from_pcm(b"".join(chunks), rate).at(SPEECH_RATE))
 
 
 class PiperVoice(Provider):
@@ -103,7 +108,7 @@ class PiperVoice(Provider):
         # Double brackets would be read as phonemes.
         text = "".join(c if c.isprintable() and c not in "[]" else " " for c in request.text)
         pcm = b"".join(chunk.audio_int16_bytes for chunk in voice.synthesize(text, pace))
-        return Raw("sound", Clip.from_pcm(pcm, voice.config.sample_rate).at(SPEECH_RATE).wav())
+        return _reply(Clip.from_pcm(pcm, voice.config.sample_rate).at(SPEECH_RATE))
 
 
 class SupertonicVoice(Provider):
@@ -132,4 +137,4 @@ class SupertonicVoice(Provider):
         except ValueError as error:
             # Such as a character that its model does not know.
             raise CallFailed("rejected", str(error), rejected=True) from None
-        return Raw("sound", Clip.from_floats(waveform.reshape(-1), _SUPERTONIC_RATE).wav())
+        return _reply(Clip.from_floats(waveform.reshape(-1), _SUPERTONIC_RATE))

@@ -225,8 +225,12 @@ class Artifacts(Stage[Artifact]):
             clip = audio.join([self._at_speech_rate(turn) for turn in whole()], pause)
             return {"blob": f"{self._folder.write(file, clip.wav())}.wav", "seconds": clip.seconds}
 
+        def is_there(stored: object) -> bool:
+            is_in_place = isinstance(stored, dict) and stored.get("blob") == f"{file.sha256}.wav"
+            return is_in_place or self._store.has_whole(stored)
+
         key = digest("dialogue", [turn.sha256 for turn in spoken], pause)
-        stored = self._answers.derived(key, ".wav", join, write, f"{file.sha256}.wav")
+        stored = self._answers.derived(key, ".wav", join, write, is_there)
         clip = self._store.media(stored)
         is_loose = key in self._store.notes and not self._store.has_whole(stored)
         return replace(clip, path=file.path) if is_loose else clip
@@ -236,10 +240,12 @@ class Artifacts(Stage[Artifact]):
         clip = audio.load_clip(turn.path)
         if clip.rate == audio.SPEECH_RATE:
             return clip
-        resample = partial(clip.at, audio.SPEECH_RATE)
-        return audio.load_clip(
-            self._answers.derived_clip(("resampled", turn.sha256), resample).path
-        )
+
+        def resample() -> Row:
+            return {"blob": self._store.put_blob(clip.at(audio.SPEECH_RATE).flac(), ".flac")}
+
+        stored = self._answers.derived(digest("resampled", turn.sha256), ".flac", resample)
+        return audio.load_clip(self._store.media(stored).path)
 
 
 def _was_spoken(answer: Answer) -> str | None:

@@ -67,6 +67,10 @@ def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
     return first, second
 
 
+def _beside_a_stranger(sample: Sample, foreign_reply: str) -> Sides:
+    return Side(HUMAN, sample.reply), Side("stranger", foreign_reply)
+
+
 class Comparisons:
     def __init__(self, materials: Materials) -> None:
         self._study = materials.study
@@ -120,11 +124,10 @@ class Comparisons:
         if kind != "mismatch":
             return self._against_itself(kind, lambda: sides)
         stranger = self._strangers.of(sample, variant)
-        return (Side(HUMAN, sample.reply), Side("stranger", stranger.reply)) if stranger else None
+        return _beside_a_stranger(sample, stranger.reply) if stranger else None
 
     def _mismatch(self, judge: Judge, sample: Sample, foreign_reply: str) -> Comparison:
-        sides = Side(HUMAN, sample.reply), Side("stranger", foreign_reply)
-        given = partial(self._voiced_for, judge.modality, sides)
+        given = partial(self._voiced_for, judge.modality, _beside_a_stranger(sample, foreign_reply))
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
     def _controls(
@@ -188,8 +191,9 @@ class Comparisons:
         if modality == "text":
             return sides
         calls = [read_aloud(self._study, "tts", self._study.tts, s.text or "") for s in sides]
-        first, second = self._answers.require_all(calls, needs_speech)
-        return replace(sides[0], audio=first.audio), replace(sides[1], audio=second.audio)
+        spoken = self._answers.require_all(calls, needs_speech)
+        first, second = (self._answers.as_wav(answer.audio) for answer in spoken)
+        return replace(sides[0], audio=first), replace(sides[1], audio=second)
 
     def _against_itself(self, kind: str, replies: Callable[[], Sides]) -> Sides:
         side, _ = replies()

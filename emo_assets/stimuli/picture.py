@@ -56,18 +56,18 @@ def draw(text: str) -> bytes:
     for position, line in placed:
         pen.text(position, line, font=_font(), fill="black")
     buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=3)
+    image.save(buffer, "PNG")
     return buffer.getvalue()
 
 
 def preview(data: bytes) -> bytes:
-    """A grey picture in four shades, which takes a third of the bytes."""
+    """A grey picture at half its size and in four shades, which takes a sixth of the bytes."""
     image = Image.open(io.BytesIO(data))
     if image.mode != "L":
         return data
-    shaded = image.point(lambda grey: round(grey / _SHADE))
+    shaded = image.reduce(2).point(lambda grey: round(grey / _SHADE))
     shaded.putpalette([shade * _SHADE for shade in range(4) for _ in "rgb"])
-    shaded.save(buffer := io.BytesIO(), "PNG", bits=2, compress_level=3)
+    shaded.save(buffer := io.BytesIO(), "PNG", bits=2)
     return buffer.getvalue()
 
 

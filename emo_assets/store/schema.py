@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-BLOB_NAME = re.compile(r"[0-9a-f]{64}\.(wav|png|raw)")
+BLOB_NAME = re.compile(r"[0-9a-f]{64}\.(wav|flac|png|raw)")
 _PRICES = {"text_in", "text_out", "audio_in", "audio_out", "per_call"}
 _FIELDS: dict[str, dict[str, Any]] = {
     "answer": {

@@ -16,22 +16,28 @@ from emo_assets.store.files import sha256_of, sync_folder, write_atomically
 from emo_assets.store.journal import Journal, Record
 from emo_assets.store.schema import BLOB_NAME
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INLINE_BYTES = 16_384
 _SUFFIXES = {"audio": ".wav", "image": ".png"}
+# The raw replies that are a sound file and nothing else, by format.
+SOUND_SUFFIXES = {"sound": ".wav", "flac": ".flac"}
 
 
-def check_format(data_dir: Path) -> None:
+def check_format(data_dir: Path) -> int | None:
+    """None for a store that nothing was written to."""
     marker = data_dir / "store" / "FORMAT"
-    found = marker.read_text(errors="replace").strip() if marker.exists() else str(FORMAT_VERSION)
+    if not marker.exists():
+        return None
+    found = marker.read_text(errors="replace").strip()
     if not found.isdecimal():
         fix = f"Restore it, or write {FORMAT_VERSION} into it if no newer emo-assets has used it."
         raise InputError(f"{marker}: damaged, as it holds no number. {fix}")
-    if found != str(FORMAT_VERSION):
+    if int(found) > FORMAT_VERSION:
         raise InputError(
             f"{marker}: this store has format {found}, newer than the format {FORMAT_VERSION} "
             "that this emo-assets reads. Upgrade emo-assets; the store was not touched."
         )
+    return int(found)
 
 
 def named_lock(data_dir: Path, name: str) -> BaseFileLock:
@@ -71,8 +77,13 @@ class Store:
                 self._index(record)
 
     def mark_format(self) -> None:
-        if not self._is_marked and not (self.root / "FORMAT").exists():
+        """Format 2 only adds FLAC blobs to format 1, so the number is all that an upgrade changes.
+
+        An older release would skip their records and ask again, and must refuse the store instead.
+        """
+        if not self._is_marked and check_format(self.root.parent) != FORMAT_VERSION:
             write_atomically(self.root / "FORMAT", f"{FORMAT_VERSION}\n".encode())
+            sync_folder(self.root)
         self._is_marked = True
 
     def add(self, record_type: str, durable: bool = True, **fields: Any) -> None:
@@ -83,10 +94,10 @@ class Store:
             self._index(record)
 
     def add_answer(self, raw: Raw, **fields: Any) -> None:
-        if len(raw.body) <= INLINE_BYTES and raw.format != "sound":
+        if len(raw.body) <= INLINE_BYTES and raw.format not in SOUND_SUFFIXES:
             fields["body"] = raw.body.decode(errors="surrogateescape")
         else:
-            fields["blob"] = self.put_blob(raw.body, ".wav" if raw.format == "sound" else ".raw")
+            fields["blob"] = self.put_blob(raw.body, SOUND_SUFFIXES.get(raw.format, ".raw"))
         self.add("answer", format=raw.format, **fields)
 
     def log_request(self, key: str, prompt: str) -> None:
@@ -171,7 +182,7 @@ class Store:
     def media(self, stored: Record) -> Media:
         sha256, suffix = stored["blob"].split(".")
         path = self.blob_path(stored["blob"])
-        return Media("audio" if suffix == "wav" else "image", sha256, path, stored.get("seconds"))
+        return Media("image" if suffix == "png" else "audio", sha256, path, stored.get("seconds"))
 
     def lock(self, name: str) -> BaseFileLock:
         return named_lock(self.root.parent, name)

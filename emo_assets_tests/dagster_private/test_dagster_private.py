@@ -116,6 +116,22 @@ def test_the_event_log_keeps_its_files_open_and_the_stock_class_reads_them(
     assert overridden - set(dir(SqliteEventLogStorage)) == {"_remember"}
 
 
+def test_a_partition_keeps_its_details_once_and_no_write_ahead_file_is_left(instance, tmp_path):
+    details = {"status": "ok", "reply": "그래\\ \udc80"}
+
+    @dg.asset(partitions_def=LETTERS)
+    def detailed():
+        return dg.MaterializeResult(metadata=details)
+
+    run_id = dg.materialize([detailed], instance=instance, partition_key="a").run_id
+    [on_its_page] = instance.fetch_materializations(detailed.key, 1).records
+    assert {k: v.value for k, v in on_its_page.asset_materialization.metadata.items()} == details
+    [logged] = instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
+    assert list(logged.asset_materialization.metadata) == ["status"]
+    instance.event_log_storage.dispose()
+    assert list((tmp_path / "history" / "runs").glob("*-wal")) == []
+
+
 @pytest.mark.opt_in
 def test_a_celery_worker_knows_dagsters_task_and_leaves_a_running_one_alone(tmp_path):
     pytest.importorskip("dagster_celery")

@@ -11,6 +11,7 @@ import pytest
 import soundfile
 from PIL import Image
 
+from emo_assets.audio import load_clip
 from emo_assets.inputs.dialogues import holds_own_label
 from emo_assets.stimuli import picture
 from emo_assets.stimuli.naming import file_stems
@@ -209,6 +210,25 @@ def test_a_dialogues_speech_is_kept_once_and_an_edit_of_it_leaves_the_store_alon
     assert len(lab.run()) == 1 and blobs().items() >= before.items()
     file.unlink()
     assert lab.run() == [] and file.read_bytes() == rendered
+
+
+def test_a_local_voice_is_stored_as_flac_and_models_and_tables_still_get_wavs(lab):
+    lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
+    lab.settings["variants"] = ["audio-neutral"]
+    lab.run()
+    [turn] = (lab.data / "store" / "blobs").glob("*/*")
+    dialogue = (lab.data / "artifacts" / "respond" / "x-neutral.wav").read_bytes()
+    assert turn.suffix == ".flac" and load_clip(turn).wav() == dialogue
+    assert turn.stat().st_size < 0.75 * len(dialogue)
+
+    lab.model("good", speaks=True, voice="espeak")
+    lab.model("weak", speaks=True)
+    lab.judge("listener", model="faithful", modality="audio", common_voice=True)
+    heard = [sound for call in lab.run() for sound in call.sounds]
+    assert len(heard) == 2 + 2 * 4 and all(sound.startswith(b"RIFF") for sound in heard)
+    assert lab.values("SELECT DISTINCT right(audio_path, 4) FROM outputs WHERE model = 'good'") == [
+        ".wav"
+    ]
 
 
 def test_a_file_that_is_edited_during_a_run_is_not_sent_as_the_rendered_one(lab):

@@ -35,7 +35,7 @@ def test_lost_speech_is_made_again_from_what_is_left_at_no_call(lab):
     lab.model("good", speaks=True)
     lab.run()
     before = [cell.facts for cell in lab.cells("outputs")]
-    for clip in (lab.data / "store" / "blobs").rglob("*.wav"):
+    for clip in [*(lab.data / "store").rglob("*.wav"), *lab.data.rglob("*.flac")]:
         clip.unlink()
     assert lab.run() == []
     assert [cell.facts for cell in lab.cells("outputs")] == before
