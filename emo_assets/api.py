@@ -11,7 +11,7 @@ import pandas as pd
 
 from emo_assets.db.build import add_macros
 from emo_assets.db.results import Table, identifier, open_results
-from emo_assets.errors import InputError, suggest
+from emo_assets.errors import WORK_LEFT, InputError, suggest
 from emo_assets.run.grid import Grid
 from emo_assets.run.plan import plan_table
 from emo_assets.run.status import calls_left, progress_table
@@ -19,7 +19,6 @@ from emo_assets.study.load import load_study
 from emo_assets.warehouse.graph import sql_functions, table_graph
 
 Names = str | Sequence[str]
-_WORK_LEFT = 3
 _PAIR = ("judge", "modality", "model", "opponent", "axis")
 
 _WINRATES = """
@@ -63,7 +62,7 @@ class OpenStudy:
         flags += [f"--sample={name}" for name in _listed(samples)]
         flags += ["--retry-failed"] if retry_failed else []
         code, last_line = _emo("run", f"--study={self._file}", *flags)
-        if code == _WORK_LEFT:
+        if code == WORK_LEFT:
             warnings.warn(last_line, stacklevel=2)
         elif code:
             raise InputError(last_line.removeprefix("Error: "))

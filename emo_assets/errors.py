@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# The exit codes of `emo`.
+BAD_INPUT = 2
+WORK_LEFT = 3
+
 _MOST_LISTED = 40
 
 

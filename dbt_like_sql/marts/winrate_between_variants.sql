@@ -5,8 +5,16 @@ WITH orders AS (
         avg(first_score) AS first_score,
         count(*) FILTER (status = 'ok' AND call_key IS NULL) / count(*) AS identical
     FROM main.variant_verdicts
-    WHERE status <> 'unsupported'
+    WHERE status NOT IN ('unsupported', 'skipped')
     GROUP BY judge, modality, model, axis, sample_id, first_variant, second_variant
+),
+
+looks AS (
+    SELECT
+        judge, model, first_variant AS variant, second_variant AS opponent_variant,
+        min(look_alpha) AS look_alpha, bool_or(status = 'skipped') AS stopped_early
+    FROM main.variant_verdicts
+    GROUP BY judge, model, first_variant, second_variant
 ),
 
 sides AS (
@@ -28,8 +36,8 @@ SELECT
     judge, modality, model, variant, opponent_variant, axis,
     n_dialogues(n) AS n_samples,
     rate(total, n) AS winrate,
-    rate_low(total, n) AS ci_low,
-    rate_high(total, n) AS ci_high,
+    low_at(total, n, coalesce(look_alpha, 0.05)) AS ci_low,
+    high_at(total, n, coalesce(look_alpha, 0.05)) AS ci_high,
     sum(1 - n)::BIGINT AS n_missing,
     rate(identical, n) AS share_identical,
     CASE
@@ -37,9 +45,14 @@ SELECT
             AND list_sort([variant, opponent_variant])[2] LIKE '%-bare'
         THEN 'audio prompts gave the situation and the other variant did not'
     END AS warning,
-    clustered_se(total, n) AS se
+    clustered_se(total, n) AS se,
+    stopped_early,
+    look_alpha
 FROM dialogues
+JOIN looks USING (judge, model, variant, opponent_variant)
 CROSS JOIN raw.settings
-GROUP BY judge, modality, model, variant, opponent_variant, axis, audio_situation
+GROUP BY
+    judge, modality, model, variant, opponent_variant, axis, audio_situation, stopped_early,
+    look_alpha
 HAVING sum(n) > 0
 ORDER BY judge, modality, model, variant, opponent_variant, axis

@@ -2,8 +2,9 @@
 
 import click
 
-from emo_assets.cli.options import BAD_INPUT, chosen_study, format_option, study_option
+from emo_assets.cli.options import chosen_study, format_option, study_option
 from emo_assets.cli.printing import print_table
+from emo_assets.errors import BAD_INPUT
 
 
 @click.command()

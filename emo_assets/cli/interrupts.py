@@ -7,7 +7,7 @@ import threading
 
 import click
 
-from emo_assets.cli.options import WORK_LEFT
+from emo_assets.errors import WORK_LEFT
 
 
 def leave_on_second_interrupt() -> None:

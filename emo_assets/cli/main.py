@@ -26,8 +26,8 @@ from emo_assets.cli import (
     verify,
     worker,
 )
-from emo_assets.cli.options import BAD_INPUT, WORK_LEFT, study_option
-from emo_assets.errors import InputError, WorkLeft
+from emo_assets.cli.options import study_option
+from emo_assets.errors import BAD_INPUT, WORK_LEFT, InputError, WorkLeft
 from emo_assets.garbage import collect_rarely
 from emo_assets.study.location import data_dir_of
 

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from emo_assets.errors import InputError, suggest
+from emo_assets.errors import WORK_LEFT, InputError, suggest
 
 if TYPE_CHECKING:
     from emo_assets.study.schema import Study
-
-WORK_LEFT = 3
-BAD_INPUT = 2
 
 Decorator = Callable[[Any], Any]
 

@@ -2,7 +2,8 @@
 
 import click
 
-from emo_assets.cli.options import WORK_LEFT, changes_have_begun, chosen_study, study_option
+from emo_assets.cli.options import changes_have_begun, chosen_study, study_option
+from emo_assets.errors import WORK_LEFT
 
 
 @click.command()

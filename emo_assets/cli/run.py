@@ -6,13 +6,13 @@ import click
 
 from emo_assets.cli.interrupts import leave_on_second_interrupt
 from emo_assets.cli.options import (
-    WORK_LEFT,
     changes_have_begun,
     chosen_study,
     known,
     sample_option,
     study_option,
 )
+from emo_assets.errors import WORK_LEFT
 
 
 @click.command()

@@ -6,8 +6,8 @@ import click
 
 from emo_assets.cli.exchanges import exchange_lines, print_labelled
 from emo_assets.cli.interrupts import leave_on_second_interrupt
-from emo_assets.cli.options import WORK_LEFT, changes_have_begun, chosen_study, known, study_option
-from emo_assets.errors import InputError
+from emo_assets.cli.options import changes_have_begun, chosen_study, known, study_option
+from emo_assets.errors import WORK_LEFT, InputError
 
 
 @click.command("try")

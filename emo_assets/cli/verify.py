@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from emo_assets.cli.options import WORK_LEFT
 from emo_assets.cli.printing import printable
+from emo_assets.errors import WORK_LEFT
 
 
 @click.command()

@@ -18,6 +18,11 @@ def key_of(row: Row, names: Iterable[str]) -> tuple[Any, ...]:
     return tuple(row[name] for name in names)
 
 
+def overall_first(axis: str) -> tuple[bool, str]:
+    """The order in which axes are shown."""
+    return axis != "overall", axis
+
+
 def grouped(rows: Iterable[Row], *names: str) -> dict[tuple[Any, ...], list[Row]]:
     groups = defaultdict(list)
     for row in rows:
@@ -45,7 +50,7 @@ class Evidence:
 
     def headline_axis(self, row: Row) -> str:
         axes = (own["axis"] for own in self.like("trust", row, "judge", "modality"))
-        return min(axes, key=lambda axis: (axis != "overall", axis))
+        return min(axes, key=overall_first)
 
     def trust(self, row: Row) -> Row:
         return self.like("trust", row, *AXIS)[0]

@@ -1,10 +1,10 @@
 """One finding, how a family of them is tested, and the phrases that they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from emo_assets.findings.evidence import Row, grouped
-from emo_assets.stats.intervals import ALPHA, holm
+from emo_assets.stats.intervals import ALPHA, holm, p_after_looks, p_value
 
 UNDECIDED = "cannot tell"
 _ABOUT = ("judge", "modality", "axis", "model", "opponent", "variant", "baseline", "text_judge")
@@ -92,3 +92,21 @@ def usual_cautions(row: Row) -> list[str]:
             f"(adjusted p = {row['p_adjusted']:.2g})."
         )
     return cautions
+
+
+def p_of_rate(row: Row) -> float:
+    p = p_value(row["winrate"], row["se"] or 0, row["n_samples"])
+    return p_after_looks(p, row["look_alpha"])
+
+
+def basis_of(row: Row) -> str:
+    return dialogues(row["n_samples"]) + (
+        ", where it stopped early" if row["stopped_early"] else ""
+    )
+
+
+def stop_cautions(row: Row, verdict: str) -> Iterator[str]:
+    if row["stopped_early"]:
+        yield "Its interval allows for the early stop, and its breakdowns rest on as few dialogues."
+        if verdict == UNDECIDED:
+            yield "Remove `stop_early` to judge the rest."

@@ -7,8 +7,11 @@ from emo_assets.findings.finding import (
     UNDECIDED,
     Finding,
     adjusted,
+    basis_of,
     claim,
     dialogues,
+    p_of_rate,
+    stop_cautions,
     usual_cautions,
     verdict_of,
     with_interval,
@@ -48,13 +51,7 @@ def _best_estimate(evidence: Evidence, row: Row) -> Row:
         and evidence.trust(own | {"judge": own["people"]})["trusted"] is not False
     ]
     if not usable:
-        p = p_value(row["winrate"], row["se"] or 0, row["n_samples"])
-        basis = dialogues(row["n_samples"]) + (
-            ", where it stopped early" if row["stopped_early"] else ""
-        )
-        # So that it is under 0.05 just when it is under its look's threshold.
-        p = min(1, p * ALPHA / (row["look_alpha"] or ALPHA))
-        return row | {"p_value": p, "people": None, "basis": basis}
+        return row | {"p_value": p_of_rate(row), "people": None, "basis": basis_of(row)}
     own = max(usable, key=lambda own: own["n_people"])
     basis = f"{dialogues(own['n_samples'])}, {own['n_people']} of them with votes"
     return row | own | {"n_samples": own["n_people"], "basis": basis}
@@ -65,10 +62,7 @@ def _cautions(evidence: Evidence, row: Row, verdict: str) -> Iterator[str]:
         yield f"By itself the judge gives {row['judge_winrate']:.2f}."
     else:
         yield from _on_length(evidence, row, verdict)
-    if row["stopped_early"]:
-        yield "Its interval allows for the early stop, and its breakdowns rest on as few dialogues."
-        if verdict == UNDECIDED:
-            yield "Remove `stop_early` to judge the rest."
+    yield from stop_cautions(row, verdict)
     if row["n_missing"]:
         yield (
             f"{row['n_missing_verdicts']:,} missing verdicts could move the judge's rate anywhere "

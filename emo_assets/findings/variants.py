@@ -7,20 +7,20 @@ from emo_assets.findings.finding import (
     UNDECIDED,
     Finding,
     adjusted,
+    basis_of,
     dialogues,
+    p_of_rate,
+    stop_cautions,
     usual_cautions,
     verdict_of,
     with_interval,
 )
-from emo_assets.stats.intervals import p_value
 
 
 def head_to_head_findings(evidence: Evidence) -> Iterator[Finding]:
     """Each model against itself, with the winning variant first."""
     rows = [
-        row
-        | {"baseline": row["opponent_variant"]}
-        | {"p_value": p_value(row["winrate"], row["se"] or 0, row["n_samples"])}
+        row | {"baseline": row["opponent_variant"], "p_value": p_of_rate(row)}
         for row in evidence.rows("between_variants")
         if (row["winrate"], row["opponent_variant"]) > (0.5, row["variant"])
     ]
@@ -28,9 +28,9 @@ def head_to_head_findings(evidence: Evidence) -> Iterator[Finding]:
         verdict = verdict_of(row, 1)
         sentence = (
             f"{evidence.judged(row)}, {_claim(verdict, row['model'], 'answers', row)}: against "
-            f"itself it wins {with_interval(row, 'winrate')} on {dialogues(row['n_samples'])}."
+            f"itself it wins {with_interval(row, 'winrate')} on {basis_of(row)}."
         )
-        cautions = usual_cautions(row)
+        cautions = [*usual_cautions(row), *stop_cautions(row, verdict)]
         if row["n_missing"]:
             cautions.append(f"There is no verdict on {dialogues(row['n_missing'])}.")
         yield Finding("contrast", row, verdict, sentence, cautions, row["winrate"])

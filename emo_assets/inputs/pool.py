@@ -164,25 +164,23 @@ def _attributes(rows: list[Row]) -> tuple[tuple[str, str], ...]:
     return tuple((name, " | ".join(filter(None, own))) for name, own in sorted(values.items()))
 
 
+def _by_category(samples: Iterable[Sample]) -> list[list[Sample]]:
+    groups: dict[str, list[Sample]] = {}
+    for sample in samples:
+        groups.setdefault(sample.category, []).append(sample)
+    return list(groups.values())
+
+
 def balanced_order(samples: Iterable[Sample]) -> list[Sample]:
     """One of each category in turn, so that any beginning is a fair small study."""
-    by_category: dict[str, list[Sample]] = {}
-    for sample in samples:
-        by_category.setdefault(sample.category, []).append(sample)
-    return [s for round_ in zip_longest(*by_category.values()) for s in round_ if s is not None]
+    return [s for round_ in zip_longest(*_by_category(samples)) for s in round_ if s is not None]
 
 
 def seeded_order(samples: Iterable[Sample], seed: int) -> list[Sample]:
     """Any beginning is a random draw, with each category in proportion to its size."""
-    by_category: dict[str, list[Sample]] = {}
-    for sample in sorted(samples, key=lambda sample: digest(seed, "order", sample.id)):
-        by_category.setdefault(sample.category, []).append(sample)
-    places = {
-        sample.id: (rank + 0.5) / len(own)
-        for own in by_category.values()
-        for rank, sample in enumerate(own)
-    }
-    return sorted(chain(*by_category.values()), key=lambda sample: places[sample.id])
+    groups = _by_category(sorted(samples, key=lambda sample: digest(seed, "order", sample.id)))
+    places = {s.id: (rank + 0.5) / len(own) for own in groups for rank, s in enumerate(own)}
+    return sorted(chain(*groups), key=lambda sample: places[sample.id])
 
 
 def pool_json(samples: Iterable[Sample], folder: Path) -> str:

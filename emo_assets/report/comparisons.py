@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from emo_assets.findings.evidence import STANDINGS
+from emo_assets.findings.evidence import STANDINGS, overall_first
 from emo_assets.report.sheet import DISTRUSTED, Row
 
 # A table's rows, by its name.
@@ -35,7 +35,7 @@ class JudgeView:
     @cached_property
     def trust(self) -> dict[str, Row]:
         """By axis, with the headline axis first."""
-        rows = sorted(self.own("judge_trust"), key=lambda r: (r["axis"] != "overall", r["axis"]))
+        rows = sorted(self.own("judge_trust"), key=lambda r: overall_first(r["axis"]))
         return {row["axis"]: row for row in rows}
 
     @property

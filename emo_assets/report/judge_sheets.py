@@ -55,14 +55,16 @@ def _broken_down(
     return _by_axis(view, rows, {**labels, "dialogues": lambda row: sizes[label(row)]}, cell)
 
 
+def _stopped(rows: Iterable[Row], label: Callable[[Row], str]) -> str:
+    names = "; ".join(sorted({label(row) for row in rows if row["stopped_early"]}))
+    return names and f" Stopped early, so on fewer dialogues and with wider intervals: {names}."
+
+
 def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
     sheet, note = partial(_sheet, view), _RATES
     if len(view.pairs) < len(view.all_pairs):
         note += f" Of {len(view.all_pairs):,} pairs, these are the ones among the top models."
-    stopped = {pair_label(row) for row in view.of_pairs("winrate_overall") if row["stopped_early"]}
-    if stopped:
-        names = ", ".join(sorted(stopped))
-        note += f" Stopped early, so on fewer dialogues and with wider intervals: {names}."
+    note += _stopped(view.of_pairs("winrate_overall"), pair_label)
     if len(view.ranking) > 2:
         yield _leaderboard(view)
     yield _corrected(view)
@@ -81,6 +83,7 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
     }
     grid = _broken_down(view, rows, sides, _rate)
     about = f"A model's reply under one variant against its own under another. {_RATES}"
+    about += _stopped(rows, lambda r: f"{r['model']}, {r['variant']} vs {r['opponent_variant']}")
     yield sheet("Variant against variant", "winrate_between_variants", grid, about, True)
 
     rows = view.of_pairs("winrate_by_category")

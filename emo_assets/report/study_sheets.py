@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from emo_assets.findings.evidence import overall_first
 from emo_assets.report.comparisons import JudgeView, Rows, dialogues_link, pair_label
 from emo_assets.report.sheet import Columns, Row, Sheet, estimate, listing, pivot
 
@@ -16,7 +17,7 @@ def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
         for row in view.own("input_effects")
         if row["opponent"] is None or (row["model"], row["opponent"]) in _shown(views)
     ]
-    effects.sort(key=lambda row: (row["axis"] != "overall", row["axis"]))
+    effects.sort(key=lambda row: overall_first(row["axis"]))
     labels: Columns = {
         "axis": "axis",
         "pair": lambda row: pair_label(row | {"opponent": row["opponent"] or "itself"}),

@@ -5,11 +5,13 @@ It is worked out anew from the stored verdicts, so no interruption can change it
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from statistics import fmean
 
 from emo_assets.calls.answers import Answers
-from emo_assets.calls.state import SKIPPED, WAITING, State
+from emo_assets.calls.state import SKIPPED, UNSUPPORTED, WAITING, Blocked, State
 from emo_assets.records import Sample
+from emo_assets.stages.comparisons import Comparison, Sides
 from emo_assets.stages.rulings import Verdict
 from emo_assets.stats.stopping import looks, p_so_far, thresholds
 
@@ -17,7 +19,7 @@ _SCORES = {"1": 1.0, "tie": 0.5, "2": 0.0}
 
 
 class Looks:
-    """Of one judge at one pair. `verdicts` gives a dialogue's, in every variant."""
+    """Of one judge at one pair, of models or of variants. `verdicts` gives all of a dialogue's."""
 
     def __init__(
         self,
@@ -36,7 +38,22 @@ class Looks:
         self._look = 0
         self._has_stopped = False
 
-    def bar_to(self, sample: Sample) -> State | None:
+    def barred(self, sample: Sample, comparison: Comparison) -> Comparison:
+        """The comparison, or one that is skipped or waits for a look."""
+        if not (bar := self._bar_to(sample)):
+            return comparison
+
+        def sides() -> Sides:
+            try:
+                comparison.sides()
+            except Blocked as blocked:
+                if blocked.state is UNSUPPORTED:
+                    raise
+            raise Blocked(bar)
+
+        return replace(comparison, sides=sides)
+
+    def _bar_to(self, sample: Sample) -> State | None:
         """None if the dialogue is to be judged."""
         while self._places[sample.id] >= self._sizes[self._look]:
             if self._has_stopped:
@@ -50,7 +67,7 @@ class Looks:
     @property
     def alpha(self) -> float:
         """The threshold of the look at which it stopped, or else of the one that it is at."""
-        self.bar_to(self._samples[-1])
+        self._bar_to(self._samples[-1])
         return self._thresholds[self._look]
 
     def _decides(self) -> bool:
@@ -71,7 +88,7 @@ class Looks:
         return True
 
     def _unit_scores(self, verdicts: Iterable[Verdict]) -> list[float]:
-        """For the model whose name comes first."""
+        """For the side whose name comes first."""
         units: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for verdict in (verdict for verdict in verdicts if verdict.choices):
             score, first = _SCORES[verdict.choices[self._axis]], verdict.first.model

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from emo_assets.records import Sample
 from emo_assets.stages.comparisons import Comparison, Sides, sides_of
@@ -11,6 +12,9 @@ from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.rulings import Rulings, Verdict, page_of
 from emo_assets.stages.stage import STATE_COLUMNS, Asset, Details, Materials, Row, Stage, Target
 from emo_assets.study.schema import Study
+
+if TYPE_CHECKING:
+    from emo_assets.stages.early_stop import Looks
 
 
 class VariantVerdicts(Stage[Verdict]):
@@ -21,7 +25,7 @@ class VariantVerdicts(Stage[Verdict]):
     columns = (
         "judge modality model sample_id category axis repeat:BIGINT first_model second_model "
         f"{STATE_COLUMNS} verdict reason raw_reply call_key first_length:DOUBLE "
-        "second_length:DOUBLE first_audio_path second_audio_path"
+        "second_length:DOUBLE first_audio_path second_audio_path look_alpha:DOUBLE"
     )
     published = (
         "SELECT DISTINCT judge, model, first_variant, second_variant, sample_id "
@@ -32,6 +36,7 @@ class VariantVerdicts(Stage[Verdict]):
         super().__init__(materials)
         self._outputs = materials.stage(Outputs)
         self._rulings = Rulings(materials)
+        self._looks = cache(self._looks_at)
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
@@ -50,16 +55,43 @@ class VariantVerdicts(Stage[Verdict]):
                 )
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
-        judge, verdicts = self._study.judges[target.name], list[Verdict]()
-        for model, one, other in self._study.own_rivals(judge):
-            for repeat in range(1, self._study.repeats(model) + 1) if one == variant else []:
-                sides = partial(self._sides, model, sample, (one, other), repeat, judge.modality)
-                comparison = Comparison((one, other), sides, repeat=repeat, subject=model)
-                verdicts += self._rulings.of(target.name, sample, variant, comparison)
+        verdicts: list[Verdict] = []
+        for model, one, other in self._study.own_rivals(self._study.judges[target.name]):
+            if one == variant:
+                looks = self._looks(target.name, model, frozenset((one, other)))
+                verdicts += self._verdicts(target.name, model, (one, other), sample, looks)
         return verdicts
 
+    def _verdicts(
+        self,
+        name: str,
+        model: str,
+        variants: tuple[str, str],
+        sample: Sample,
+        looks: "Looks | None" = None,
+    ) -> Iterator[Verdict]:
+        modality = self._study.judges[name].modality
+        for repeat in range(1, self._study.repeats(model) + 1):
+            sides = partial(self._sides, model, sample, variants, repeat, modality)
+            comparison = Comparison(variants, sides, repeat=repeat, subject=model)
+            comparison = looks.barred(sample, comparison) if looks else comparison
+            yield from self._rulings.of(name, sample, variants[0], comparison)
+
+    def _looks_at(self, name: str, model: str, variants: frozenset[str]) -> "Looks | None":
+        if not (axis := self._study.judges[name].stop_early):
+            return None
+        # Its statistics are slow to import.
+        from emo_assets.stages.early_stop import Looks
+
+        verdicts = partial(self._verdicts, name, model, (min(variants), max(variants)))
+        return Looks(self._materials.samples.values(), axis, self._answers, verdicts)
+
     def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
-        return (row | {"model": cell.subject} for cell in cells for row in cell.rows())
+        for cell in cells:
+            variants = frozenset((cell.first.model, cell.second.model))
+            looks = self._looks(cell.judge, cell.subject, variants)
+            about = {"model": cell.subject, "look_alpha": looks and looks.alpha}
+            yield from (row | about for row in cell.rows())
 
     def details(self, cells: Sequence[Verdict]) -> Details:
         return page_of(cells)

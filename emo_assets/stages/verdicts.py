@@ -1,13 +1,12 @@
 """Verdicts: what each judge made of each comparison, in both orders."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from emo_assets.calls.state import UNSUPPORTED, Blocked, State
+from emo_assets.calls.state import State
 from emo_assets.records import HUMAN, Sample
-from emo_assets.stages.comparisons import COMMON_VOICE, Comparison, Comparisons, Sides
+from emo_assets.stages.comparisons import COMMON_VOICE, Comparison, Comparisons
 from emo_assets.stages.control_draw import control_pairs
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.rulings import Rulings, Verdict, page_of
@@ -72,18 +71,7 @@ class Verdicts(Stage[Verdict]):
 
     def _barred(self, name: str, sample: Sample, comparison: Comparison) -> Comparison:
         looks = None if comparison.control else self._looks(name, frozenset(comparison.models))
-        if not looks or not (bar := looks.bar_to(sample)):
-            return comparison
-
-        def sides() -> Sides:
-            try:
-                comparison.sides()
-            except Blocked as blocked:
-                if blocked.state is UNSUPPORTED:
-                    raise
-            raise Blocked(bar)
-
-        return replace(comparison, sides=sides)
+        return looks.barred(sample, comparison) if looks else comparison
 
     def _looks_at(self, name: str, models: frozenset[str]) -> "Looks | None":
         judge = self._study.judges.get(name)
@@ -122,8 +110,6 @@ class Verdicts(Stage[Verdict]):
         for name, judge in self._study.active_judges.items():
             if not self._study.pairs(judge) and not self._study.own_rivals(judge):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
-            if judge.stop_early and self._study.own_rivals(judge):
-                yield f"judges.{name} stops early between models only, and not between variants."
             samples = self._materials.samples.values()
             hears_human = judge.modality == "audio" and any(
                 HUMAN in p for p in self._study.pairs(judge)

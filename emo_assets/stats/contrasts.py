@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from emo_assets.stats.intervals import holm, interval_high, interval_low, p_value
+from emo_assets.stats.intervals import holm, interval_high, interval_low, p_after_looks, p_value
 from emo_assets.study.variants import VARIANTS
 
 Row = dict[str, Any]
@@ -74,7 +74,7 @@ def input_effects(
                 "difference": row["winrate"] - 0.5,
                 "ci_low": row["ci_low"] - 0.5,
                 "ci_high": row["ci_high"] - 0.5,
-                "p_value": p_value(*estimate),
+                "p_value": p_after_looks(p_value(*estimate), row["look_alpha"]),
                 "warning": row["warning"] if isinstance(row["warning"], str) else None,
             }
 

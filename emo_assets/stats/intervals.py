@@ -51,6 +51,12 @@ def p_value(rate: float, se: float, n_dialogues: int, against: float = 0.5) -> f
     return p_of_t((rate - against) / error, n_dialogues) if error else 1.0
 
 
+def p_after_looks(p: float, look_alpha: float | None) -> float:
+    """With `stop_early`, it is under 0.05 just when `p` is under the threshold of its look."""
+    # An empty value of a DataFrame is NaN.
+    return min(1, p * ALPHA / look_alpha) if look_alpha and not math.isnan(look_alpha) else p
+
+
 def p_of_t(statistic: float, n_dialogues: int) -> float:
     return float(2 * stdtr(max(1, n_dialogues - 1), -abs(statistic)))
 

@@ -5,6 +5,7 @@ import pytest
 from emo_assets.errors import InputError
 from emo_assets.run.rounds import Launch
 from emo_assets.run.settle import settle
+from emo_assets_tests.fakes.endpoint import WEAK, completion
 from emo_assets_tests.lab import Lab, bundled_dialogues
 
 RATES = "SELECT model, opponent, n_samples, stopped_early, round(look_alpha, 4), n_missing "
@@ -73,3 +74,31 @@ def test_an_unknown_axis_is_named(lab):
     stopping(lab).settings["judges"]["faithful"]["stop_early"] = "overal"
     with pytest.raises(InputError, match=r"stop_early.*overall"):
         lab.study()
+
+
+def test_a_pair_of_variants_stops_too(lab):
+    lab.pool = bundled_dialogues(30)
+    lab.settings["variants"] = ["text-bare", "text-ctx", "image-bare"]
+    lab.model("good")
+    pairs = [["text-ctx", "text-bare"], ["image-bare", "text-bare"]]
+    lab.judge("faithful", pairs=[], variant_pairs=pairs, stop_early="overall")
+    lab.endpoint.override = lambda call: (
+        completion(WEAK) if call.task == "respond" and "image_url" in str(call.parts) else None
+    )
+    planned = lab.plan()["judges.faithful"]
+    assert (planned["least_calls"], planned["calls"]) == (2 * 14 * 2, 2 * 30 * 2)
+    assert n_judged(lab.run()) == (14 + 30) * 2
+    assert lab.values(
+        "SELECT opponent_variant, n_samples, stopped_early, n_missing, round(ci_low, 2) "
+        "FROM winrate_between_variants WHERE variant = 'text-bare' AND axis = 'overall'"
+    ) == [("image-bare", 14, True, 0, 0.61), ("text-ctx", 30, False, 0, 0.47)]
+    [said] = lab.values("SELECT sentence FROM findings WHERE is_decided AND axis = 'overall'")
+    assert "than from image-bare" in said and "14 dialogues, where it stopped early" in said
+    lab.cli("report")
+    assert (
+        "Stopped early"
+        in next(lab.data.glob("report/tables/paper/*variant-against*.md")).read_text()
+    )
+
+    del lab.settings["judges"]["faithful"]["stop_early"]
+    assert n_judged(lab.run()) == 16 * 2
