@@ -1,21 +1,27 @@
 import os
 import shutil
 import signal
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
 
 from emo_assets.calls import patience
+from emo_assets.db.lineage import TableGraph
+from emo_assets.garbage import collect_rarely
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab
 
+_LONGEST = ("test_ui.py", "test_local_models.py", "test_run.py")
+
+collect_rarely()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
 # Started as a background job, the tests would hand an ignored Ctrl-C on to what they interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# Tests run two at a time, and torch's threads would spin while they wait for a core.
+# Tests run side by side, and torch's threads would spin while they wait for a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # No test may reach the developer's own instance, study or accounts.
@@ -27,6 +33,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+    # The long files start first, so that no core is idle while the last of them ends.
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.name not in _LONGEST, item.path not in slow))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_column_comments():
+    """They take a fifth of a small build. A run in a process of its own still writes them."""
+    with patch.object(TableGraph, "comment", lambda *_: None):
+        yield
 
 
 @pytest.fixture(autouse=True)

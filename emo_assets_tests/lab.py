@@ -73,8 +73,7 @@ class Lab:
         self.folder = folder
         self.endpoint = endpoint
         self.pool = bundled_dialogues(dialogues)
-        # Set it once the tables are built for good, and queries no longer look for changes.
-        self.is_finished = False
+        self._published_from = None
         self.settings = {
             "pool": "pool.json",
             "tasks": ["respond"],
@@ -154,10 +153,16 @@ class Lab:
         return [(cell.state.status, cell.state.cause) for cell in self.cells(stage)]
 
     def table(self, sql):
-        if not self.is_finished:
+        self.save()
+        if self._files() != self._published_from:
             publish_tables(self.study())
+            self._published_from = self._files()
         with open_results(self.data) as results:
             return results.dicts(sql)
+
+    def _files(self):
+        stats = {path: path.lstat() for path in self.folder.rglob("*")}
+        return {path: (stat.st_size, stat.st_ctime_ns) for path, stat in stats.items()}
 
     def values(self, sql):
         """The rows as tuples, or as bare values when there is one column."""

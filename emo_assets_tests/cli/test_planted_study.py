@@ -26,7 +26,6 @@ def study(module_lab):
     lab.judge("first", pairs=[["good", "weak"]])
     lab.judge("listener", model="faithful", modality="audio")
     lab.first_run = lab.emo("run")
-    lab.is_finished = True
     lab.calls = lab.endpoint.take()
     return lab
 

@@ -1,5 +1,6 @@
 """A user's first hour, in a browser, against `dagster dev` and workspace.yaml."""
 
+import os
 import sys
 
 import dagster as dg
@@ -17,6 +18,13 @@ from emo_assets_tests.servers import running
 pytestmark = pytest.mark.slow
 
 PATIENCE_MS = 90_000
+
+
+def starting_quickly(folder):
+    """Dagster starts some twenty processes here, and each would collect garbage as it imports."""
+    code = "from emo_assets.garbage import collect_rarely; collect_rarely()"
+    (folder / "sitecustomize.py").write_text(code)
+    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def open_launch_dialog(page, url):
@@ -62,7 +70,7 @@ def backfill_all(page, url):
     page.goto("about:blank")
 
 
-def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
+def test_one_partition_then_a_backfill_then_a_new_sample(lab, page, tmp_path):
     lab.pool = bundled_dialogues(6)
     lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "image-bare"]}
     lab.model("good")
@@ -75,7 +83,7 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page):
     page.set_default_timeout(PATIENCE_MS)
     command = [sys.executable, "-m", "dagster", "dev", "-w", ROOT / "workspace.yaml", "-p", port]
     with (
-        running(command, lab.folder / "log", port, cwd=lab.folder),
+        running(command, lab.folder / "log", port, cwd=lab.folder, env=starting_quickly(tmp_path)),
         dg.DagsterInstance.get() as instance,
     ):
         wait_for(lambda: instance.get_dynamic_partitions("sample"), every=0.5)

@@ -183,7 +183,7 @@ def test_every_reply_and_verdict_leads_to_its_request(two_variants):
     assert read["prompt"] == f"[system: Be kind.]\n{sent.text}" and read["usd"] == 0.5
     assert read["host"] == lab.endpoint.url and read["seconds"] >= 0 and read["made_at"]
     assert "characters]" in read["raw_reply"] and len(read["raw_reply"]) < 1_000
-    assert f"[audio: {lab.data}/store/blobs/" in heard["prompt"]
+    assert f"[audio: {lab.data}/artifacts/respond/" in heard["prompt"]
     assert rejected["failure"] == "rejected" and "no such knob" in rejected["raw_reply"]
     judged = "SELECT calls.raw_reply FROM verdicts LEFT JOIN calls USING (call_key)"
     raws = lab.values(f"{judged} WHERE status = 'ok'")

@@ -22,8 +22,6 @@ def judged(module_lab):
     lab.judge("unchecked", model="faithful", anchor="good")
     lab.settings["judges"]["ruler"] = {"kind": "longer", "controls": True, "anchor": "good"}
     lab.run()
-    lab.table("SELECT 1")
-    lab.is_finished = True
     return lab
 
 
