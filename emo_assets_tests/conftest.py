@@ -23,6 +23,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Tests run side by side, and torch's threads would spin while they wait for a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Huge pages, since loading a model is mostly page faults.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 # No test may reach the developer's own instance, study or accounts.
 for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):

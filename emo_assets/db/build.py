@@ -4,7 +4,8 @@ import glob
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from pathlib import Path
@@ -54,6 +55,15 @@ class Function:
     call: Callable[..., Any]
     returns: str
     further: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    n_rows: int
+    # Each as its name, type and comment.
+    columns: list[tuple[Any, ...]]
+    head: Table
 
 
 def build(
@@ -111,20 +121,24 @@ def add_macros(
 
 def run_check(results: Results, check: Check) -> tuple[int, Table]:
     """How many rows offend, and the first few."""
-    count = results.query(f"SELECT count(*) FROM ({check.sql})").rows[0][0]
+    [(count,)] = results.query(f"SELECT count(*) FROM ({check.sql})").rows
     return count, results.query(f"FROM ({check.sql}) ORDER BY ALL LIMIT {_PREVIEW_ROWS}")
 
 
-def describe(results: Results, name: str) -> tuple[int, list[tuple[Any, ...]], Table]:
-    """A table's row count, its columns as (name, type, comment), and its first rows."""
-    schema, table = map(literal, name.split("."))
-    described = results.query(
-        "SELECT column_name, data_type, comment FROM duckdb_columns() "
-        f"WHERE schema_name = {schema} AND table_name = {table} ORDER BY column_index"
-    )
-    quoted = '{}."{}"'.format(*name.split("."))
-    count = results.query(f"SELECT count(*) FROM {quoted}").rows[0][0]
-    return count, described.rows, results.query(f"FROM {quoted} LIMIT {_PREVIEW_ROWS}")
+def describe(results: Results, names: Sequence[str]) -> Iterator[Description]:
+    columns = defaultdict(list)
+    for name, *column in results.query(
+        "SELECT schema_name || '.' || table_name, column_name, data_type, comment "
+        "FROM duckdb_columns() WHERE database_name = current_database() ORDER BY column_index"
+    ).rows:
+        columns[name].append(tuple(column))
+    for name in names:
+        quoted = '{}."{}"'.format(*name.split("."))
+        head = results.query(f"FROM {quoted} LIMIT {_PREVIEW_ROWS}")
+        count = len(head.rows)
+        if count == _PREVIEW_ROWS:
+            [(count,)] = results.query(f"SELECT count(*) FROM {quoted}").rows
+        yield Description(name, count, columns[name], head)
 
 
 def _build_tables(db: duckdb.DuckDBPyConnection, graph: TableGraph, aside: Path) -> None:

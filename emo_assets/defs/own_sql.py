@@ -8,7 +8,7 @@ import dagster as dg
 from emo_assets.db.build import run_check
 from emo_assets.db.own_sql import OwnQuery, own_problems
 from emo_assets.db.results import open_results
-from emo_assets.defs.tables import check_result, table_result
+from emo_assets.defs.tables import check_result, table_results
 from emo_assets.runtime.keys import Names
 from emo_assets.study.schema import Study
 from emo_assets.warehouse.graph import own_queries
@@ -44,7 +44,7 @@ def _tables(names: Names, study: Study, queries: list[OwnQuery]) -> dg.AssetsDef
         chosen = [q.name for q in queries if names.table(q.name) in context.selected_asset_keys]
         with open_results(study.data_path) as results:
             problems = own_problems(results)
-            yield from (table_result(names, results, n) for n in chosen if n not in problems)
+            yield from table_results(names, results, [n for n in chosen if n not in problems])
         if failed := [problems[name] for name in chosen if name in problems]:
             raise dg.Failure("\n".join(failed))
 

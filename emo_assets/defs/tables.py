@@ -1,6 +1,6 @@
 """The assets of the tables, and their checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
@@ -73,26 +73,30 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
                 yield check_result(names, check, *failed.outcomes[check])
             raise dg.Failure(str(failed)) from None
         with open_results(study.data_path) as results:
-            for table in graph.tables:
-                if names.table(table.name) in context.selected_asset_keys:
-                    yield table_result(names, results, table.name)
+            selected = context.selected_asset_keys
+            made = [table.name for table in graph.tables if names.table(table.name) in selected]
+            yield from table_results(names, results, made)
             for check in chosen:
                 yield check_result(names, check, *run_check(results, check))
 
     return tables
 
 
-def table_result(names: Names, results: Results, name: str) -> dg.MaterializeResult:
-    count, columns, head = describe(results, name)
-    return dg.MaterializeResult(
-        asset_key=names.table(name),
-        metadata={
-            "dagster/row_count": count,
-            "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns]),
-            "preview": preview(head),
-        },
-        data_version=dg.DataVersion(results.fingerprint()),
-    )
+def table_results(
+    names: Names, results: Results, tables: Sequence[str]
+) -> Iterator[dg.MaterializeResult]:
+    version = dg.DataVersion(results.fingerprint())
+    for table in describe(results, tables):
+        columns = [dg.TableColumn(*column) for column in table.columns]
+        yield dg.MaterializeResult(
+            asset_key=names.table(table.name),
+            metadata={
+                "dagster/row_count": table.n_rows,
+                "dagster/column_schema": dg.TableSchema(columns),
+                "preview": preview(table.head),
+            },
+            data_version=version,
+        )
 
 
 def check_result(names: Names, check: Check, count: int, first: Table) -> dg.AssetCheckResult:

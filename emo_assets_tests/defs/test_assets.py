@@ -74,7 +74,10 @@ def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
         table = instance.get_latest_materialization_event(
             dg.AssetKey(["tables", "winrate_overall"])
         )
-        assert {"preview", "dagster/column_schema"} < set(table.asset_materialization.metadata)
+        shown = table.asset_materialization.metadata
+        assert shown["dagster/row_count"].value == len(shown["preview"].records) == 8
+        first_column = shown["dagster/column_schema"].schema.columns[0]
+        assert first_column.name == "judge" and first_column.description
 
         lab.endpoint.override = lambda call: None
         lab.emo_here("run")

@@ -109,8 +109,6 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page, tmp_path):
         counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
         assert counted.stdout.split()[-1] == "10"
 
-        lab.pool = bundled_dialogues(7)
-        lab.save()
         page.goto(f"{url}/assets/outputs/respond/good?view=partitions&partition={first}|image-bare")
         expect(page.get_by_text(GOOD).first).to_be_visible(timeout=PATIENCE_MS)
         page.get_by_text("Show Markdown").click()
@@ -118,6 +116,10 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page, tmp_path):
         page.goto(f"{url}/assets/tables/outputs?view=checks")
         expect(page.get_by_text("no_failed_outputs").first).to_be_visible(timeout=PATIENCE_MS)
         check = dg.AssetCheckKey(dg.AssetKey(["tables", "outputs"]), "no_failed_outputs")
-        # The new dialogue may have started a run, in which the check is only planned.
+        # A sensor may have started a run, in which the check is only planned.
         assert not wait_for(lambda: latest_check(instance, check), 120, 1).passed
+        page.goto("about:blank")
+
+        lab.pool = bundled_dialogues(7)
+        lab.save()
         wait_for(lambda: lab.pool[-1]["id"] in instance.get_dynamic_partitions("sample"), every=0.5)
