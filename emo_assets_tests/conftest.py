@@ -80,7 +80,8 @@ def module_lab(tmp_path_factory):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The shell draws no window around a page, and so opens one several times as fast.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("needs Chromium or Chrome on the PATH")
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

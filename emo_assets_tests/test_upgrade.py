@@ -53,7 +53,7 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     before, n_answers = tables(lab), len(Store(lab.data).answers)
     lab.endpoint.take()
 
-    lab.emo("run")
+    lab.emo_here("run")
     assert lab.endpoint.take() == [] and len(Store(lab.data).answers) == n_answers
     after = tables(lab)
     differing = {

@@ -92,6 +92,12 @@ def _dialogue_terms(units: pd.DataFrame) -> sparse.csr_array:
     return _indicator(codes, len(terms), side)
 
 
+def _scaled(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:
+    """Each column times its factor."""
+    scaled = matrix.data * factors[matrix.indices]
+    return sparse.csr_array((scaled, matrix.indices, matrix.indptr), matrix.shape)
+
+
 class _Fit:
     """Penalised logistic regression on soft scores, by Newton's method.
 
@@ -102,10 +108,12 @@ class _Fit:
     def __init__(self, design: sparse.csr_array, nuisance: sparse.csr_array, score: Floats) -> None:
         self.design, self.nuisance_design, self._score = design, nuisance, score
         self.main, self.nuisance = np.zeros(design.shape[1]), np.zeros(nuisance.shape[1])
+        self._design_t, nuisance_t = design.T.tocsr(), nuisance.T.tocsr()
+        self._nuisance_squares = nuisance_t.power(2)
         for _ in range(200):
             self._linearise()
-            own = (nuisance.T @ self._residual - DIALOGUE_RIDGE * self.nuisance) / self._diagonal
-            gradient = design.T @ self._residual - WEAK_RIDGE * self.main - self._cross @ own
+            own = (nuisance_t @ self._residual - DIALOGUE_RIDGE * self.nuisance) / self._diagonal
+            gradient = self._design_t @ self._residual - WEAK_RIDGE * self.main - self._cross @ own
             step = np.linalg.solve(self._hessian, gradient)
             nuisance_step = own - (self._cross.T @ step) / self._diagonal
             if max(np.abs(step).max(), np.abs(nuisance_step).max()) < 1e-7:
@@ -139,9 +147,9 @@ class _Fit:
         chance = expit(self._log_odds(self.main, self.nuisance))
         self._residual = self._score - chance
         weight = chance * (1 - chance)
-        weighted = self.design.T @ sparse.diags_array(weight)
+        weighted = _scaled(self._design_t, weight)
         self._cross = weighted @ self.nuisance_design
-        self._diagonal = abs(self.nuisance_design).T @ weight + DIALOGUE_RIDGE
-        solved_out = self._cross @ sparse.diags_array(1 / self._diagonal) @ self._cross.T
+        self._diagonal = self._nuisance_squares @ weight + DIALOGUE_RIDGE
+        solved_out = _scaled(self._cross, 1 / self._diagonal) @ self._cross.T
         ridge = WEAK_RIDGE * np.eye(len(self.main))
-        self._hessian = (weighted @ self.design - solved_out).toarray() + ridge
+        self._hessian = (weighted @ self.design).toarray() - solved_out.toarray() + ridge

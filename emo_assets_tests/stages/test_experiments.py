@@ -195,7 +195,7 @@ def test_every_reply_and_verdict_leads_to_its_request(two_variants):
 def test_show_prints_what_would_be_sent_and_then_what_was(lab):
     lab.settings["variants"] = ["text-bare", "image-bare", "audio-neutral"]
     lab.hosted_voice()
-    lab.model("good")
+    lab.model("good", concurrency=1)
     lab.judge("faithful")
     sample = lab.pool[0]["id"]
     before = lab.cli("show", sample).stdout
