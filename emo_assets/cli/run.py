@@ -33,6 +33,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     from emo_assets.run.entries import entry_notices
     from emo_assets.run.grid import Grid
     from emo_assets.run.status import calls_left, calls_left_notice
+    from emo_assets.runtime.at_rest import still_at_rest
     from emo_assets.runtime.environment import prepare_cluster, start_forkserver
     from emo_assets.stages.stage import POOL, is_settled
 
@@ -53,9 +54,6 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     if not tables.exists() or tables.stat().st_mtime < study.file.stat().st_mtime:
         start_forkserver(study)
 
-    # Only now, so that a wrong study is told without waiting for Dagster to load.
-    from emo_assets.runtime.launcher import launch
-
     changes_have_begun()
     leave_on_second_interrupt()
     for caution in entry_notices(grid.store, study):
@@ -64,7 +62,13 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
         chosen = {slot: cells for slot, cells in grid.survey().items() if slot in wanted}
         say(f"Asking again for {status.grant_retries(grid, chosen)} failed calls.")
         grid = Grid(study)
-    done = launch(grid, wanted)
+    if done := still_at_rest(grid):
+        say("Nothing to do.")
+    else:
+        # Only now, so that neither a wrong study nor a finished one waits for Dagster to load.
+        from emo_assets.runtime.launcher import launch
+
+        done = launch(grid, wanted)
     survey = {slot: cells for slot, cells in done.survey.items() if slot in wanted}
     # The step of the user's own tables fails with a message that is printed below.
     errors = [error for error in done.errors if not error.startswith("own_tables:")]

@@ -11,16 +11,24 @@ from typing import Any
 
 import sqlalchemy
 from dagster._core.storage.event_log import SqliteEventLogStorage
-from dagster._core.storage.event_log.schema import AssetKeyTable, SqlEventLogStorageTable
+from dagster._serdes import pack_value
 
 _BUSY_TIMEOUT_SECONDS = 60
 # The tables and columns seen in each folder. Dagster looks for them again at every event.
 _FOUND: set[tuple[str, str]] = set()
 _RECORD = '{"__class__": "EventLogRecord", "event_log_entry": %s, "storage_id": %d}'
 _IN_BRIEF = ("status", "cause")
-_INSERT_EVENT = SqlEventLogStorageTable.insert()
-_UPDATE_ASSET = AssetKeyTable.update().where(
-    AssetKeyTable.c.asset_key == sqlalchemy.bindparam("key")
+_INSERT_EVENT = (
+    "INSERT INTO event_logs (run_id, dagster_event_type, timestamp, step_key, asset_key, "
+    "partition, event) VALUES (?, ?, ?, ?, ?, ?, ?)"
+)
+_INSERT_TAG = (
+    "INSERT INTO asset_event_tags (event_id, asset_key, key, value, event_timestamp) "
+    "VALUES (?, ?, ?, ?, ?)"
+)
+_UPDATE_ASSET = (
+    "UPDATE asset_keys SET last_materialization = ?, last_run_id = ?, "
+    "last_materialization_timestamp = ? WHERE asset_key = ?"
 )
 
 
@@ -36,16 +44,22 @@ def _engine(url: str, process_id: int) -> sqlalchemy.Engine:
     return engine
 
 
-def _in_full_and_in_brief(event: str) -> tuple[str, str]:
+def _driver(db: sqlalchemy.Connection) -> Any:
+    return db.connection.driver_connection
+
+
+def _as_stored(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%d %H:%M:%S.%f}"
+
+
+def _in_full_and_in_brief(event: Any) -> tuple[str, str]:
     """Dagster keeps each event twice: in the index, which a partition's page reads, and in the
     run's own log, where its status is enough.
     """
-    parsed = json.loads(event)
+    parsed: Any = pack_value(event)
     in_full = _compact(parsed)
     made = parsed["dagster_event"]["event_specific_data"]["materialization"]
-    if made["partition"]:
-        entries = made["metadata_entries"]
-        made["metadata_entries"] = [entry for entry in entries if entry["label"] in _IN_BRIEF]
+    made["metadata_entries"] = [e for e in made["metadata_entries"] if e["label"] in _IN_BRIEF]
     return in_full, _compact(parsed)
 
 
@@ -73,24 +87,23 @@ class KeptOpenEventLog(SqliteEventLogStorage):
         )
 
     def store_event(self, event: Any) -> None:
-        """For a partition's event, the statements are built once and not every time."""
-        if not (event.dagster_event and event.dagster_event.is_step_materialization):
+        """A partition's event takes half the time without SQLAlchemy's statements."""
+        made = event.asset_materialization
+        if not (made and made.partition):
             return super().store_event(event)
-        row = self._event_to_row(event)
-        row["event"], in_brief = _in_full_and_in_brief(row["event"])
+        key, at = made.asset_key.to_string(), _as_stored(event.timestamp)
+        about = event.run_id, "ASSET_MATERIALIZATION", at, event.dagster_event.step_key
+        in_full, in_brief = _in_full_and_in_brief(event)
         with self.run_connection(event.run_id) as db:
-            db.execute(_INSERT_EVENT, row | {"event": in_brief})
+            _driver(db).execute(_INSERT_EVENT, (*about, key, made.partition, in_brief))
         with self.index_transaction() as db:
-            event_id = db.execute(_INSERT_EVENT, row).lastrowid
-            self._store_asset_event_tags(db, [event], [event_id])
-            latest = {
-                "key": row["asset_key"],
-                "last_materialization": _RECORD % (row["event"], event_id),
-                "last_run_id": event.run_id,
-                "last_materialization_timestamp": datetime.fromtimestamp(event.timestamp, UTC),
-            }
-            if not db.execute(_UPDATE_ASSET, latest).rowcount:
-                self._store_asset_event(db, event, event_id)
+            index = _driver(db)
+            number = index.execute(_INSERT_EVENT, (*about, key, made.partition, in_full)).lastrowid
+            tags = self._tags_for_asset_event(event).items()
+            index.executemany(_INSERT_TAG, [(number, key, *tag, at) for tag in tags])
+            latest = _RECORD % (in_full, number), event.run_id, at, key
+            if not index.execute(_UPDATE_ASSET, latest).rowcount:
+                self._store_asset_event(db, event, number)
 
     def dispose(self) -> None:
         """SQLite removes its write-ahead files when the last connection to them is closed."""

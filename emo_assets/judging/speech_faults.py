@@ -10,6 +10,7 @@ from emo_assets.audio import Clip
 from emo_assets.study.languages import Language
 
 _FRAME_SECONDS = 0.02
+_FULL_SCALE = 32_768
 _QUIET_RMS = 0.005
 MOSTLY_SILENT = 0.7
 CLIPPED_SHARE = 0.005
@@ -35,11 +36,13 @@ def stops_early(text: str, heard: str, seconds: float, language: Language) -> bo
 
 
 def signal_faults(clip: Clip) -> dict[str, bool]:
-    samples = clip.floats
+    samples = clip.samples
     size = max(1, min(len(samples), round(_FRAME_SECONDS * clip.rate)))
-    frames = samples[: len(samples) // size * size].reshape(-1, size)
-    quiet = np.sqrt(np.square(frames).mean(axis=1)) < _QUIET_RMS
+    frames = samples[: len(samples) // size * size].reshape(-1, size).astype(np.float32)
+    quiet = np.einsum("ij,ij->i", frames, frames) < size * (_QUIET_RMS * _FULL_SCALE) ** 2
+    peak = int(0.999 * _FULL_SCALE)
+    n_clipped = np.count_nonzero(samples > peak) + np.count_nonzero(samples < -peak)
     return {
         "is_mostly_silent": bool(quiet.mean() > MOSTLY_SILENT),
-        "is_clipped": bool((np.abs(samples) > 0.999).mean() > CLIPPED_SHARE),
+        "is_clipped": bool(n_clipped > CLIPPED_SHARE * len(samples)),
     }

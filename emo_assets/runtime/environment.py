@@ -33,11 +33,16 @@ def start_forkserver(study: Study) -> None:
         forkserver.ensure_running()
 
 
+def dagster_home(study: Study) -> Path:
+    return (
+        Path(os.environ.get("DAGSTER_HOME") or study.data_path / "dagster").expanduser().resolve()
+    )
+
+
 def prepare_environment(study: Study) -> Path:
     """Point this process and its children at the study and its instance."""
     prepare_cluster(study)
-    home = Path(os.environ.get("DAGSTER_HOME") or study.data_path / "dagster").expanduser()
-    home = home.resolve()
+    home = dagster_home(study)
     # An instance that Dagster has already used keeps its own settings.
     if not (home / "dagster.yaml").exists() and not (home / "history").exists():
         template = bundle.CLUSTER_DAGSTER_YAML if study.cluster else bundle.DAGSTER_YAML

@@ -3,14 +3,15 @@
 import json
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 
 import dagster as dg
 
 from emo_assets.calls.progress import say
 from emo_assets.dagster_private import runs
-from emo_assets.run.grid import Grid, Survey
+from emo_assets.run.grid import Grid
 from emo_assets.runtime import keys
+from emo_assets.runtime.at_rest import Outcome, mark_at_rest
 from emo_assets.runtime.instance import open_instance
 from emo_assets.runtime.liveness import as_launcher, fail_dead_runs
 from emo_assets.runtime.reconcile import Reconciliation
@@ -20,16 +21,7 @@ from emo_assets.study.schema import Study
 _NAMES = keys.Names()
 
 
-@dataclass(frozen=True)
-class Launch:
-    """The study after the run, and the error of each step that broke."""
-
-    grid: Grid
-    survey: Survey
-    errors: Sequence[str] = ()
-
-
-def launch(grid: Grid, wanted: Collection[Slot]) -> Launch:
+def launch(grid: Grid, wanted: Collection[Slot]) -> Outcome:
     study = grid.study
     os.environ.update(runs.ONE_PLANNED_EVENT)
     with open_instance(study) as instance:
@@ -48,9 +40,15 @@ def launch(grid: Grid, wanted: Collection[Slot]) -> Launch:
             view = Reconciliation(instance, _NAMES, Grid(study))
         else:
             say("Nothing to do.")
-        if not view.apply():
+        if not (is_in_step := view.apply()):
             say("Another run is at work, so the UI may lag. If it is dead, terminate it there.")
-        return Launch(view.grid, view.survey, errors)
+        is_at_rest = is_in_step and not errors and view.is_published()
+    outcome = Outcome(view.grid, view.survey, errors)
+    if is_at_rest:
+        # A file that is gone by now only means that the next run looks for itself.
+        with suppress(FileNotFoundError):
+            mark_at_rest(outcome)
+    return outcome
 
 
 def _execute(

@@ -56,7 +56,8 @@ def draw(text: str) -> bytes:
     for position, line in placed:
         pen.text(position, line, font=_font(), fill="black")
     buffer = io.BytesIO()
-    image.save(buffer, "PNG")
+    # These bytes are part of a call's key, so the level stays.
+    image.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
 
 

@@ -116,6 +116,25 @@ def test_the_event_log_keeps_its_files_open_and_the_stock_class_reads_them(
     assert overridden - set(dir(SqliteEventLogStorage)) == {"_remember"}
 
 
+def test_a_partitions_rows_are_those_that_the_stock_class_writes(instance, tmp_path):
+    for letter in "ab":
+        dg.materialize([child], instance=instance, partition_key=letter)
+    stock = SqliteEventLogStorage(str(tmp_path / "stock"))
+    for record in instance.fetch_materializations(child.key, 2, ascending=True).records:
+        stock.store_event(record.event_log_entry)
+
+    def rows(log):
+        with log.index_connection() as db:
+            return db.exec_driver_sql(
+                "SELECT run_id, timestamp, step_key, e.asset_key, partition, key, value, "
+                "event_timestamp, last_run_id, last_materialization_timestamp FROM event_logs e "
+                "JOIN asset_event_tags ON event_id = e.id JOIN asset_keys USING (asset_key) "
+                "WHERE dagster_event_type = 'ASSET_MATERIALIZATION' ORDER BY e.id"
+            ).all()
+
+    assert rows(instance.event_log_storage) == rows(stock) and len(rows(stock)) == 2
+
+
 def test_a_partition_keeps_its_details_once_and_no_write_ahead_file_is_left(instance, tmp_path):
     details = {"status": "ok", "reply": "그래\\ \udc80"}
 

@@ -6,6 +6,7 @@ import signal
 import socket
 import sqlite3
 from contextlib import closing
+from unittest.mock import patch
 
 import dagster as dg
 import pytest
@@ -14,6 +15,7 @@ from emo_assets.dagster_private.runs import BACKFILL_TAG, RANGE_END_TAG, RANGE_S
 from emo_assets.db.results import open_results
 from emo_assets.defs import report
 from emo_assets.defs.factory import build_definitions
+from emo_assets.runtime.at_rest import still_at_rest
 from emo_assets.runtime.instance import open_instance
 from emo_assets.runtime.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
 from emo_assets.warehouse.publish import publish_tables
@@ -208,6 +210,27 @@ def test_a_first_run_killed_while_dagster_makes_its_tables_in_an_odd_folder(
     assert (lab.data / "dagster" / ".being-created").exists()
     lab.emo("run")
     assert [path.name for path in (tmp_path / "in").iterdir()] == [lab.folder.name]
+    with open_instance(lab.study()) as instance:
+        assert ui_state.shown(instance, lab) == ui_state.stored(lab)
+
+
+def test_a_finished_study_skips_dagster_only_while_nothing_has_changed(lab):
+    lab.model("good")
+    lab.emo_here("run")
+    with patch("emo_assets.runtime.launcher.launch", side_effect=AssertionError):
+        assert "Nothing to do" in lab.cli("run").stderr
+    lab.settings["note"] = "edited"
+    assert not still_at_rest(lab.grid())
+    del lab.settings["note"]
+    for file in (lab.data / "report" / "index.html", next(lab.data.glob("artifacts/*/*.txt"))):
+        assert still_at_rest(lab.grid())
+        aside = file.rename(lab.folder / "aside")
+        assert not still_at_rest(lab.grid())
+        aside.rename(file)
+
+    with open_instance(lab.study()) as instance:
+        instance.wipe_assets([GOOD])
+    lab.emo_here("run")
     with open_instance(lab.study()) as instance:
         assert ui_state.shown(instance, lab) == ui_state.stored(lab)
 
