@@ -3,7 +3,8 @@
 import queue
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from filelock import Timeout
 
@@ -13,9 +14,9 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
 from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
-from emo_assets.providers.base import Stopped
-from emo_assets.providers.registry import open_provider
-from emo_assets.study.engines import Local, Metered
+from emo_assets.providers.base import Provider, Stopped
+from emo_assets.providers.registry import in_process_provider, open_provider
+from emo_assets.study.engines import Endpoint, Local, Metered
 from emo_assets.study.schema import Study
 
 
@@ -37,6 +38,7 @@ class Dispatch:
         self._finished: queue.SimpleQueue[Call | BaseException | None] = queue.SimpleQueue()
         self.meter = Meter(first.owner)
         self.stop: Stopped | None = None
+        self._connected: list[Provider] = []
         self._lanes: Lanes
         if isinstance(engine, Metered):
             about = first.owner, study.limits(engine), self._halt
@@ -100,13 +102,33 @@ class Dispatch:
         if self.stop:
             record_stop(self._store, self._first, self.stop)
 
+    def close(self) -> None:
+        while self._connected:
+            self._connected.pop().close()
+
+    @contextmanager
+    def _provider(self, is_needed: Callable[[], bool]) -> Iterator[Provider]:
+        """An endpoint's connections serve the next round too. A local model frees its device."""
+        if not isinstance(self._engine, Endpoint):
+            with open_provider(self._study, self._engine, self._halt, is_needed) as provider:
+                yield provider
+            return
+        try:
+            provider = self._connected.pop()
+        except IndexError:
+            provider = in_process_provider(self._study, self._engine)
+        try:
+            yield provider
+        finally:
+            self._connected.append(provider)
+
     def _lane(self, lanes: Lanes) -> None:
         def is_needed() -> bool:
             return bool(lanes.todo) and not self._halt.is_set()
 
         error = None
         try:
-            with open_provider(self._study, self._engine, self._halt, is_needed) as provider:
+            with self._provider(is_needed) as provider:
                 while is_needed() and lanes.work_once(provider):
                     pass
         except Stopped as stop:

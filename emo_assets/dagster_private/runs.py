@@ -14,6 +14,19 @@ STEP_MODULES = [
     "dagster._core.storage.event_log",
     "dagster._core.storage.runs",
     "dagster._core.storage.schedules",
+    "dagster._core.storage.sqlite_storage",
+    "dagster._core.storage.legacy_storage",
+    "dagster._core.storage.root",
+    "dagster._core.secrets.env_file",
+    "dagster._core.instance.factory",
+    "dagster._core.workspace.autodiscovery",
+    "dagster._core.definitions.repository_definition.repository_data_builder",
+    "dagster._core.definitions.external_asset",
+    "dagster._core.utility_ops",
+    "dagster._core.system_config.composite_descent",
+    "dagster._utils.test.definitions",
+    "upath.implementations.local",
+    "fsspec.implementations.local",
 ]
 
 

@@ -18,7 +18,6 @@ from emo_assets.store.store import written_files
 from emo_assets.study.engines import Metered
 from emo_assets.study.load import load_study
 from emo_assets.study.schema import Study
-from emo_assets.warehouse.fingerprint import fingerprint
 
 # Clocks differ, and a call a moment too early would count against yesterday.
 _AFTER_RESET = timedelta(minutes=5)
@@ -85,7 +84,7 @@ def refresh_tables_sensor(names: Names, study: Study) -> dg.SensorDefinition:
             return dg.SkipReason("There are no results yet.")
         if (view := Reconciliation(instance, names, grid)).is_published():
             return dg.SkipReason("The tables are current.")
-        tags = {_TABLES_TAG: fingerprint(grid, view.survey)}
+        tags = {_TABLES_TAG: view.version}
         tries = instance.get_runs(dg.RunsFilter(tags=tags), limit=2)
         if len(tries) == 2 and not any(run.is_success for run in tries):
             return dg.SkipReason(f"Building these tables keeps failing: see run {tries[0].run_id}.")

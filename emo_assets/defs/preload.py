@@ -9,8 +9,12 @@ from emo_assets.garbage import collect_rarely
 
 collect_rarely()
 runs = importlib.import_module("emo_assets.dagster_private.runs")
-for module in (*runs.STEP_MODULES, "emo_assets.providers.openai_chat", "emo_assets.report.site"):
-    importlib.import_module(module)
+for module in runs.STEP_MODULES:
+    # They only save time, and another release of Dagster may have moved one.
+    with suppress(ImportError):
+        importlib.import_module(module)
+for module in ("cli.main", "defs.event_log", "providers.openai_chat", "report.site"):
+    importlib.import_module(f"emo_assets.{module}")
 # If the study has just been edited into a wrong one, each step says so.
 with suppress(InputError):
     importlib.import_module("emo_assets.definitions")

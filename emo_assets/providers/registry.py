@@ -25,7 +25,7 @@ def open_provider(
         ):
             yield worker
     else:
-        with closing(_in_process(study, engine)) as provider:
+        with closing(in_process_provider(study, engine)) as provider:
             yield provider
 
 
@@ -43,7 +43,7 @@ def custom_class(study: Study, engine: engines.Custom) -> type[Provider]:
     return found
 
 
-def _in_process(study: Study, engine: engines.Engine) -> Provider:
+def in_process_provider(study: Study, engine: engines.Engine) -> Provider:
     match engine:
         case engines.ChatEndpoint():
             from emo_assets.providers.openai_chat import OpenAIChat

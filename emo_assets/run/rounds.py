@@ -67,6 +67,7 @@ class Rounds(Generic[Item]):
                     break
         for dispatch in self._dispatches.values():
             dispatch.meter.tell()
+            dispatch.close()
 
     def _has_news(self, item: Item) -> bool:
         """Whether something has come that it was waiting for. The last round looks at all."""

@@ -23,12 +23,12 @@ class Outcome:
     errors: Sequence[str] = ()
 
 
-def mark_at_rest(outcome: Outcome) -> None:
+def mark_at_rest(outcome: Outcome, version: str) -> None:
     """Once Dagster's records, the tables and the report all show these cells, and are closed."""
     study = outcome.grid.study
     # A cluster's records are in Postgres, where no file shows that they have changed.
     if not study.cluster and all(map(is_settled, outcome.survey.values())):
-        _mark(study).write_text(f"{_files(study)} {fingerprint(outcome.grid, outcome.survey)}")
+        _mark(study).write_text(f"{_files(study)} {version}")
 
 
 def still_at_rest(grid: Grid) -> Outcome | None:

@@ -47,7 +47,7 @@ def launch(grid: Grid, wanted: Collection[Slot]) -> Outcome:
     if is_at_rest:
         # A file that is gone by now only means that the next run looks for itself.
         with suppress(FileNotFoundError):
-            mark_at_rest(outcome)
+            mark_at_rest(outcome, view.version)
     return outcome
 
 

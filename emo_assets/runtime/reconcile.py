@@ -45,9 +45,13 @@ class Reconciliation:
         }
         return [target for target in self.grid.targets if target in lagging]
 
+    @cached_property
+    def version(self) -> str:
+        return fingerprint(self.grid, self.survey)
+
     def is_published(self) -> bool:
         """Whether the tables and the report are current, and the UI says so."""
-        data_path, version = self.grid.study.data_path, fingerprint(self.grid, self.survey)
+        data_path, version = self.grid.study.data_path, self.version
         keys = self._names.published(self.grid.study)
         entries = [record.asset_entry for record in self._instance.get_asset_records(keys)]
         return (

@@ -111,7 +111,8 @@ def error(status, code="", **headers):
 
 
 def _as_openai_refuses(call):
-    has_audio = call.sounds or "audio" in call.body.get("modalities", [])
+    hears = any("input_audio" in part for part in call.parts)
+    has_audio = hears or "audio" in call.body.get("modalities", [])
     if "tools" in call.body and not has_audio and call.body.get("reasoning_effort") != "none":
         return "This model takes no function tools here while it reasons."
     if call.model.startswith("gpt-audio") and not has_audio:
