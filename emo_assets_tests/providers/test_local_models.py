@@ -19,10 +19,22 @@ GRANITE = "ibm-granite/granite-4.0-350m"
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
-@pytest.fixture
-def worker_module(monkeypatch):
-    monkeypatch.syspath_prepend(ISOLATED)
-    return lambda name: importlib.import_module(f"emo_worker.{name}")
+@pytest.fixture(scope="module")
+def worker_module():
+    """Two of the adapters share one set of weights."""
+    loaded = {}
+
+    def load_once(model_class, settings):
+        if (key := (model_class, settings["model"])) not in loaded:
+            loaded[key] = load(model_class, settings)
+        return loaded[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(ISOLATED)
+        load = importlib.import_module("emo_worker.weights").load
+        patch.setattr("emo_worker.weights.load", load_once)
+        yield lambda name: importlib.import_module(f"emo_worker.{name}")
+    loaded.clear()
 
 
 def item(task, text, **options):

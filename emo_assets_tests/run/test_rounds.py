@@ -1,9 +1,12 @@
 """Steps that work side by side."""
 
+import socket
 import threading
+from contextlib import closing
 
 import pytest
 
+from emo_assets.calls.dispatch import Dispatch
 from emo_assets.run.rounds import Launch
 from emo_assets.run.settle import settle
 from emo_assets.stages.stage import Target
@@ -86,3 +89,16 @@ def test_a_models_day_does_not_wait_for_the_voices_quota(rationed):
     step(rationed, Target("artifacts", "respond"))
     step(rationed, Target("outputs", "respond", "good"), shares_quota=True)
     assert [variant for _, variant in answered(rationed)] == ["text-bare"] * 4
+
+
+def test_a_later_round_uses_the_connection_of_the_one_before(lab, monkeypatch):
+    lab.model("good")
+    grid, accepted, accept = lab.grid(), [], socket.socket.accept
+    monkeypatch.setattr(socket.socket, "accept", lambda own: accepted.append(own) or accept(own))
+    lab.settings["models"]["good"]["enabled"] = False
+    lab.run()
+    lab.settings["models"]["good"]["enabled"] = True
+    calls = [call for cell in lab.cells("outputs") for call in cell.state.needs]
+    with closing(Dispatch(grid.study, grid.answers, calls[0], threading.Event())) as dispatch:
+        assert [list(dispatch.run([call])) for call in calls] == [[call] for call in calls]
+    assert (len(lab.endpoint.calls), len(accepted)) == (2, 1)
