@@ -19,6 +19,8 @@ from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import EMO, REFERENCE, Lab, bundled_dialogues
 
 INSPECT = "inspect-ai==0.3.298"
+# Speech is most of the disk, so it depends on how long the drawn dialogues are.
+_DRAWS = {"the default draw": 0, "the shortest of 60 draws": 43}
 
 
 def beside_inspect(folder: Path) -> Iterator[Line]:
@@ -49,13 +51,15 @@ def disk(folder: Path) -> Iterator[Line]:
     if not (REFERENCE / "KoED.json").exists():
         yield Line("Disk", "skipped: set EMO_REFERENCE to a folder with KoED.json")
         return
-    cost_of(EMO, "pool", REFERENCE / "KoED.json", "--out", folder / "drawn.json")
-    with closing(Endpoint(keep_calls=False)) as endpoint:
-        _run(folder, endpoint, json.loads((folder / "drawn.json").read_bytes()))
-    # The report's media are links, and count once.
-    sizes = {stat.st_ino: stat.st_blocks for stat in map(Path.stat, (folder / "data").rglob("*"))}
-    megabytes = 512 * sum(sizes.values()) / 1e6
-    yield Line("Disk for that study on 56 KoED dialogues", f"{megabytes:.0f} MB", target="≤ 400 MB")
+    for draw, seed in _DRAWS.items():
+        pool = folder / f"drawn-{seed}.json"
+        cost_of(EMO, "pool", REFERENCE / "KoED.json", "--seed", seed, "--out", pool)
+        with closing(Endpoint(keep_calls=False)) as endpoint:
+            _run(folder / str(seed), endpoint, json.loads(pool.read_bytes()))
+        files = map(Path.stat, (folder / str(seed) / "data").rglob("*"))
+        # The report's media are links, and count once.
+        megabytes = 512 * sum({stat.st_ino: stat.st_blocks for stat in files}.values()) / 1e6
+        yield Line(f"Disk for 56 KoED dialogues, {draw}", f"{megabytes:.0f} MB", target="≤ 400 MB")
 
 
 def ten_times(folder: Path) -> Iterator[Line]:
