@@ -107,7 +107,7 @@ class KeptOpenEventLog(SqliteEventLogStorage):
 
     def dispose(self) -> None:
         """SQLite removes its write-ahead files when the last connection to them is closed."""
-        for shard in self._initialized_dbs:
+        for shard in list(self._initialized_dbs):
             _engine(self.conn_string_for_shard(shard), os.getpid()).dispose()
         super().dispose()
 
