@@ -13,6 +13,8 @@ import sqlalchemy
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._serdes import pack_value
 
+from emo_assets.dagster_private.migrations import read_migrations_once
+
 _BUSY_TIMEOUT_SECONDS = 60
 # The tables and columns seen in each folder. Dagster looks for them again at every event.
 _FOUND: set[tuple[str, str]] = set()
@@ -74,6 +76,7 @@ class KeptOpenEventLog(SqliteEventLogStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> "KeptOpenEventLog":
+        read_migrations_once()
         return cls(str(Path(config_value["base_dir"]) / "history" / "runs"), inst_data)
 
     def has_table(self, table_name: str) -> bool:

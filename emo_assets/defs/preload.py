@@ -15,6 +15,7 @@ for module in runs.STEP_MODULES:
         importlib.import_module(module)
 for module in ("cli.main", "defs.event_log", "providers.openai_chat", "report.site"):
     importlib.import_module(f"emo_assets.{module}")
+importlib.import_module("emo_assets.dagster_private.migrations").read_migrations_once()
 # If the study has just been edited into a wrong one, each step says so.
 with suppress(InputError):
     importlib.import_module("emo_assets.definitions")

@@ -6,6 +6,7 @@ import shutil
 import dagster as dg
 import sqlalchemy
 
+from emo_assets.dagster_private.migrations import read_migrations_once
 from emo_assets.errors import WorkLeft
 from emo_assets.runtime.environment import SERVES_FILES_VARIABLE, prepare_environment
 from emo_assets.store.store import named_lock
@@ -14,6 +15,7 @@ from emo_assets.study.schema import Study
 
 def open_instance(study: Study) -> dg.DagsterInstance:
     """Dagster makes its tables step by step, and never mends a set that is half made."""
+    read_migrations_once()
     with named_lock(study.data_path, "instance"):
         home = prepare_environment(study)
         os.environ[SERVES_FILES_VARIABLE] = "1"

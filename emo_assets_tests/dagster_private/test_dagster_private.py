@@ -3,11 +3,14 @@
 import importlib
 import warnings
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import dagster as dg
 import pytest
-from dagster._core.storage import tags
+from alembic.script import Script, ScriptDirectory
+from dagster._core.storage import sql, tags
 from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.sqlite import sqlite_event_log
 from filelock import FileLock
 
 from emo_assets import bundle
@@ -161,3 +164,13 @@ def test_a_celery_worker_knows_dagsters_task_and_leaves_a_running_one_alone(tmp_
     assert app.conf.task_acks_late
     with FileLock(tmp_path / "step"), pytest.raises(Retry):
         app.tasks["execute_plan"].run({}, {})
+
+
+def test_opening_an_instance_again_reads_no_migration_script(instance):
+    stock = ScriptDirectory.from_config(sql.get_alembic_config(sqlite_event_log.__file__))
+    head = stock.get_current_head()
+    with patch.object(Script, "_from_path") as read, dg.DagsterInstance.get() as again:
+        again.get_runs(limit=1)
+        again.all_instigator_state()
+        assert again.event_log_storage.alembic_version() == (head, head)
+    assert not read.called
