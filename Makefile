@@ -31,6 +31,7 @@ bench: .venv/installed-dev
 	$(PIP) -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
 	$(PIP) -e ".[dev]"
-	touch $@
+	touch .venv/installed $@

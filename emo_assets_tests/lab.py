@@ -108,6 +108,10 @@ class Lab:
     def hosted_voice(self, **settings):
         self.settings["tts"] = self.engine("voice", kind="openai-speech") | settings
 
+    def quick_voice(self):
+        """eSpeak at a pace that makes well under half as much speech."""
+        self.settings["tts"] = {"kind": "espeak", "words_per_minute": 350}
+
     def verdicts(self, rows):
         """Imports these, each a dict of an import's columns."""
         self.folder.mkdir(parents=True, exist_ok=True)

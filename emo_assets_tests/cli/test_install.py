@@ -31,7 +31,7 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_init_then_run(tmp_path, endpoint, source):
     site = tmp_path / "site"
-    install = ["install", "--no-deps", "--no-build-isolation", "--target", site]
+    install = ["install", "--no-deps", "--no-compile", "--no-build-isolation", "--target", site]
     shell(sys.executable, "-m", "pip", *install, source(tmp_path))
     away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = shell(

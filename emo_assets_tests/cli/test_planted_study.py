@@ -20,6 +20,7 @@ def study(module_lab):
         lab.cli("pool", REFERENCE / "KoED.json", "--out", lab.folder / "drawn.json")
         lab.pool = json.loads((lab.folder / "drawn.json").read_text())
     lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS}
+    lab.quick_voice()
     lab.model("good", speaks=True)
     lab.model("weak", speaks=True, inputs=["text", "audio"])
     lab.judge("faithful", anchor="human")

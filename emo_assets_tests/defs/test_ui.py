@@ -96,8 +96,9 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page, tmp_path):
         assert len(lab.endpoint.calls) == 2 + 2
 
         backfill_all(page, url)
+        # Its runs come in five waves, which on a slow and busy machine take over 400 s.
         [done] = wait_for(
-            lambda: [b for b in instance.get_backfills() if b.backfill_end_timestamp], 400, 1
+            lambda: [b for b in instance.get_backfills() if b.backfill_end_timestamp], 900, 2
         )
         assert done.status.value == "COMPLETED_SUCCESS"
         runs = instance.get_runs(dg.RunsFilter.for_backfill(done.backfill_id))

@@ -35,6 +35,7 @@ def test_the_bundled_pool_has_the_shape_of_the_reference_study(lab):
 def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
     lab.pool = bundled_dialogues(56)
     lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS}
+    lab.quick_voice()
     lab.run()
     folder = lab.data / "artifacts"
     tasks = ("classify", "respond")
