@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -19,8 +19,6 @@ from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import EMO, REFERENCE, Lab, bundled_dialogues
 
 INSPECT = "inspect-ai==0.3.298"
-# Speech is most of the disk, so it depends on how long the drawn dialogues are.
-_DRAWS = {"the default draw": 0, "the shortest of 60 draws": 43}
 
 
 def beside_inspect(folder: Path) -> Iterator[Line]:
@@ -51,15 +49,19 @@ def disk(folder: Path) -> Iterator[Line]:
     if not (REFERENCE / "KoED.json").exists():
         yield Line("Disk", "skipped: set EMO_REFERENCE to a folder with KoED.json")
         return
-    for draw, seed in _DRAWS.items():
-        pool = folder / f"drawn-{seed}.json"
-        cost_of(EMO, "pool", REFERENCE / "KoED.json", "--seed", seed, "--out", pool)
-        with closing(Endpoint(keep_calls=False)) as endpoint:
-            _run(folder / str(seed), endpoint, json.loads(pool.read_bytes()))
-        files = map(Path.stat, (folder / str(seed) / "data").rglob("*"))
-        # The report's media are links, and count once.
-        megabytes = 512 * sum({stat.st_ino: stat.st_blocks for stat in files}.values()) / 1e6
-        yield Line(f"Disk for 56 KoED dialogues, {draw}", f"{megabytes:.0f} MB", target="≤ 400 MB")
+    cost_of(EMO, "pool", REFERENCE / "KoED.json", "--out", folder / "drawn.json")
+    with closing(Endpoint(keep_calls=False)) as endpoint:
+        _run(folder, endpoint, json.loads((folder / "drawn.json").read_bytes()))
+    files = list((folder / "data").rglob("*"))
+    speech = (file for file in files if file.suffix in (".wav", ".flac"))
+    yield Line("Disk for the speech of 56 KoED dialogues", _disk_of(speech), target="≤ 400 MB")
+    yield Line("Their whole `data_dir`", _disk_of(files))
+
+
+def _disk_of(files: Iterable[Path]) -> str:
+    """The report's media are links, and count once."""
+    blocks = {stat.st_ino: stat.st_blocks for stat in map(Path.stat, files)}
+    return f"{512 * sum(blocks.values()) / 1e6:.0f} MB"
 
 
 def ten_times(folder: Path) -> Iterator[Line]:

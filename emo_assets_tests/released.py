@@ -4,7 +4,7 @@ import io
 import os
 import subprocess
 import sys
-import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -66,11 +66,12 @@ def every_kind_of_call(lab):
 
 def released_python(folder):
     """Runs Python code with the released package in place of this one."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+    export = ["git", "-C", ROOT, "archive", "--format=zip", RELEASE]
+    archive = subprocess.run(export, capture_output=True)
     if archive.returncode:
         pytest.skip("this is not a git checkout with its history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder)
 
     def run(code, *arguments):
         command = [sys.executable, "-c", code, *map(str, arguments)]
