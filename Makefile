@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+# The pip that comes with Python 3.11 takes about twice as long to install the rest.
+NEW_VENV := $(PYTHON) -m venv .venv && $(PIP) pip
 
 .PHONY: run ui test test-fast lint bench
 
@@ -27,11 +29,11 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(NEW_VENV)
 	$(PIP) -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(NEW_VENV)
 	$(PIP) -e ".[dev]"
 	touch .venv/installed $@
