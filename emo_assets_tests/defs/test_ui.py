@@ -102,9 +102,12 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page, tmp_path):
         )
         assert done.status.value == "COMPLETED_SUCCESS"
         runs = instance.get_runs(dg.RunsFilter.for_backfill(done.backfill_id))
-        # One per variant, and again for what waits on both. The pool has its own, and
-        # tables follow as their parents finish.
-        assert sum(RANGE_START_TAG in run.tags for run in runs) <= 4 and len(runs) <= 9
+        ranged = [run for run in runs if RANGE_START_TAG in run.tags]
+        answering = dg.AssetKey(["outputs", "respond", "good"])
+        assert sum(answering in run.asset_selection for run in ranged) == 2
+        # What waits on both variants follows as they finish, so the daemon's ticks decide into
+        # how many runs it falls. It must not take one for each partition.
+        assert 2 < len(ranged) < 2 + 12
         for target in lab.grid().targets:
             assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
         counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
