@@ -108,6 +108,8 @@ def test_one_partition_then_a_backfill_then_a_new_sample(lab, page, tmp_path):
         # What waits on both variants follows as they finish, so the daemon's ticks decide into
         # how many runs it falls. It must not take one for each partition.
         assert 2 < len(ranged) < 2 + 12
+        # The pool has a run of its own, and tables follow as their parents finish.
+        assert len(runs) - len(ranged) <= 5
         for target in lab.grid().targets:
             assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
         counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
