@@ -1,8 +1,9 @@
 """Chat Completions, with text, pictures and speech in, and text and speech out."""
 
-import base64
 import re
 from typing import Any
+
+import pybase64
 
 from emo_assets.audio import load_clip
 from emo_assets.providers.base import CallFailed
@@ -78,7 +79,9 @@ class OpenAIChat(HttpProvider):
         else:
             data = media.path.read_bytes()
         as_data_url = media.kind == "image" and self._dialect.image_format == "data-url"
-        return ("data:image/png;base64," if as_data_url else "") + base64.b64encode(data).decode()
+        # On megabytes of speech, it is many times as fast as the module base64.
+        encoded = pybase64.b64encode_as_string(data)
+        return f"data:image/png;base64,{encoded}" if as_data_url else encoded
 
 
 def _verdict_format(structured: str, axes: list[str]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -17,6 +17,8 @@ HANGING_INDENT = 32
 # Pictures are stored under this, so a new Pillow does not change what models were shown.
 LAYOUT = (WIDTH, MARGIN, FONT_SIZE, LINE_HEIGHT, PARAGRAPH_GAP, HANGING_INDENT)
 _SHADE = 85
+# A dialogue's pictures are drawn one after another, and share most of their lines.
+_LINES_AT_HAND = 64
 
 
 @cache
@@ -43,18 +45,30 @@ def wrap(paragraph: str) -> Iterator[str]:
     yield line
 
 
+@lru_cache(_LINES_AT_HAND)
+def _inked_lines(paragraph: str) -> list[Image.Image | None]:
+    """Each line as a mask with a margin all round, or None if it is blank."""
+
+    def inked(line: str) -> Image.Image:
+        mask = Image.new("L", (WIDTH, LINE_HEIGHT + 2 * MARGIN))
+        ImageDraw.Draw(mask).text((MARGIN, MARGIN), line, font=_font(), fill="white")
+        return mask
+
+    return [inked(line) if line else None for line in wrap(paragraph)]
+
+
 def draw(text: str) -> bytes:
     placed = []
     top = MARGIN
     for paragraph in text.splitlines():
-        for index, line in enumerate(wrap(paragraph)):
-            placed.append(((MARGIN + HANGING_INDENT if index else MARGIN, top), line))
-            top += LINE_HEIGHT if line else PARAGRAPH_GAP
+        for index, mask in enumerate(_inked_lines(paragraph)):
+            if mask:
+                placed.append(((HANGING_INDENT if index else 0, top - MARGIN), mask))
+            top += LINE_HEIGHT if mask else PARAGRAPH_GAP
         top += PARAGRAPH_GAP
     image = Image.new("L", (WIDTH, top - PARAGRAPH_GAP + MARGIN), "white")
-    pen = ImageDraw.Draw(image)
-    for position, line in placed:
-        pen.text(position, line, font=_font(), fill="black")
+    for corner, mask in placed:
+        image.paste("black", corner, mask)
     buffer = io.BytesIO()
     # These bytes are part of a call's key, so the level stays.
     image.save(buffer, "PNG", compress_level=3)
