@@ -82,7 +82,10 @@ def read_clip(data: bytes, is_open_ended: bool = False) -> Clip:
 
 def read_speech(data: bytes) -> Clip:
     """Decode a sound file that must hold something to hear."""
-    clip = read_clip(data)
+    return audible(read_clip(data))
+
+
+def audible(clip: Clip) -> Clip:
     floor = SILENCE_PEAK * 32768
     if not len(clip.samples) or (clip.samples.max() < floor and clip.samples.min() > -floor):
         raise BadAudio("silent_audio", "the audio is silent")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
-from emo_assets.audio import BadAudio, Clip, load_clip, read_speech
+from emo_assets.audio import BadAudio, Clip, audible, load_clip, read_speech
 from emo_assets.calls.as_text import excerpt_of, prompt_of
 from emo_assets.calls.call import Answer, Call, call_key_of
 from emo_assets.calls.state import (
@@ -28,6 +28,7 @@ from emo_assets.study.engines import Engine, Metered
 # Why an answer will not do, or None when it will.
 Fault = Callable[[Answer], str | None]
 _QUOTED_CHARACTERS = 200
+_CLIPS_AT_HAND = 32
 
 
 class _Lost(Exception):
@@ -64,6 +65,18 @@ def _explanation(cause: str | None, answer: Answer) -> str | None:
     return answer.text[:_QUOTED_CHARACTERS] if is_telling else None
 
 
+def _at_rate(record: Record, pcm_rate: int | None) -> Record:
+    """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
+    if pcm_rate and record["format"].startswith("chat-stream/"):
+        return record | {"format": f"chat-stream/{pcm_rate}"}
+    return record
+
+
+def _note_of(record: Record) -> str:
+    """The key under which the store keeps what this answer decodes to."""
+    return digest("decoded", DECODER_VERSION, record["key"], record["attempt"], record["format"])
+
+
 class Answers:
     # Whether verdicts that are only imagined are taken to decide their pair.
     is_hopeful = False
@@ -77,6 +90,10 @@ class Answers:
         self._sound_answers: dict[tuple[str, int, str], Answer] = {}
         # While it is not None, every call that is looked up is put here, by key.
         self.witnessed: dict[str, tuple[Call, list[Answer]]] | None = None
+        # Whether the step that made this attempt is still at work, and will decode it.
+        self.is_anothers: Callable[[tuple[str, int]], bool] = lambda attempt: False
+        # A turn is checked and then joined for each task, all within moments.
+        self.clip_in = lru_cache(_CLIPS_AT_HAND)(load_clip)
 
     def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
         """The state of a call, and its answers so far. When it is ok, the last one is good.
@@ -125,7 +142,14 @@ class Answers:
             return impossible("too_long", detail), []
         answers: list[Answer] = []
         while record := self.store.answers.get((call.key, len(answers))):
-            answers.append(self.decoded(record, getattr(call.engine, "pcm_rate", None)))
+            pcm_rate = getattr(call.engine, "pcm_rate", None)
+            if "blob" in record and self.is_anothers((call.key, len(answers))):
+                # Otherwise every step below would decode the same speech at the same moment.
+                note = _note_of(_at_rate(record, pcm_rate))
+                if note not in self.store.notes:
+                    self._miss((note, 0))
+                    return WAITING, []
+            answers.append(self.decoded(record, pcm_rate))
             if fault(answers[-1]) is None:
                 return OK, answers
         following = replace(call, attempt=len(answers)) if answers else call
@@ -182,9 +206,7 @@ class Answers:
         return self.derived_clip(("wav", speech.sha256), partial(load_clip, speech.path))
 
     def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
-        """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
-        if pcm_rate and record["format"].startswith("chat-stream/"):
-            record = record | {"format": f"chat-stream/{pcm_rate}"}
+        record = _at_rate(record, pcm_rate)
         place = record["key"], record["attempt"], record["format"]
         answer = self._sound_answers.get(place) or self._read(record)
         if "damaged" not in (answer.problem, answer.audio_problem):
@@ -193,17 +215,16 @@ class Answers:
 
     def _read(self, record: Record) -> Answer:
         call_key = call_key_of(record["key"], record["attempt"])
-        key = "decoded", DECODER_VERSION, record["key"], record["attempt"], record["format"]
         try:
             if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
                 return self._answer(self._decode(record), call_key)
             decode_it = partial(self._decode, record)
-            fields = self.store.derive(digest(*key), decode_it, holds=self._is_readable)
+            fields = self.store.derive(_note_of(record), decode_it, holds=self._is_readable)
             return self._answer(fields, call_key)
         except _Lost:
             # Its text, and the name of its speech, were kept if it was ever decoded.
             with suppress(AttributeError, LookupError, TypeError, ValueError):
-                kept = self._answer(self.store.notes[digest(*key)], call_key)
+                kept = self._answer(self.store.notes[_note_of(record)], call_key)
                 return replace(kept, audio_problem="damaged")
             return Answer(problem="damaged", call_key=call_key)
 
@@ -245,11 +266,12 @@ class Answers:
         if reply.audio is None:
             return fields
         try:
+            if raw.format == "flac":
+                clip = audible(self.clip_in(self.store.blob_path(record["blob"])))
+                return fields | {"audio": {"blob": record["blob"], "seconds": clip.seconds}}
             clip = read_speech(reply.audio)
         except BadAudio as error:
             return fields | {"audio_problem": error.cause}
-        if raw.format == "flac":
-            return fields | {"audio": {"blob": record["blob"], "seconds": clip.seconds}}
         return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
 
     def failed_call_key(self, state: State) -> str | None:

@@ -50,6 +50,12 @@ class Rounds(Generic[Item]):
         """Each item as it settles."""
         store, cancel = self._grid.store, self._launch.cancel
         self._waiting = {item: [] for item in items}
+        known = set(store.answers)
+
+        def is_anothers(attempt: Attempt) -> bool:
+            return is_fed and attempt not in known and attempt not in self._tried
+
+        self._grid.answers.is_anothers = is_anothers
         while self._waiting and not cancel.is_set():
             # Asked first: once it is false, the store has all that will come.
             is_fed, started, busy = self._launch.is_fed(), time.monotonic(), time.thread_time()

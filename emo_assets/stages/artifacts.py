@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 
 from emo_assets import audio
@@ -32,8 +32,6 @@ from emo_assets.stimuli.naming import file_stems
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import RECORDED, VARIANTS
 from emo_assets.study.wording import NEUTRAL_TONE
-
-_TURNS_AT_HAND = 32
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,6 @@ class Artifacts(Stage[Artifact]):
         self._made: dict[tuple[str, str, str], Artifact] = {}
         # They are looked up again and again while the voice is at work.
         self._speech_calls = cache(self._calls_to_speak)
-        # Both tasks join the same turns, one after the other.
-        self._at_speech_rate = lru_cache(_TURNS_AT_HAND)(self._load_at_speech_rate)
         self.stems = file_stems(materials.samples, self._folder.names())
 
     @classmethod
@@ -239,9 +235,9 @@ class Artifacts(Stage[Artifact]):
         is_loose = key in self._store.notes and not self._store.has_whole(stored)
         return replace(clip, path=file.path) if is_loose else clip
 
-    def _load_at_speech_rate(self, turn: Media) -> audio.Clip:
+    def _at_speech_rate(self, turn: Media) -> audio.Clip:
         """What had to be resampled is kept, since another resampler would give other bytes."""
-        clip = audio.load_clip(turn.path)
+        clip = self._answers.clip_in(turn.path)
         if clip.rate == audio.SPEECH_RATE:
             return clip
 
@@ -249,7 +245,7 @@ class Artifacts(Stage[Artifact]):
             return {"blob": self._store.put_blob(clip.at(audio.SPEECH_RATE).flac(), ".flac")}
 
         stored = self._answers.derived(digest("resampled", turn.sha256), ".flac", resample)
-        return audio.load_clip(self._store.media(stored).path)
+        return self._answers.clip_in(self._store.media(stored).path)
 
 
 def _was_spoken(answer: Answer) -> str | None:
