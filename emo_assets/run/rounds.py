@@ -50,12 +50,8 @@ class Rounds(Generic[Item]):
         """Each item as it settles."""
         store, cancel = self._grid.store, self._launch.cancel
         self._waiting = {item: [] for item in items}
-        known = set(store.answers)
-
-        def is_anothers(attempt: Attempt) -> bool:
-            return is_fed and attempt not in known and attempt not in self._tried
-
-        self._grid.answers.is_anothers = is_anothers
+        answers, known = self._grid.answers, set(store.answers)
+        answers.is_anothers = lambda made: is_fed and made not in known and made not in self._tried
         while self._waiting and not cancel.is_set():
             # Asked first: once it is false, the store has all that will come.
             is_fed, started, busy = self._launch.is_fed(), time.monotonic(), time.thread_time()
@@ -71,6 +67,7 @@ class Rounds(Generic[Item]):
             while self._launch.is_fed() and time.monotonic() < started + pause:
                 if cancel.wait(_POLL_SECONDS / 2):
                     break
+        answers.is_anothers = lambda made: False
         for dispatch in self._dispatches.values():
             dispatch.meter.tell()
             dispatch.close()

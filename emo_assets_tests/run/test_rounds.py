@@ -102,3 +102,26 @@ def test_a_later_round_uses_the_connection_of_the_one_before(lab, monkeypatch):
     with closing(Dispatch(grid.study, grid.answers, calls[0], threading.Event())) as dispatch:
         assert [list(dispatch.run([call])) for call in calls] == [[call] for call in calls]
     assert (len(lab.endpoint.calls), len(accepted)) == (2, 1)
+
+
+def test_speech_is_left_for_the_step_that_asked_for_it_to_decode_until_that_has_ended(lab):
+    lab.model("good", speaks=True)
+    lab.model("weak", speaks=True)
+    lab.judge("faithful", modality="audio")
+    step(lab, Target("artifacts", "respond"))
+    judged_by_round = []
+
+    def models_that_decode_nothing():
+        judged_by_round.append(sum(call.task == "judge" for call in lab.endpoint.calls))
+        if len(judged_by_round) == 1:
+            grid = lab.grid()
+            for name in ("good", "weak"):
+                cells = [cell for cell in lab.cells("outputs") if cell.model == name]
+                calls = [call for cell in cells for call in cell.state.needs]
+                with closing(Dispatch(grid.study, grid.answers, calls[0], threading.Event())) as d:
+                    list(d.run(calls))
+        return len(judged_by_round) < 6
+
+    step(lab, Target("verdicts", name="faithful"), is_fed=models_that_decode_nothing)
+    assert judged_by_round[:6] == [0] * 6
+    assert set(lab.states("verdicts")) == {("ok", None)}
