@@ -12,12 +12,12 @@ HUMAN = "human"
 UNPARSED = "unparsed"
 # Far beyond any real reply, and well within what a row of a table may hold.
 MAX_REPLY_CHARACTERS = 250_000
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def digest(*values: Any) -> str:
     """A stable hash of JSON values. Stored calls are found by it, so it must never change."""
-    encoded = json.dumps(values, sort_keys=True, separators=(",", ":")).encode()
-    return hashlib.sha256(encoded).hexdigest()[:32]
+    return hashlib.sha256(_CANONICAL.encode(values).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)

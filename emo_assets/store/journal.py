@@ -9,24 +9,17 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
-from sys import intern
 from typing import Any
+
+from pydantic_core import from_json
 
 from emo_assets.store.files import sync_folder
 from emo_assets.store.schema import is_sound
 
 Record = dict[str, Any]
-_REPEATED = {"type", "owner", "task", "account", "format", "host", "engine"}
-
-
-def _sharing_strings(pairs: list[tuple[str, Any]]) -> Record:
-    """Otherwise each record would hold its own copy of every name, and double the memory."""
-    return {intern(k): intern(v) if k in _REPEATED and type(v) is str else v for k, v in pairs}
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_sharing_strings)
 
 
 class Journal:
@@ -80,7 +73,11 @@ class Journal:
 
 
 def _parsed(line: bytes) -> Any:
-    try:
-        return _DECODER.decode(line.decode())
-    except ValueError:
-        return None
+    """Every step reads the whole journal. The first parser is faster, and records share its
+    repeated strings, but it refuses a lone surrogate, which is how a stray byte is kept.
+    """
+    with suppress(ValueError):
+        return from_json(line)
+    with suppress(ValueError):
+        return json.loads(line.decode())
+    return None

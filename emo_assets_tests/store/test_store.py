@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from emo_assets.providers import decoding
+from emo_assets.records import Raw
 from emo_assets.store.files import write_atomically
 from emo_assets.store.store import Store
 from emo_assets_tests.lab import bundled_dialogues
@@ -23,6 +24,19 @@ def test_a_record_torn_by_a_crash_costs_that_record_only(lab):
     )
     assert len(lab.run()) == 1
     assert set(lab.states("outputs")) == {("ok", None)}
+
+
+@pytest.mark.parametrize("body", ["그래 🙂".encode(), "그래".encode()[:-1], b"\xff\x00\\u"])
+def test_a_reply_is_read_back_byte_for_byte_even_if_it_is_not_utf_8(lab, body):
+    lab.model("good")
+    lab.run()
+    store = Store(lab.data)
+    other = next(iter(store.answers.values()))
+    about = {k: v for k, v in other.items() if k not in ("type", "format", "body")}
+    store.add_answer(Raw("chat", body), **about | {"key": "new"})
+    reopened = Store(lab.data)
+    assert reopened.raw(reopened.answers["new", 0]).body == body
+    assert reopened.damaged_records == []
 
 
 def test_a_newer_format_is_refused_and_left_alone(lab):
