@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._serdes import pack_value
+from pydantic_core import to_json
 
 from emo_assets.dagster_private.migrations import read_migrations_once
 
@@ -56,19 +57,23 @@ def _as_stored(timestamp: float) -> str:
 
 def _in_full_and_in_brief(event: Any) -> tuple[str, str]:
     """Dagster keeps each event twice: in the index, which a partition's page reads, and in the
-    run's own log, where its status is enough.
+    run's own log, where a partition's status is enough.
     """
     parsed: Any = pack_value(event)
     in_full = _compact(parsed)
     made = parsed["dagster_event"]["event_specific_data"]["materialization"]
+    if not event.asset_materialization.partition:
+        return in_full, in_full
     made["metadata_entries"] = [e for e in made["metadata_entries"] if e["label"] in _IN_BRIEF]
     return in_full, _compact(parsed)
 
 
 def _compact(value: object) -> str:
     """Hangul takes twice the bytes as an escape. Only a lone surrogate needs one."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace").decode()
+    try:
+        return to_json(value).decode()
+    except ValueError:
+        return json.dumps(value)
 
 
 class KeptOpenEventLog(SqliteEventLogStorage):
@@ -90,9 +95,8 @@ class KeptOpenEventLog(SqliteEventLogStorage):
         )
 
     def store_event(self, event: Any) -> None:
-        """A partition's event takes half the time without SQLAlchemy's statements."""
-        made = event.asset_materialization
-        if not (made and made.partition):
+        """A materialization takes half the time without SQLAlchemy's statements."""
+        if not (made := event.asset_materialization):
             return super().store_event(event)
         key, at = made.asset_key.to_string(), _as_stored(event.timestamp)
         about = event.run_id, "ASSET_MATERIALIZATION", at, event.dagster_event.step_key

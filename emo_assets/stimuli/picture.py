@@ -17,6 +17,7 @@ HANGING_INDENT = 32
 # Pictures are stored under this, so a new Pillow does not change what models were shown.
 LAYOUT = (WIDTH, MARGIN, FONT_SIZE, LINE_HEIGHT, PARAGRAPH_GAP, HANGING_INDENT)
 _SHADE = 85
+_NEAREST_SHADE = [round(grey / _SHADE) for grey in range(256)]
 # A dialogue's pictures are drawn one after another, and share most of their lines.
 _LINES_AT_HAND = 64
 
@@ -80,7 +81,7 @@ def preview(data: bytes) -> bytes:
     image = Image.open(io.BytesIO(data))
     if image.mode != "L":
         return data
-    shaded = image.reduce(2).point(lambda grey: round(grey / _SHADE))
+    shaded = image.reduce(2).point(_NEAREST_SHADE)
     shaded.putpalette([shade * _SHADE for shade in range(4) for _ in "rgb"])
     shaded.save(buffer := io.BytesIO(), "PNG", bits=2)
     return buffer.getvalue()

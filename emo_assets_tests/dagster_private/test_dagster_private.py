@@ -138,6 +138,19 @@ def test_a_partitions_rows_are_those_that_the_stock_class_writes(instance, tmp_p
     assert rows(instance.event_log_storage) == rows(stock) and len(rows(stock)) == 2
 
 
+def test_an_asset_without_partitions_has_its_details_in_the_runs_log_too(instance, tmp_path):
+    @dg.asset
+    def table():
+        return dg.MaterializeResult(metadata={"rows": 3, "first": "그래"})
+
+    run_id = dg.materialize([table], instance=instance).run_id
+    stock = SqliteEventLogStorage(str(tmp_path / "history" / "runs"))
+    [logged] = stock.get_logs_for_run(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
+    [record] = stock.get_asset_records([table.key])
+    assert logged == record.asset_entry.last_materialization
+    assert list(logged.asset_materialization.metadata) == ["rows", "first"]
+
+
 def test_a_partition_keeps_its_details_once_and_no_write_ahead_file_is_left(instance, tmp_path):
     details = {"status": "ok", "reply": "그래\\ \udc80"}
 
