@@ -16,8 +16,11 @@ from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.registry import in_process_provider, open_provider
-from emo_assets.study.engines import Endpoint, Local, Metered
+from emo_assets.study.engines import Endpoint, Espeak, Local, Metered
 from emo_assets.study.schema import Study
+
+# It speaks one turn at a time, while the others are compressed and synced to disk.
+_ESPEAK_LANES = 3
 
 
 class Dispatch:
@@ -47,7 +50,8 @@ class Dispatch:
         else:
             self._lanes = Lanes(answers, self._finished.put)
             replicas = engine.replicas if isinstance(engine, Local) else 1
-            self._most_lanes = min(replicas, len(study.gpus) or 1)
+            devices = min(replicas, len(study.gpus) or 1)
+            self._most_lanes = _ESPEAK_LANES if isinstance(engine, Espeak) else devices
 
     def run(self, calls: Sequence[Call]) -> Iterator[Call]:
         """Each call, once its answer or its failure is in the store."""
