@@ -27,7 +27,6 @@ from emo_assets.errors import WORK_LEFT
 def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> None:
     """Do whatever is not yet done, then build the tables and the report."""
     from emo_assets.calls.progress import say
-    from emo_assets.cli.summary import print_own_sql_messages, print_results
     from emo_assets.db.results import FILE_NAME
     from emo_assets.run import status
     from emo_assets.run.entries import entry_notices
@@ -53,6 +52,9 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     tables = study.data_path / FILE_NAME
     if not tables.exists() or tables.stat().st_mtime < study.file.stat().st_mtime:
         start_forkserver(study)
+
+    # After the server has started, which has more to import than this process.
+    from emo_assets.cli.summary import print_own_sql_messages, print_results
 
     changes_have_begun()
     leave_on_second_interrupt()

@@ -18,7 +18,8 @@ for module in ("cli.main", "defs.event_log", "providers.openai_chat", "report.si
 importlib.import_module("emo_assets.dagster_private.migrations").read_migrations_once()
 # If the study has just been edited into a wrong one, each step says so.
 with suppress(InputError):
-    importlib.import_module("emo_assets.definitions")
+    job = importlib.import_module("emo_assets.runtime.keys").Names().job
+    importlib.import_module("emo_assets.definitions").defs.resolve_job_def(job)
 # The first client loads the certificates, as the study's .env may name them.
 with suppress(OSError):
     importlib.import_module("emo_assets.providers.http_client").new_client().close()
