@@ -44,7 +44,8 @@ def _tables(names: Names, study: Study, queries: list[OwnQuery]) -> dg.AssetsDef
         chosen = [q.name for q in queries if names.table(q.name) in context.selected_asset_keys]
         with open_results(study.data_path) as results:
             problems = own_problems(results)
-            yield from table_results(names, results, [n for n in chosen if n not in problems])
+            made = [name for name in chosen if name not in problems]
+            yield from table_results(context, names, results, made)
         if failed := [problems[name] for name in chosen if name in problems]:
             raise dg.Failure("\n".join(failed))
 

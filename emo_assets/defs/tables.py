@@ -75,7 +75,7 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         with open_results(study.data_path) as results:
             selected = context.selected_asset_keys
             made = [table.name for table in graph.tables if names.table(table.name) in selected]
-            yield from table_results(names, results, made)
+            yield from table_results(context, names, results, made)
             for check in chosen:
                 yield check_result(names, check, *run_check(results, check))
 
@@ -83,20 +83,19 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
 
 
 def table_results(
-    names: Names, results: Results, tables: Sequence[str]
+    context: dg.AssetExecutionContext, names: Names, results: Results, tables: Sequence[str]
 ) -> Iterator[dg.MaterializeResult]:
     version = dg.DataVersion(results.fingerprint())
     for table in describe(results, tables):
         columns = [dg.TableColumn(*column) for column in table.columns]
-        yield dg.MaterializeResult(
-            asset_key=names.table(table.name),
-            metadata={
-                "dagster/row_count": table.n_rows,
-                "dagster/column_schema": dg.TableSchema(columns),
-                "preview": preview(table.head),
-            },
-            data_version=version,
-        )
+        metadata = {
+            "dagster/row_count": table.n_rows,
+            "dagster/column_schema": dg.TableSchema(columns),
+            "preview": preview(table.head),
+        }
+        # On the result, Dagster would store it once more, with the step's output.
+        context.add_asset_metadata(metadata, key := names.table(table.name))
+        yield dg.MaterializeResult(asset_key=key, data_version=version)
 
 
 def check_result(names: Names, check: Check, count: int, first: Table) -> dg.AssetCheckResult:
