@@ -63,8 +63,11 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
     def tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
         chosen = [checks[key] for key in context.selected_asset_check_keys]
         end_with_parent()
+        overlap, assets = Overlap(study, context.run.run_id), assets_of(study)
+        # Rendering needs every core. After it, the other steps mostly wait for replies.
+        overlap.wait_for(asset.target for asset in assets if POOL in asset.parents)
         import_statistics()
-        Overlap(study, context.run.run_id).wait_for(asset.target for asset in assets_of(study))
+        overlap.wait_for(asset.target for asset in assets)
         try:
             # The file is swapped whole, so every table is rebuilt whichever were selected.
             publish_tables(study)
