@@ -34,7 +34,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     from emo_assets.run.status import calls_left, calls_left_notice
     from emo_assets.runtime.at_rest import still_at_rest
     from emo_assets.runtime.environment import prepare_cluster, start_forkserver
-    from emo_assets.stages.stage import POOL, is_settled
+    from emo_assets.stages.stage import is_settled
 
     started = time.time()
     study = chosen_study()
@@ -42,10 +42,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     grid = Grid(study)
     samples = known("--sample", samples, grid.samples)
 
-    # What is made straight from the pool is every entry's input.
-    targets = [
-        a.target for a in grid.assets if not only or a.target.name in only or POOL in a.parents
-    ]
+    targets = [a.target for a in grid.assets if not only or a.target.name in only or a.is_rendering]
     wanted = set(grid.slots(targets, samples or None))
     prepare_cluster(study)
     # A first run, or one after an edit, is all but sure to need its steps.

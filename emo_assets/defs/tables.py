@@ -65,7 +65,7 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         end_with_parent()
         overlap, assets = Overlap(study, context.run.run_id), assets_of(study)
         # Rendering needs every core. After it, the other steps mostly wait for replies.
-        overlap.wait_for(asset.target for asset in assets if POOL in asset.parents)
+        overlap.wait_for(asset.target for asset in assets if asset.is_rendering)
         import_statistics()
         overlap.wait_for(asset.target for asset in assets)
         try:

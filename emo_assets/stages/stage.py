@@ -45,6 +45,11 @@ class Asset:
     # Whether a slot may wait for its own asset's other variants, so that a step must do those too.
     takes_whole_dialogues: bool = False
 
+    @property
+    def is_rendering(self) -> bool:
+        """What is made straight from the pool is every entry's input."""
+        return POOL in self.parents
+
 
 class Slot(NamedTuple):
     """One partition of one asset."""
