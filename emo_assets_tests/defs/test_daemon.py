@@ -13,6 +13,7 @@ from emo_assets_tests import ui_state
 from emo_assets_tests.defs.test_ui import PATIENCE_MS, backfill_all
 from emo_assets_tests.lab import EMO, bundled_dialogues, free_port, wait_for
 from emo_assets_tests.servers import kill_group, running
+from emo_assets_tests.stages.test_early_stop import RATES, STOPPED, n_judged, stopping
 
 pytestmark = pytest.mark.opt_in
 
@@ -81,3 +82,19 @@ def test_ctrl_c_in_a_backfill_and_then_a_quota_in_the_browser(lab, ui, page):
         lab.emo("run")
         wait_for(lambda: None not in ui_state.shown(instance, lab).values(), 120, 2)
         assert ui_state.shown(instance, lab) == ui_state.stored(lab)
+
+
+def test_a_backfill_in_the_browser_stops_early_where_emo_run_does(lab, ui, page):
+    page.set_default_timeout(PATIENCE_MS)
+    lab.settings["judges"].clear()
+    stopping(lab).settings["tasks"] = ["classify", "respond"]
+    with ui(), open_instance(lab.study()) as instance:
+        wait_for(lambda: instance.get_dynamic_partitions("sample"), every=0.5)
+        backfill_all(page, lab.url)
+        [done] = wait_for(
+            lambda: [b for b in instance.get_backfills() if b.backfill_end_timestamp], 900, 2
+        )
+        assert done.status.value == "COMPLETED_SUCCESS"
+        assert ui_state.shown(instance, lab) == ui_state.stored(lab)
+    assert n_judged(lab.endpoint.calls) == (14 + 30) * 4
+    assert lab.values(RATES) == STOPPED
