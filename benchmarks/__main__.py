@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import engine, faults, local, startup, tables, whole_run
+from benchmarks import engine, faults, findings, local, startup, tables, whole_run
 from benchmarks.measure import Line
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "tables": tables.measure,
     "startup": startup.measure,
     "faults": faults.measure,
+    "findings": findings.measure,
     "koed": whole_run.all_of_koed,
 }
 

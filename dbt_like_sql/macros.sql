@@ -1,4 +1,4 @@
--- Aggregates over one row per dialogue, where `total` sums that dialogue's `n` scores.
+-- Aggregates over one row per cluster of equal dialogues, where `total` sums its `n` scores.
 -- interval_low and interval_high are Python: emo_assets/stats/intervals.py.
 -- Rounding hides the last bits, which depend on the order of a parallel sum.
 
@@ -33,3 +33,7 @@ CREATE TEMP MACRO score_of(verdict) AS
 
 -- 1 for a win, 0 for a tie and -1 for a loss, however soft.
 CREATE TEMP MACRO side_of(score) AS sign(round(score - 0.5, 9));
+
+-- Tastes may differ, so this asks only for more agreement than careless raters reach.
+CREATE TEMP MACRO raters_agree(n_units, alpha, agreement) AS
+    coalesce(n_units >= 10 AND (alpha >= 0.2 OR agreement >= 0.8), false);

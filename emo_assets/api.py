@@ -30,7 +30,7 @@ WITH dialogues AS (
     LEFT JOIN intermediate.looks USING (judge, modality, model, opponent)
     LEFT JOIN samples USING (sample_id)
     WHERE units.score IS NOT NULL
-    GROUP BY {positions}, sample_id
+    GROUP BY {positions}, units.cluster
 )
 SELECT
     * EXCLUDE ("(total)", "(n)", "(alpha)"), count(*) AS n_samples, sum("(n)")::BIGINT AS n_units,

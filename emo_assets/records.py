@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 HUMAN = "human"
 UNPARSED = "unparsed"
+# After the name of a judge that hears both texts in one voice.
+COMMON_VOICE = "+common-voice"
 # Far beyond any real reply, and well within what a row of a table may hold.
 MAX_REPLY_CHARACTERS = 250_000
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
@@ -47,6 +49,12 @@ class Sample:
     audio: Recording | None = None
     # The pool's further columns, as names and values.
     attributes: tuple[tuple[str, str], ...] = ()
+    # Labels that are as right as `category`, which alone sets its tone and its place in a draw.
+    other_labels: tuple[str, ...] = ()
+
+    @property
+    def gold_labels(self) -> tuple[str, ...]:
+        return self.category, *self.other_labels
 
     @property
     def recordings(self) -> list[Recording]:

@@ -102,7 +102,8 @@ class Lab:
         return self.settings["models"][name]
 
     def judge(self, name, **settings):
-        self.settings["judges"][name] = self.engine(name) | settings
+        """Without controls unless they are asked for, so that its calls are easy to count."""
+        self.settings["judges"][name] = self.engine(name) | {"controls": False} | settings
         return self.settings["judges"][name]
 
     def hosted_voice(self, **settings):

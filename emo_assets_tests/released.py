@@ -1,9 +1,11 @@
 """A study that uses every kind of call, and the released code to run it with."""
 
 import io
+import json
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -29,7 +31,11 @@ def every_kind_of_call(lab):
         },
         {"id": "b", "category": "한", "situation": "고향", "turns": ["못 가 봤어", "그립겠다"]},
     ]
-    lab.settings |= {"tasks": ["classify", "respond"], "variants": VARIANTS}
+    lab.settings |= {
+        "tasks": ["classify", "respond"],
+        "variants": VARIANTS,
+        "audio_situation": True,
+    }
     lab.hosted_voice()
     lab.folder.mkdir(parents=True, exist_ok=True)
     local = {"python": fake_python(lab.folder), "model": "m"}
@@ -50,6 +56,8 @@ def every_kind_of_call(lab):
         "near": local | {"kind": "embedding", "pairs": [["good", "human"]]},
         "ruler": {"kind": "longer", "pairs": [["good", "human"]]},
     }
+    for name in ("logits", "near", "ruler"):
+        lab.settings["judges"][name]["controls"] = False
     for task in lab.settings["tasks"]:
         (folder := lab.data / "artifacts" / task).mkdir(parents=True, exist_ok=True)
         for sample in lab.pool:
@@ -62,6 +70,31 @@ def every_kind_of_call(lab):
 
     lab.endpoint.override = at_16_khz
     return lab
+
+
+def stored_study(lab):
+    """The study that a713471 stored, with its servers moved to this lab's endpoint.
+
+    It has speech, votes, tables and Dagster's folder, and sets none of the keys whose defaults
+    changed. `weak` speaks 20 dB more softly than `good`, and is helped by the situation.
+    """
+    lab.folder.mkdir(parents=True)
+    archive = Path(__file__).parent / "store" / "format_2.tar.xz"
+    subprocess.run(["tar", "-xf", archive, "--no-same-owner"], cwd=lab.folder, check=True)
+    lab.pool = json.loads((lab.folder / "pool.json").read_text("utf-8"))
+    lab.settings = settings = tomllib.loads(lab.file.read_text("utf-8"))
+    for entry in (settings["tts"], *settings["models"].values(), *settings["judges"].values()):
+        entry |= {"base_url": lab.endpoint.url, "moved_from": entry["base_url"]}
+    return lab
+
+
+def as_format_1(lab):
+    """Takes out of a journal's answers what the first release did not record."""
+    for file in (lab.data / "store" / "journal").iterdir():
+        records = [json.loads(line) for line in file.read_bytes().splitlines()]
+        later = ("is_logged", "engine", "host", "seconds")
+        kept = ({name: record[name] for name in record if name not in later} for record in records)
+        file.write_text("".join(json.dumps(record) + "\n" for record in kept))
 
 
 def released_python(folder):

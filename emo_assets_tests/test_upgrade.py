@@ -30,7 +30,8 @@ def test_no_call_key_has_moved(lab):
     """
     golden = json.loads(Path(__file__).with_name("call_keys.json").read_text())
     judges = every_kind_of_call(lab).settings["judges"]
-    judges["faithful"]["min_controls"] = judges["listener"]["min_controls"] = 0
+    for name in ("faithful", "listener"):
+        judges[name] |= {"min_controls": 0, "echo_control": False}
     lab.run()
     answers = Store(lab.data).answers.values()
     assert {key for keys in golden["keys"].values() for key in keys} <= {a["key"] for a in answers}
@@ -53,6 +54,9 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     before, n_answers = tables(lab), len(Store(lab.data).answers)
     lab.endpoint.take()
 
+    assert "min_controls = 0" in lab.cli("run").stderr
+    for name in ("faithful", "listener"):
+        lab.settings["judges"][name] |= {"min_controls": 0, "echo_control": False}
     lab.emo_here("run")
     assert lab.endpoint.take() == [] and len(Store(lab.data).answers) == n_answers
     after = tables(lab)

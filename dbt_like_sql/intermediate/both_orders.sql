@@ -26,6 +26,9 @@ pairs AS (
     FROM scored
     GROUP BY judge, modality, axis, sample_id, variant, subject, one, other, repeat, person
 )
-SELECT *, side_of(score_as_first) = side_of(score_as_second) AS is_consistent
+SELECT
+    pairs.*, coalesce(cluster, sample_id) AS cluster,
+    side_of(score_as_first) = side_of(score_as_second) AS is_consistent
 FROM pairs
+LEFT JOIN staging.clusters USING (sample_id)
 WHERE score_as_first IS NOT NULL AND score_as_second IS NOT NULL

@@ -11,11 +11,13 @@ WITH scores AS (
         AND first_score IS NOT NULL
     GROUP BY judge, modality, axis, sample_id, variant, rater, model, opponent
 )
-SELECT * REPLACE (
+SELECT scores.* REPLACE (
     CASE
         WHEN sum(outcome) OVER (PARTITION BY judge, modality, axis, model, opponent) < 0
         THEN -outcome ELSE outcome
     END AS outcome
-)
+),
+    coalesce(cluster, sample_id) AS cluster
 FROM scores
+LEFT JOIN staging.clusters USING (sample_id)
 ORDER BY judge, modality, axis, sample_id, variant, model, opponent, rater

@@ -24,6 +24,7 @@ sides AS (
 )
 SELECT
     judge, modality, via_transcript, sample_id, variant, axis, model, opponent,
+    coalesce(any_value(clusters.cluster), sample_id) AS cluster,
     max(category) AS category,
     avg(score) AS score,
     sum(n_verdicts)::BIGINT AS n_verdicts,
@@ -36,4 +37,5 @@ SELECT
     avg(coalesce(sides.score, 0) * sides.n_verdicts / n_planned) AS if_lost,
     avg(1 - (1 - coalesce(sides.score, 1)) * sides.n_verdicts / n_planned) AS if_won
 FROM sides
+LEFT JOIN staging.clusters USING (sample_id)
 GROUP BY judge, modality, via_transcript, sample_id, variant, axis, model, opponent

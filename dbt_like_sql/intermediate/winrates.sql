@@ -25,7 +25,7 @@ dialogues AS (
         sum(if_won) AS if_won
     FROM parts
     GROUP BY
-        breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value, sample_id
+        breakdown, judge, modality, via_transcript, model, opponent, axis, attribute, value, cluster
 )
 SELECT
     breakdown, judge, modality, model, opponent, axis, attribute, value,

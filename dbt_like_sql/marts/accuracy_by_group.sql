@@ -1,16 +1,18 @@
 -- One row per model, variant, and value of each column in `group_by`.
-WITH dialogues AS (
-    SELECT model, variant, attribute, value, avg(correct) AS correct
+WITH clusters AS (
+    SELECT
+        model, variant, attribute, value,
+        sum(correct * weight) AS total, count(DISTINCT sample_id) AS n_answered
     FROM intermediate.labels
     JOIN raw.sample_groups USING (sample_id)
-    GROUP BY model, variant, attribute, value, sample_id
+    GROUP BY model, variant, attribute, value, cluster
 )
 SELECT
     model, variant, attribute, value,
-    count(*) AS n,
-    rate(correct, 1) AS accuracy,
-    rate_low(correct, 1) AS ci_low,
-    rate_high(correct, 1) AS ci_high
-FROM dialogues
+    sum(n_answered)::BIGINT AS n,
+    rate(total, n_answered) AS accuracy,
+    rate_low(total, n_answered) AS ci_low,
+    rate_high(total, n_answered) AS ci_high
+FROM clusters
 GROUP BY model, variant, attribute, value
 ORDER BY model, variant, attribute, value

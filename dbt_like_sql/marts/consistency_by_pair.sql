@@ -3,7 +3,7 @@ WITH dialogues AS (
     SELECT judge, modality, one, other, axis, count(*) AS n, count(*) FILTER (is_consistent) AS n_same
     FROM intermediate.both_orders
     WHERE subject IS NULL
-    GROUP BY judge, modality, one, other, axis, sample_id
+    GROUP BY judge, modality, one, other, axis, cluster
 ),
 pairs AS (
     SELECT

@@ -2,7 +2,7 @@
 -- also judged in the common voice. `said` and `sounded` add up to `total`.
 WITH paired AS (
     SELECT
-        own.judge, own.model, own.opponent, own.axis, own.sample_id, own.variant,
+        own.judge, own.model, own.opponent, own.axis, own.sample_id, own.cluster, own.variant,
         own.score AS own_score, common.score AS common_score
     FROM intermediate.units AS own
     JOIN intermediate.units AS common
@@ -29,7 +29,7 @@ parts AS (
 dialogues AS (
     SELECT judge, model, opponent, axis, part, text_judge, span, sum(score) AS total, count(*) AS n
     FROM parts
-    GROUP BY judge, model, opponent, axis, part, text_judge, span, sample_id
+    GROUP BY judge, model, opponent, axis, part, text_judge, span, cluster
 )
 
 SELECT

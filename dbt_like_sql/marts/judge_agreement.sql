@@ -5,7 +5,7 @@ WITH outcomes AS (
 -- Chance is taken within a pair: two judges who only share a favourite agree on no unit.
 compared AS (
     SELECT
-        a.judge, a.modality, b.judge AS other_judge, b.modality AS other_modality, a.axis, a.sample_id,
+        a.judge, a.modality, b.judge AS other_judge, b.modality AS other_modality, a.axis, a.cluster,
         (a.outcome = b.outcome)::INTEGER AS is_same,
         CASE a.outcome
             WHEN 1 THEN avg((b.outcome = 1)::INTEGER) OVER pair
@@ -24,7 +24,7 @@ dialogues AS (
         judge, modality, other_judge, other_modality, axis,
         count(*) AS n, sum(is_same) AS n_same, sum(by_chance) AS n_by_chance
     FROM compared
-    GROUP BY judge, modality, other_judge, other_modality, axis, sample_id
+    GROUP BY judge, modality, other_judge, other_modality, axis, cluster
 ),
 shared_units AS (
     SELECT

@@ -4,6 +4,7 @@ WITH limits ("check", floor, ceiling, is_required) AS (
     VALUES
         ('self', 0.7, 1.0, true),
         ('mismatch', 0.7, 1.0, true),
+        ('echo', 0.7, 1.0, true),
         ('padded', 0.4, 1.0, true),
         ('degraded', 0.7, 1.0, true),
         ('repeat', NULL, 1.0, true),
@@ -48,6 +49,13 @@ detected AS (
     SELECT judge, axis, control FROM raw.axis_controls
 ),
 
+-- Verdicts that were exported without the control `echo` lack it, and do not escape it.
+due AS (
+    SELECT * FROM detected
+    UNION
+    SELECT judge, axis, 'echo' FROM detected WHERE control = 'mismatch'
+),
+
 judged AS (
     SELECT judge, modality, axis FROM main.judge_consistency
     UNION
@@ -73,8 +81,8 @@ applicable AS (
     CROSS JOIN limits
     LEFT JOIN chance USING (judge, modality, axis)
     WHERE NOT is_people AND (
-        "check" NOT IN ('mismatch', 'degraded')
-        OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM detected)
+        "check" NOT IN ('mismatch', 'echo', 'degraded')
+        OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM due)
     )
 )
 

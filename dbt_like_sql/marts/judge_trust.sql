@@ -8,14 +8,30 @@ WITH checks AS (
                 '{} {:.2f} (needs {:.2f} to {:.2f}, n={})', "check", rate, floor, ceiling, n_units
             )
             ELSE format('{} {:.2f} (needs {:.2f}, n={})', "check", rate, floor, n_units)
-        END AS evidence
-    FROM main.judge_controls
+        END || if(checked_axis = axis, '', ' on ' || checked_axis) AS evidence
+    FROM intermediate.bearing_checks
     WHERE result <> 'untested' OR is_required
+    -- Where a check came out alike on several axes, one stands for them.
+    QUALIFY row_number() OVER (
+        PARTITION BY judge, modality, axis, "check", result
+        ORDER BY checked_axis <> axis, checked_axis <> 'overall', checked_axis, rate
+    ) = 1
 ),
 by_result AS (
     SELECT judge, modality, axis, result, string_agg(evidence, '; ' ORDER BY "check") AS evidence
     FROM checks
     GROUP BY judge, modality, axis, result
+),
+known_answers AS (
+    SELECT
+        judge, modality, axis,
+        coalesce(bool_or(is_required AND n_units > 0), false) AS had_controls,
+        coalesce(
+            bool_or("check" IN ('mismatch', 'echo', 'padded', 'degraded') AND result IN ('failed', 'unclear')),
+            false
+        ) AS missed_a_known_answer
+    FROM checks
+    GROUP BY judge, modality, axis
 ),
 faults AS (
     SELECT
@@ -32,7 +48,7 @@ people AS (
         CASE
             WHEN faulty_share >= 0.2 THEN 'failed'
             WHEN coalesce(n_units, 0) < 10 THEN 'untested'
-            WHEN alpha >= 0.2 OR agreement >= 0.8 THEN 'passed'
+            WHEN raters_agree(n_units, alpha, agreement) THEN 'passed'
             -- Tastes may differ with nobody at fault.
             ELSE 'unclear'
         END AS result,
@@ -61,8 +77,11 @@ standings (result, gravity, trusted, standing) AS (
         ('untested', 3, NULL, 'untested'),
         ('passed', 4, true, 'trusted')
 )
-SELECT judge, modality, axis, trusted, result || ': ' || evidence AS reason, standing
+SELECT
+    judge, modality, axis, trusted, result || ': ' || evidence AS reason, standing, had_controls,
+    missed_a_known_answer
 FROM (SELECT * FROM by_result UNION ALL SELECT * FROM people)
 JOIN standings USING (result)
+LEFT JOIN known_answers USING (judge, modality, axis)
 QUALIFY gravity = min(gravity) OVER (PARTITION BY judge, modality, axis)
 ORDER BY judge, modality, axis

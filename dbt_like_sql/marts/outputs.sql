@@ -1,7 +1,7 @@
 -- One row per model, task, dialogue, variant and repeat, whether or not it has a reply.
 SELECT
     model, task, sample_id, variant, category, status, cause, detail, text, label,
-    label = category AS is_correct,
+    list_contains(gold_labels, label) AS is_correct,
     audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning, repeat, call_key
 FROM raw.outputs
 JOIN staging.dialogues USING (sample_id)

@@ -20,6 +20,19 @@ people AS (
         rate_high(first_score * (control IS NULL)::INTEGER, (control IS NULL)::INTEGER) AS first_rate_high
     FROM votes
     GROUP BY judge, modality, rater, is_excluded
+),
+shared AS (
+    SELECT judge, modality, axis, rater
+    FROM intermediate.ratings
+    QUALIFY count(*) OVER (PARTITION BY judge, modality, axis, sample_id, variant, model, opponent) > 1
+),
+agreeing AS (
+    SELECT DISTINCT judge, modality, rater, true AS agrees
+    FROM shared
+    JOIN main.rater_agreement USING (judge, modality, axis)
+    WHERE raters_agree(n_units, alpha, agreement)
+    GROUP BY judge, modality, axis, rater
+    HAVING count(*) >= 10
 )
 SELECT
     judge, modality, rater, alias, n_votes, n_checks, n_checks_passed,
@@ -31,7 +44,9 @@ SELECT
         WHEN first_rate_low > 0.65 THEN 'nearly always chose the first reply'
         WHEN first_rate_high < 0.35 THEN 'nearly always chose the second reply'
     END AS fault,
-    is_excluded
+    is_excluded,
+    fault IS NULL AND (n_checks_passed >= 2 OR coalesce(agrees, false)) AS is_checked
 FROM people
+LEFT JOIN agreeing USING (judge, modality, rater)
 JOIN intermediate.rater_aliases USING (rater)
 ORDER BY judge, modality, length(alias), alias

@@ -24,12 +24,22 @@ sides AS (
     SELECT *, second_variant, first_variant, 1 - first_score FROM orders
 ),
 
+units AS (
+    SELECT
+        judge, modality, model, variant, opponent_variant, axis, cluster,
+        avg(score) AS score, avg(identical) AS identical
+    FROM sides
+    JOIN staging.clusters USING (sample_id)
+    GROUP BY judge, modality, model, variant, opponent_variant, axis, sample_id, cluster
+),
+
 dialogues AS (
     SELECT
         judge, modality, model, variant, opponent_variant, axis,
-        coalesce(avg(score), 0) AS total, least(count(score), 1) AS n, avg(identical) AS identical
-    FROM sides
-    GROUP BY judge, modality, model, variant, opponent_variant, axis, sample_id
+        coalesce(sum(score), 0) AS total, count(score) AS n, count(*) AS n_planned,
+        sum(identical) AS identical
+    FROM units
+    GROUP BY judge, modality, model, variant, opponent_variant, axis, cluster
 )
 
 SELECT
@@ -38,21 +48,16 @@ SELECT
     rate(total, n) AS winrate,
     low_at(total, n, coalesce(look_alpha, 0.05)) AS ci_low,
     high_at(total, n, coalesce(look_alpha, 0.05)) AS ci_high,
-    sum(1 - n)::BIGINT AS n_missing,
+    sum(n_planned - n)::BIGINT AS n_missing,
     rate(identical, n) AS share_identical,
-    CASE
-        WHEN audio_situation AND list_sort([variant, opponent_variant])[1] LIKE 'audio-%'
-            AND list_sort([variant, opponent_variant])[2] LIKE '%-bare'
-        THEN 'audio prompts gave the situation and the other variant did not'
-    END AS warning,
+    warning,
     clustered_se(total, n) AS se,
     stopped_early,
     look_alpha
 FROM dialogues
 JOIN looks USING (judge, model, variant, opponent_variant)
-CROSS JOIN raw.settings
+LEFT JOIN intermediate.unequal_variants USING (variant, opponent_variant)
 GROUP BY
-    judge, modality, model, variant, opponent_variant, axis, audio_situation, stopped_early,
-    look_alpha
+    judge, modality, model, variant, opponent_variant, axis, warning, stopped_early, look_alpha
 HAVING sum(n) > 0
 ORDER BY judge, modality, model, variant, opponent_variant, axis

@@ -19,6 +19,7 @@ from emo_assets.providers.http_errors import LONGEST_WAIT_SECONDS, after_waiting
 from emo_assets.records import Reply, Request
 from emo_assets.store.files import sha256_of
 from emo_assets.store.journal import Record
+from emo_assets.study.base import DEFAULTS_VERSION
 from emo_assets.study.engines import Metered
 
 # Before the last chance, a server in trouble gets as long as this many retries would give it.
@@ -93,6 +94,7 @@ class Lanes:
                 **about,
                 prices=prices and prices.model_dump(exclude_defaults=True),
                 engine=call.engine.identity,
+                defaults=DEFAULTS_VERSION,
             )
         self._finished(call)
 

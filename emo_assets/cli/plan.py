@@ -29,3 +29,5 @@ def plan(style: str, samples: tuple[str, ...]) -> None:
     about_entries = [notice.text for notice in entry_notices(grid.store, grid.study)]
     for notice in (*about_entries, *stage_notices(grid, survey)):
         click.echo(notice, err=True)
+    if grid.open_question:
+        click.echo(grid.open_question, err=True)

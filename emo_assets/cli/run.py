@@ -40,6 +40,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     study = chosen_study()
     only = known("--only", only, [*study.active_models, *study.active_judges])
     grid = Grid(study)
+    grid.refuse_unasked_calls()
     samples = known("--sample", samples, grid.samples)
 
     targets = [a.target for a in grid.assets if not only or a.target.name in only or a.is_rendering]

@@ -10,6 +10,7 @@ from emo_assets.db.results import FILE_NAME, Table, open_results
 from emo_assets.judging.checks import explained
 from emo_assets.study.schema import Study
 from emo_assets.warehouse.publish import own_sql_messages
+from emo_assets.warehouse.withdrawn import TOLD, take_withdrawn
 
 _HEADLINES = "SELECT sentence, caution FROM findings WHERE is_headline ORDER BY position"
 
@@ -39,6 +40,7 @@ def print_results(study: Study, failures: Table) -> None:
         _print_list("Judges", [_standing(*row) for row in results.query(_STANDINGS).rows])
         _print_list("Speech", [_speech(*row) for row in results.query(_SPEECH).rows])
     print_table(failures, title="Failures")
+    print_withdrawn(study)
     click.echo("\n" + "".join(f"{line}\n" for line in wrap(study.note or "", _WIDTH)), nl=False)
     click.echo(f"Report:    {study.data_path / 'report' / 'index.html'}")
     click.echo(f"Tables:    {study.data_path / FILE_NAME}")
@@ -47,15 +49,24 @@ def print_results(study: Study, failures: Table) -> None:
     click.echo('Every finding, with its numbers: emo query "FROM findings"')
 
 
-def _print_list(title: str, lines: list[str]) -> None:
+def print_withdrawn(study: Study) -> None:
+    kept_in = study.data_path / TOLD
+    title = (
+        f"Withdrawn: an earlier release decided these. They are listed once, and kept in {kept_in}"
+    )
+    _print_list(title, take_withdrawn(study.data_path), err=True)
+
+
+def _print_list(title: str, lines: list[str], err: bool = False) -> None:
     if lines:
-        click.echo(f"\n{title}")
+        click.echo(f"\n{title}", err=err)
     # A sentence stays on one line where a program may read it.
     for line in map(printable, lines):
         click.echo(
             fill(f"- {line}", _WIDTH, subsequent_indent="  ")
             if sys.stdout.isatty()
-            else f"- {line}"
+            else f"- {line}",
+            err=err,
         )
 
 
@@ -65,7 +76,7 @@ def _standing(judge: str, standing: str, axes: str, reason: str) -> str:
         "trusted": f"{judge} is trusted on {axes}: it passed its checks.",
         "unclear": f"{judge} is unclear on {axes}: {checks}.",
         "untested": f"{judge} is untested on {axes}: it has had too few checks.",
-        "distrusted": f"{judge} is DISTRUSTED on {axes}, so its findings are left out: {checks}.",
+        "distrusted": f"{judge} is DISTRUSTED on {axes}, so it decides nothing: {checks}.",
     }[standing]
 
 

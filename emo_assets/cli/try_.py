@@ -23,6 +23,7 @@ def try_(names: tuple[str, ...]) -> None:
     from emo_assets.run.trial import try_entries
 
     grid = Grid(study := chosen_study())
+    grid.refuse_unasked_calls()
     if not grid.samples:
         raise InputError(f'{study.file}: there is nothing to try. Add pool = "FILE" and a model.')
     names = known(

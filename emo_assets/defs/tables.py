@@ -22,13 +22,13 @@ from emo_assets.warehouse.raw import RAW_TABLES
 
 _GROUPS = {
     "study_rows": "dialogues samples artifacts models outputs judges verdicts speech_checks "
-    "verdict_rows unanswered calls variant_verdicts",
-    "classification": "labels accuracy confusion category_recall accuracy_by_group",
+    "verdict_rows unanswered calls variant_verdicts clusters variants model_ids absent_replies",
+    "classification": "labels label_outcomes accuracy confusion category_recall accuracy_by_group",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
-    "winrate_between_variants winrate_by_group pairs verdict_counts looks",
+    "winrate_between_variants winrate_by_group pairs verdict_counts looks stops outcomes",
     "judge_quality": "both_orders control_scores judge_consistency judge_controls judge_trust "
-    "judge_agreement consistency_by_pair",
-    "people": "ratings rater_aliases raters rater_agreement winrate_corrected",
+    "judge_agreement consistency_by_pair bearing_checks",
+    "people": "votes ratings rater_aliases raters rater_agreement winrate_corrected",
 }
 
 

@@ -1,20 +1,27 @@
-"""The results in sentences, each no stronger than its evidence. They are the table `findings`."""
+"""The results in sentences, each no stronger than its evidence. They are the table `findings`.
+
+A module for each kind puts claims forward, `gate.py` alone decides them, and `finding.py` words
+them.
+"""
 
 # The tables that they are made from, by the name under which `Evidence` has them.
 FINDINGS_READ = {
+    "settings": "staging.settings",
+    "dialogues": "staging.dialogues",
+    "variants": "staging.variants",
+    "unequal_variants": "intermediate.unequal_variants",
+    "same_stimuli": "intermediate.same_stimuli",
     "models": "main.models",
+    "model_ids": "staging.model_ids",
     "judges": "main.judges",
     "trust": "main.judge_trust",
     "consistency": "main.judge_consistency",
     "pairs": "intermediate.pairs",
-    "rates": "main.winrate_overall",
+    "outcomes": "intermediate.outcomes",
+    "stops": "intermediate.stops",
+    "label_outcomes": "intermediate.label_outcomes",
+    "votes": "intermediate.votes",
     "corrected": "main.winrate_corrected",
     "equal_length": "main.winrate_length_controlled",
-    "leaderboard": "main.leaderboard",
-    "contrasts": "main.variant_contrasts",
-    "between_variants": "main.winrate_between_variants",
-    "input_effects": "main.input_effects",
-    "content_vs_voice": "main.content_vs_voice",
-    "labels": "intermediate.labels",
-    "settings": "staging.settings",
+    "equal_length_between_variants": "intermediate.equal_length_between_variants",
 }

@@ -1,65 +1,120 @@
-"""Findings on classification: each model against guessing, and against each other."""
+"""Claims on classification: a model against guessing, against another, and under two variants."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from emo_assets.findings.evidence import Evidence
-from emo_assets.findings.finding import (
-    Finding,
-    adjusted,
-    claim,
-    dialogues,
-    usual_cautions,
-    verdict_of,
-    with_interval,
-)
-from emo_assets.records import UNPARSED
-from emo_assets.stats.contrasts import paired
-from emo_assets.stats.intervals import interval_high, interval_low, p_value
+import numpy as np
+
+from emo_assets.findings.claim import Claim, comparing
+from emo_assets.findings.evidence import Evidence, Row
+from emo_assets.findings.measurement import Measurement, Reading, Side, difference, rate_reading
+from emo_assets.findings.phrases import figures
+from emo_assets.stats.contrasts import planned_contrasts
+from emo_assets.stats.outcomes import Outcomes
 
 
-def accuracy_findings(evidence: Evidence) -> Iterator[Finding]:
-    [settings], rows = evidence.rows("settings"), []
-    for (model, variant), own in evidence.frames["labels"].groupby(["model", "variant"]):
-        scores = own.groupby("sample_id")["correct"].mean()
-        shares = own.drop_duplicates("sample_id")["category"].value_counts(normalize=True)
-        # To name the largest category every time takes no more understanding than to guess.
-        bar = max(1 / settings["n_categories"], shares.iloc[0])
-        estimate = scores.mean(), scores.sem() if len(scores) > 1 else 0, len(scores)
-        rows.append(
-            {"model": model, "variant": variant, "axis": None, "accuracy": estimate[0], "bar": bar}
-            | {"ci_low": interval_low(*estimate), "ci_high": interval_high(*estimate)}
-            | {"p_value": p_value(*estimate, against=bar), "n": len(scores)}
-            | {"n_unparsed": int((own["label"] == UNPARSED).sum())}
-        )
-    for row in sorted(adjusted(rows), key=lambda row: -row["accuracy"]):
-        verdict = verdict_of(row, row["accuracy"] - row["bar"])
-        is_even = row["bar"] < 1 / settings["n_categories"] + 1e-9
+class Classifications:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        frame = evidence.frames["label_outcomes"]
+        gold = {row["sample_id"]: row["gold_labels"] for row in evidence.rows("dialogues")}
+        # By the codes that `Outcomes` has for dialogues.
+        self._gold_labels = [list(gold[sample_id]) for sample_id in frame["sample_id"].unique()]
+        self._n_unparsed = frame.groupby(["model", "variant"])["n_unparsed"].sum()
+        groups = Outcomes.by_group(frame, ["model", "variant"])
+        answered = [(key, outcomes) for key, outcomes in groups if outcomes.has_answers]
+        self._best_first = dict(sorted(answered, key=lambda group: -group[1].rate.value))
+
+    def claims(self) -> Iterator[Claim]:
+        by_model, by_variant = defaultdict(list), defaultdict(list)
+        for model, variant in self._best_first:
+            by_model[model].append(variant)
+            by_variant[variant].append(model)
+            yield self._against_guessing(model, variant)
+        differences = []
+        for variant, models in sorted(by_variant.items()):
+            differences += [self._between_models(variant, *two) for two in combinations(models, 2)]
+        for model, variants in sorted(by_model.items()):
+            for _, variant, baseline, _ in planned_contrasts(variants, self._evidence.unequal):
+                differences.append(self._between_variants(model, variant, baseline))
+        yield from filter(None, differences)
+
+    def _side(self, model: str, variant: str) -> Side:
+        return Side(self._best_first[model, variant], 1, (model, ""))
+
+    def _absent_categories(self, *sides: Side) -> Row:
+        """Those whose dialogues all went without an answer, and not for being still to come."""
+        absent = set()
+        for outcomes in (side.outcomes for side in sides if side.outcomes.has_gaps):
+            is_missing = np.isnan(outcomes.counted) & ~np.isnan(outcomes.low)
+            lost, left = (outcomes.dialogue[which] for which in (is_missing, ~is_missing))
+            absent |= {self._gold_labels[n][0] for n in lost} - {
+                self._gold_labels[n][0] for n in left
+            }
+        return {"absent_categories": sorted(absent)}
+
+    def _read_accuracy(self, outcomes: Outcomes) -> Reading:
+        """To name the largest category every time takes no more understanding than to guess."""
+        scored = outcomes.dialogue[~np.isnan(outcomes.counted)]
+        sizes = Counter(label for dialogue in scored for label in self._gold_labels[dialogue])
+        bar = max(1 / self._evidence.settings["n_categories"], max(sizes.values()) / len(scored))
+        return rate_reading(outcomes.rate, len(scored), bar)
+
+    def _against_guessing(self, model: str, variant: str) -> Claim:
+        evidence, side = self._evidence, self._side(model, variant)
+        about = {"model": model, "variant": variant} | self._absent_categories(side)
+        measurement = Measurement(about, [side], self._read_accuracy)
+        bar = measurement.reading.neutral
+        is_even = bar < 1 / evidence.settings["n_categories"] + 1e-9
         rival = "guessing" if is_even else "always naming the largest category"
-        said = claim(verdict, evidence.model(row["model"]), rival, "classifies")
-        sentence = (
-            f"From {row['variant']}, {said} ({row['bar']:.2f}): "
-            f"accuracy {with_interval(row, 'accuracy')} on {dialogues(row['n'])}."
+        n_unparsed = self._n_unparsed[model, variant]
+        return Claim(
+            "accuracy",
+            about,
+            [measurement],
+            f"From {variant}",
+            comparing(f"{evidence.model(model)} classifies", f"than {rival} ({bar:.2f})"),
+            f"accuracy {figures(evidence, measurement)}",
+            measurement.reading.p_value,
+            [f"{n_unparsed} of its replies named no single category."] if n_unparsed else [],
         )
-        cautions = usual_cautions(row)
-        if row["n_unparsed"]:
-            cautions.append(f"{row['n_unparsed']} of its replies named no single category.")
-        yield Finding("accuracy", row, verdict, sentence, cautions, row["accuracy"])
 
-
-def accuracy_pair_findings(evidence: Evidence) -> Iterator[Finding]:
-    rows = []
-    for variant, own in evidence.frames["labels"].groupby("variant"):
-        scores = own.groupby(["sample_id", "model"])["correct"].mean().unstack()
-        best_first = scores.mean().sort_values(ascending=False, kind="stable").index
-        for model, opponent in combinations(best_first, 2):
-            about = {"model": model, "opponent": opponent, "variant": variant, "axis": None}
-            rows += [about | row for row in paired(scores[model] - scores[opponent])]
-    for row in adjusted(rows):
-        verdict = verdict_of(row, row["difference"])
-        names = evidence.model(row["model"]), evidence.model(row["opponent"])
-        sentence = (
-            f"From {row['variant']}, {claim(verdict, *names, 'classifies')}: accuracy differs by "
-            f"{with_interval(row, 'difference', '+')} on {dialogues(row['n_samples'])}."
+    def _between_models(self, variant: str, model: str, opponent: str) -> Claim | None:
+        evidence, sides = (
+            self._evidence,
+            (self._side(model, variant), self._side(opponent, variant)),
         )
-        yield Finding("accuracy", row, verdict, sentence, usual_cautions(row), row["difference"])
+        about = {"model": model, "opponent": opponent, "variant": variant}
+        measurement = difference(about | self._absent_categories(*sides), *sides)
+        if not measurement.reading.n_dialogues:
+            return None
+        return Claim(
+            "accuracy",
+            about,
+            [measurement],
+            f"From {variant}",
+            comparing(f"{evidence.model(model)} classifies", f"than {evidence.model(opponent)}"),
+            f"accuracy differs by {figures(evidence, measurement)}",
+            measurement.reading.p_value,
+        )
+
+    def _between_variants(self, model: str, variant: str, baseline: str) -> Claim | None:
+        evidence, sides = self._evidence, (self._side(model, variant), self._side(model, baseline))
+        about = {"model": model, "variant": variant, "baseline": baseline}
+        measurement = difference(
+            about | self._absent_categories(*sides), *sides, [(variant, baseline)]
+        )
+        if not measurement.reading.n_dialogues:
+            return None
+        return Claim(
+            "contrast",
+            about,
+            [measurement],
+            "In classification",
+            comparing(
+                f"{evidence.model(model)} classifies", f"from {variant} than from {baseline}"
+            ),
+            f"its accuracy differs by {figures(evidence, measurement)}",
+            measurement.reading.p_value,
+        )

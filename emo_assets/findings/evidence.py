@@ -1,26 +1,23 @@
 """The tables that findings are made from, and what they say of each name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
 
+from emo_assets.judging.checks import overall_first
+from emo_assets.stats.contrasts import Unequal, unequal_in
+from emo_assets.stats.outcomes import Outcomes
+
 Row = dict[str, Any]
 PAIR = ("judge", "modality", "model", "opponent")
 AXIS = ("judge", "modality", "axis")
-# From the best to the worst.
-STANDINGS = ("trusted", "unclear", "untested", "distrusted")
 
 
 def key_of(row: Row, names: Iterable[str]) -> tuple[Any, ...]:
     return tuple(row[name] for name in names)
-
-
-def overall_first(axis: str) -> tuple[bool, str]:
-    """The order in which axes are shown."""
-    return axis != "overall", axis
 
 
 def grouped(rows: Iterable[Row], *names: str) -> dict[tuple[Any, ...], list[Row]]:
@@ -44,6 +41,60 @@ class Evidence:
         """The table's rows that equal `row` in these columns."""
         return self._index(table, names).get(key_of(row, names), [])
 
+    def one(self, table: str, row: Row, *names: str) -> Row:
+        """The first of them, or an empty row."""
+        return next(iter(self.like(table, row, *names)), {})
+
+    @cached_property
+    def settings(self) -> Row:
+        return self.rows("settings")[0]
+
+    @cached_property
+    def unequal(self) -> Unequal:
+        return unequal_in(self.frames["unequal_variants"])
+
+    @cached_property
+    def judged_outcomes(self) -> dict[tuple[str, ...], Outcomes]:
+        """By judge, modality, axis, subject, model and opponent, where a judge gave a score."""
+        keys = [*AXIS, "subject", "model", "opponent"]
+        groups = Outcomes.by_group(self.frames["outcomes"], keys)
+        return {key: outcomes for key, outcomes in groups if outcomes.has_answers}
+
+    def outcomes(self, row: Row, model: str, opponent: str, subject: str = "") -> Outcomes | None:
+        """Under the row's judge and axis, for `model`."""
+        key = (*key_of(row, AXIS), subject, min(model, opponent), max(model, opponent))
+        found = self.judged_outcomes.get(key)
+        return found.flipped() if found and model > opponent else found
+
+    def shown_pairs(self) -> Iterator[tuple[Row, Outcomes]]:
+        """Each pair of models on each axis, in the orientation that is shown."""
+        for pair in self.rows("pairs"):
+            for trust in self.like("trust", pair, "judge", "modality"):
+                about = {name: pair[name] for name in PAIR} | {"axis": trust["axis"]}
+                if outcomes := self.outcomes(about, pair["model"], pair["opponent"]):
+                    yield about, outcomes
+
+    def votes(self, row: Row) -> pd.DataFrame:
+        """Of the row's judge, axis and pair. Scores are for the alphabetically first model."""
+        key = (*key_of(row, AXIS), *sorted(key_of(row, ("model", "opponent"))))
+        return self.frames["votes"].iloc[self._vote_places.get(key, [])]
+
+    @cached_property
+    def _vote_places(self) -> Mapping[Any, Any]:
+        return self.frames["votes"].groupby([*AXIS, "model", "opponent"]).indices
+
+    def checked_votes(self, row: Row) -> tuple[int, int]:
+        """Of all the votes of the row's judge on its axis: those by checked raters, and all."""
+        n_checked, n_votes = self._vote_counts.loc[key_of(row, AXIS)]
+        return int(n_checked), int(n_votes)
+
+    @cached_property
+    def _vote_counts(self) -> pd.DataFrame:
+        return self.frames["votes"].groupby(list(AXIS))["is_checked"].agg(["sum", "size"])
+
+    def is_people(self, row: Row) -> bool:
+        return self.one("judges", row, "judge", "modality")["is_people"]
+
     def is_shown(self, row: Row) -> bool:
         """Whether a row of a pair is in the orientation that is shown."""
         return bool(self.like("pairs", row, *PAIR))
@@ -52,12 +103,15 @@ class Evidence:
         axes = (own["axis"] for own in self.like("trust", row, "judge", "modality"))
         return min(axes, key=overall_first)
 
+    def is_on_headline_axis(self, row: Row) -> bool:
+        return not row.get("judge") or row["axis"] == self.headline_axis(row)
+
     def trust(self, row: Row) -> Row:
         return self.like("trust", row, *AXIS)[0]
 
     def model(self, name: str) -> str:
-        found = self.like("models", {"model": name}, "model")
-        return f"{name} (a baseline)" if found and found[0]["is_baseline"] else name
+        is_baseline = self.one("models", {"model": name}, "model").get("is_baseline")
+        return f"{name} (a baseline)" if is_baseline else name
 
     def judge(self, row: Row) -> str:
         [judge] = self.like("judges", row, "judge", "modality")

@@ -1,13 +1,19 @@
-"""One finding, how a family of them is tested, and the phrases that they share."""
+"""One row of the table `findings`, and how a claim becomes one."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from emo_assets.findings.evidence import Row, grouped
-from emo_assets.stats.intervals import ALPHA, holm, p_after_looks, p_value
+from emo_assets.findings.claim import UNDECIDED, Claim, Doubt
+from emo_assets.findings.evidence import Evidence, Row
+from emo_assets.findings.measurement import Measurement
+from emo_assets.findings.qualifiers import length_caution, qualifiers
+from emo_assets.findings.rules import trust_of
+from emo_assets.findings.withheld import SEPARATOR
+from emo_assets.judging.checks import STANDINGS
+from emo_assets.stats.intervals import ALPHA
 
-UNDECIDED = "cannot tell"
 _ABOUT = ("judge", "modality", "axis", "model", "opponent", "variant", "baseline", "text_judge")
+_FIGURES = ("estimate", "ci_low", "ci_high", "p_adjusted", "detectable", "people", "part")
 
 
 @dataclass
@@ -16,8 +22,8 @@ class Finding:
     about: Row
     verdict: str
     sentence: str
-    cautions: list[str] = field(default_factory=list)
-    estimate: float | None = None
+    cautions: Sequence[str] = ()
+    doubts: Sequence[Doubt] = field(default_factory=list)
     standing: str | None = None
     is_headline: bool = False
 
@@ -30,83 +36,63 @@ class Finding:
         return self.about.get("p_adjusted", 1)
 
     def row(self) -> Row:
-        named = (*_ABOUT, "ci_low", "ci_high", "p_adjusted", "detectable", "people")
-        own = ("kind", "is_decided", "is_headline", "verdict", "standing", "estimate", "sentence")
-        row = {name: self.about.get(name) for name in named}
-        row |= {name: getattr(self, name) for name in own}
-        return row | {"caution": " ".join(self.cautions) or None}
+        row = {name: self.about.get(name) for name in (*_ABOUT, *_FIGURES)}
+        for name in ("kind", "is_decided", "is_headline", "verdict", "standing", "sentence"):
+            row[name] = getattr(self, name)
+        row["caution"] = " ".join(self.cautions) or None
+        row["withheld"] = SEPARATOR.join(doubt.rule for doubt in self.doubts) or None
+        return row
 
 
-def axis_factor(axis: str | None, axes: Iterable[str | None]) -> int:
-    """The 5% of a family is divided among its axes: half for overall, and half for the rest."""
-    names = set(axes)
-    if len(names) == 1 or "overall" not in names:
-        return len(names)
-    return 2 if axis == "overall" else 2 * (len(names) - 1)
-
-
-def adjusted(rows: Sequence[Row], *family: str) -> list[Row]:
-    """The rows with `p_adjusted`: by Holm within each family and axis, then for the axes."""
-    rows = [dict(row) for row in rows]
-    for members in grouped(rows, *family).values():
-        by_axis = grouped(members, "axis")
-        for (axis,), own in by_axis.items():
-            factor = axis_factor(axis, (name for (name,) in by_axis))
-            for row, p in zip(own, holm([row["p_value"] for row in own]), strict=True):
-                row |= {"p_adjusted": min(1, p * factor), "n_family": len(members)}
-                row["strictest_alpha"] = ALPHA / factor / len(own)
-    return rows
-
-
-def verdict_of(row: Row, distance: float) -> str:
-    if row["p_adjusted"] >= ALPHA:
-        return UNDECIDED
-    return "better" if distance > 0 else "worse"
-
-
-def claim(verdict: str, one: str, other: str, verb: str = "is") -> str:
-    if verdict == UNDECIDED:
-        return f"we cannot tell whether {one} {verb} better or worse than {other}"
-    return f"{one} {verb} {verdict} than {other}"
-
-
-def with_interval(row: Row, value: str, sign: str = "") -> str:
-    return f"{row[value]:{sign}.2f} ({row['ci_low']:{sign}.2f} to {row['ci_high']:{sign}.2f})"
-
-
-def dialogues(count: int) -> str:
-    return "1 dialogue" if count == 1 else f"{count:,} dialogues"
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def usual_cautions(row: Row) -> list[str]:
-    cautions = [f"Caution: {row['warning']}."] if row.get("warning") else []
-    if row["p_value"] < ALPHA <= row["p_adjusted"]:
-        cautions.append(
-            f"Alone it would count, but among {row['n_family']} such comparisons it may be chance "
-            f"(adjusted p = {row['p_adjusted']:.2g})."
-        )
-    return cautions
-
-
-def p_of_rate(row: Row) -> float:
-    p = p_value(row["winrate"], row["se"] or 0, row["n_samples"])
-    return p_after_looks(p, row["look_alpha"])
-
-
-def basis_of(row: Row) -> str:
-    return dialogues(row["n_samples"]) + (
-        ", where it stopped early" if row["stopped_early"] else ""
+def finding_of(evidence: Evidence, claim: Claim) -> Finding:
+    if claim.doubts:
+        said = f"we do not decide {claim.statements.question}"
+    elif claim.is_decided:
+        said = getattr(claim.statements, claim.verdict)
+    else:
+        said = f"we cannot tell {claim.statements.question}"
+    sentences = [f"{claim.opening}, {said}: {claim.figures}.", *qualifiers(evidence, claim)]
+    about = claim.about | {"p_adjusted": claim.p_adjusted}
+    if len(claim.measurements) == 1:
+        reading = claim.measurements[0].reading
+        low, high = reading.interval or (None, None)
+        about = {"estimate": reading.value, "ci_low": low, "ci_high": high} | about
+    return Finding(
+        claim.kind,
+        about,
+        claim.verdict,
+        " ".join([*sentences, *explanations(claim.doubts)]),
+        cautions_of(evidence, claim),
+        claim.doubts,
+        standing_of(evidence, claim.measurements),
     )
 
 
-def stop_cautions(row: Row, verdict: str) -> Iterator[str]:
-    if row["stopped_early"]:
-        yield "Its interval allows for the early stop, and its breakdowns rest on as few dialogues."
-        if verdict == UNDECIDED:
-            yield "Remove `stop_early` to judge the rest."
+def explanations(doubts: Iterable[Doubt]) -> Iterator[str]:
+    return (f"{doubt.why} {doubt.remedy}" for doubt in doubts)
+
+
+def standing_of(evidence: Evidence, measurements: Iterable[Measurement]) -> str | None:
+    """That of the worst judge that they rest on."""
+    trusts = (trust_of(evidence, measurement) for measurement in measurements)
+    return max((trust["standing"] for trust in trusts if trust), key=STANDINGS.index, default=None)
+
+
+def cautions_of(evidence: Evidence, claim: Claim) -> list[str]:
+    cautions = []
+    if claim.p_value < ALPHA <= claim.p_adjusted and not claim.doubts:
+        cautions.append(
+            f"Alone it would count, but among the study's {claim.n_family:,} comparisons it may be "
+            f"chance (adjusted p = {claim.p_adjusted:.2g})."
+        )
+    for measurement in claim.measurements:
+        if claim.is_decided and (caution := length_caution(evidence, measurement)):
+            cautions.append(caution)
+        if measurement.stop and measurement.stop["stopped_early"]:
+            cautions.append(
+                "Its interval allows for the early stop, and its breakdowns rest on as few "
+                "dialogues."
+            )
+            if not claim.passes_its_test:
+                cautions.append("Remove `stop_early` to judge the rest.")
+    return list(dict.fromkeys([*cautions, *claim.cautions]))

@@ -1,120 +1,138 @@
-"""Findings on one model against another."""
+"""Claims on one model against another."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from emo_assets.findings.claim import Claim, comparing
 from emo_assets.findings.evidence import AXIS, PAIR, Evidence, Row
-from emo_assets.findings.finding import (
-    UNDECIDED,
-    Finding,
-    adjusted,
-    basis_of,
-    claim,
-    dialogues,
-    p_of_rate,
-    stop_cautions,
-    usual_cautions,
-    verdict_of,
-    with_interval,
+from emo_assets.findings.finding import Finding, finding_of
+from emo_assets.findings.measurement import (
+    Measurement,
+    Reading,
+    Side,
+    difference,
+    over_half,
+    rate_reading,
+    win_rate,
 )
-from emo_assets.stats.intervals import ALPHA, detectable_margin, p_value
+from emo_assets.findings.phrases import counted, figures
+from emo_assets.records import COMMON_VOICE
+from emo_assets.stats.intervals import ALPHA, Rate, detectable_margin
+from emo_assets.stats.outcomes import Outcomes
+from emo_assets.stats.raters import with_rater_term
 
 
-def pair_findings(evidence: Evidence) -> Iterator[Finding]:
-    rows = [
-        _best_estimate(evidence, row)
-        for pair in evidence.rows("pairs")
-        for row in evidence.like("rates", pair, *PAIR)
-    ]
-    for row in adjusted(rows, "judge", "modality"):
-        verdict = verdict_of(row, row["winrate"] - 0.5)
-        estimate = row["winrate"], row["se"] or 0, row["n_samples"]
-        row["detectable"] = detectable_margin(
-            *estimate, row["strictest_alpha"] * (row["look_alpha"] or ALPHA) / ALPHA
+def pair_claims(evidence: Evidence) -> Iterator[Claim]:
+    for about, outcomes in evidence.shown_pairs():
+        names = about["model"], about["opponent"]
+        opening, cautions = evidence.judged(about), list(_on_position(evidence, about, outcomes))
+        rows = evidence.like("corrected", about, *PAIR, "axis")
+        if usable := [row for row in rows if row["is_checked"]]:
+            best = max(usable, key=lambda row: row["n_people"])
+            measurement = _corrected(evidence, about, outcomes, best)
+            raters = counted(best["n_raters"], "checked rater")
+            opening += f", and corrected by the votes of {raters} in {best['people']}"
+            cautions = [f"By itself the judge gives {best['judge_winrate']:.2f}."]
+        elif evidence.is_people(about):
+            measurement = _voted(about, outcomes, evidence.votes(about))
+        else:
+            measurement = win_rate(evidence, about, outcomes, names)
+            for warning in sorted({row["warning"] for row in rows if row["warning"]}):
+                cautions.append(f"People's votes do not correct it, as {warning}.")
+        statements = comparing(f"{names[0]} is", f"than {names[1]}")
+        said = f"win rate {figures(evidence, measurement)}"
+        p = measurement.reading.p_value
+        yield Claim(
+            "pair", measurement.about, [measurement], opening, statements, said, p, cautions
         )
-        judged = evidence.judged(row)
-        if row["people"]:
-            judged += f", and corrected by the votes of {row['people']}"
-        sentence = (
-            f"{judged}, {claim(verdict, row['model'], row['opponent'])}: "
-            f"win rate {with_interval(row, 'winrate')} on {row['basis']}."
-        )
-        cautions = [*usual_cautions(row), *_cautions(evidence, row, verdict)]
-        yield Finding("pair", row, verdict, sentence, cautions, row["winrate"])
 
 
-def _best_estimate(evidence: Evidence, row: Row) -> Row:
-    """Corrected, where people who passed their checks have voted enough."""
-    usable = [
-        own
-        for own in evidence.like("corrected", row, *PAIR, "axis")
-        if not own["n_more_needed"]
-        and evidence.trust(own | {"judge": own["people"]})["trusted"] is not False
-    ]
-    if not usable:
-        return row | {"p_value": p_of_rate(row), "people": None, "basis": basis_of(row)}
-    own = max(usable, key=lambda own: own["n_people"])
-    basis = f"{dialogues(own['n_samples'])}, {own['n_people']} of them with votes"
-    return row | own | {"n_samples": own["n_people"], "basis": basis}
+def _voted(about: Row, outcomes: Outcomes, votes: pd.DataFrame) -> Measurement:
+    def read(own: Outcomes) -> Reading:
+        rate = with_rater_term(own.rate, votes["score"], votes["rater"])
+        return rate_reading(rate, own.n_dialogues)
+
+    return Measurement(about, [Side(outcomes, 1, (about["model"], about["opponent"]))], read)
 
 
-def _cautions(evidence: Evidence, row: Row, verdict: str) -> Iterator[str]:
-    if row["people"]:
-        yield f"By itself the judge gives {row['judge_winrate']:.2f}."
-    else:
-        yield from _on_length(evidence, row, verdict)
-    yield from stop_cautions(row, verdict)
-    if row["n_missing"]:
-        yield (
-            f"{row['n_missing_verdicts']:,} missing verdicts could move the judge's rate anywhere "
-            f"from {row['if_missing_lost']:.2f} to {row['if_missing_won']:.2f}."
-        )
-    [orders] = evidence.like("consistency", row, *AXIS)
-    [judge] = evidence.like("judges", row, "judge", "modality")
-    leans = not orders["first_rate_low"] <= 0.5 <= orders["first_rate_high"]
+def _corrected(evidence: Evidence, about: Row, outcomes: Outcomes, row: Row) -> Measurement:
+    """People's rate stands for the units that the judge scored. The others count as they are."""
+    names = about["model"], about["opponent"]
+    votes = evidence.outcomes(about | {"judge": row["people"]}, *names)
+    assert votes
+
+    def read(judged: Outcomes, voted: Outcomes) -> Reading:
+        corrected = row["winrate"] + voted.rate.value - votes.rate.value
+        is_scored = ~np.isnan(judged.answered)
+        whole = Rate.of(np.where(is_scored, corrected, judged.counted), judged.cluster)
+        share = is_scored.sum() / np.count_nonzero(~np.isnan(judged.counted))
+        se = math.hypot(share * row["se"], whole.se)
+        rate = Rate(whole.value, se, row["n_people"], row["degrees_of_freedom"])
+        return rate_reading(rate, judged.n_dialogues)
+
+    # People's votes take the judge's liking for a place out, so only their own order matters.
+    sides = [Side(replace(outcomes, lean=0 * outcomes.lean), 1, names), Side(votes, 1, names)]
+    return Measurement(about | {"people": row["people"], "n_raters": row["n_raters"]}, sides, read)
+
+
+def _on_position(evidence: Evidence, about: Row, outcomes: Outcomes) -> Iterator[str]:
+    orders = evidence.one("consistency", about, *AXIS)
     # Where no unit has both orders, a leaning cannot be told from the models' places.
-    is_measured = orders["n_both_orders"] or row["n_missing"]
-    if row["n_one_order"] and leans and is_measured and not judge["is_people"]:
+    if not outcomes.n_one_order or not orders["n_both_orders"] or evidence.is_people(about):
+        return
+    if not orders["first_rate_low"] <= 0.5 <= orders["first_rate_high"]:
         yield (
-            f"{row['n_one_order']:,} of its {row['n_units']:,} units were judged in one order "
-            "only, and this judge has a position bias: the first reply scores "
-            f"{orders['first_rate']:.2f}."
+            f"{outcomes.n_one_order:,} of its units were judged in one order only, and this judge "
+            f"has a position bias: the first reply scores {orders['first_rate']:.2f}."
         )
-    if verdict == UNDECIDED and row["detectable"] >= 0.5:
-        yield "This study is too small to detect a difference of any size."
-    elif verdict == UNDECIDED:
-        low, high = 0.5 - row["detectable"], 0.5 + row["detectable"]
-        yield f"This study could detect a true rate below {low:.2f} or above {high:.2f}."
 
 
-def _on_length(evidence: Evidence, row: Row, verdict: str) -> Iterator[str]:
-    for own in evidence.like("equal_length", row, *PAIR, "axis") if verdict != UNDECIDED else []:
-        if own["warning"]:
-            yield "Their lengths barely overlap, so quality cannot be told from length."
-        elif own["ci_low"] <= 0.5 if verdict == "better" else own["ci_high"] >= 0.5:
-            yield (
-                "As a sensitivity check, at equal length the rate is "
-                f"{with_interval(own, 'winrate')}. That check also erases a true gap, if the "
-                "better replies are the longer ones."
-            )
+def pair_finding(evidence: Evidence, claim: Claim) -> Finding:
+    """With the effect that it could have found, once the gate has given the claim its alpha."""
+    [measurement] = claim.measurements
+    rate = measurement.sides[-1].outcomes.rate
+    alpha = claim.alpha * (measurement.stop["look_alpha"] / ALPHA if measurement.stop else 1)
+    margin = detectable_margin(rate.value, rate.se, rate.n_clusters, alpha)
+    claim.about = claim.about | {"detectable": margin}
+    if not claim.passes_its_test and not claim.doubts:
+        limits = f"below {0.5 - margin:.2f} or above {0.5 + margin:.2f}"
+        claim.cautions.append(
+            f"This study could detect a true rate {limits}."
+            if margin < 0.495
+            else "This study is too small to detect a difference of any size."
+        )
+    return finding_of(evidence, claim)
 
 
-def voice_findings(evidence: Evidence) -> Iterator[Finding]:
+def voice_claims(evidence: Evidence) -> Iterator[Claim]:
     """An advantage in speech, split into what was said and how it sounded."""
-    parts = {"said": "in what it said", "sounded": "in how it sounded"}
-    rows = []
-    for row in (row | {"modality": "audio"} for row in evidence.rows("content_vs_voice")):
-        if row["part"] in parts and evidence.is_shown(row):
-            rows.append(row | {"p_value": p_value(*_as_a_rate(row))})
-    for row in adjusted(rows, "judge"):
-        verdict = verdict_of(row, row["advantage"])
-        sentence = (
-            f"{evidence.judged(row)}, {claim(verdict, row['model'], row['opponent'])} "
-            f"{parts[row['part']]}: an advantage of {with_interval(row, 'advantage', '+')}."
-        )
-        yield Finding("contrast", row, verdict, sentence, usual_cautions(row), row["advantage"])
+    for about, own in evidence.shown_pairs():
+        names = about["model"], about["opponent"]
+        revoiced = about | {"judge": about["judge"] + COMMON_VOICE}
+        if not (common := evidence.outcomes(revoiced, *names)):
+            continue
+        own, common = own.shared_with(common), common.shared_with(own)
+        if not own.has_answers or not common.has_answers:
+            continue
+        said = Measurement(revoiced, [Side(common, 1, names)], _read_advantage)
+        sounded = difference(about, Side(own, 1, names), Side(common, 1, names))
+        parts = (("said", "in what it said", said), ("sounded", "in how it sounded", sounded))
+        for part, words, measurement in parts:
+            if measurement.reading.n_dialogues:
+                yield Claim(
+                    "contrast",
+                    about | {"part": part},
+                    [measurement],
+                    evidence.judged(about),
+                    comparing(f"{names[0]} is", f"than {names[1]} {words}"),
+                    f"an advantage of {figures(evidence, measurement)}",
+                    measurement.reading.p_value,
+                )
 
 
-def _as_a_rate(row: Row) -> tuple[float, float, int]:
-    """`sounded` is a difference of two rates, so it spans twice as much as one."""
-    span = 2 if row["part"] == "sounded" else 1
-    return 0.5 + row["advantage"] / span, (row["se"] or 0) / span, row["n_samples"]
+def _read_advantage(outcomes: Outcomes) -> Reading:
+    return over_half(rate_reading(outcomes.rate, outcomes.n_dialogues))

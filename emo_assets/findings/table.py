@@ -1,18 +1,21 @@
-"""All findings in the order of reading, with their judges' standing, and those that come first."""
+"""All findings in the order of reading, and those that come first."""
 
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from emo_assets.findings import FINDINGS_READ
-from emo_assets.findings.accuracy import accuracy_findings, accuracy_pair_findings
-from emo_assets.findings.evidence import STANDINGS, Evidence, Row
-from emo_assets.findings.finding import UNDECIDED, Finding
-from emo_assets.findings.leaders import leader_findings
-from emo_assets.findings.matching import matching_findings
-from emo_assets.findings.pairs import pair_findings, voice_findings
-from emo_assets.findings.variants import contrast_findings, head_to_head_findings
-from emo_assets.judging.checks import explained
+from emo_assets.findings.accuracy import Classifications
+from emo_assets.findings.claim import UNDECIDED
+from emo_assets.findings.evidence import Evidence, Row
+from emo_assets.findings.finding import Finding, finding_of
+from emo_assets.findings.gate import decide
+from emo_assets.findings.leaders import contests
+from emo_assets.findings.matching import matching_claims, untestable_matchings
+from emo_assets.findings.pairs import pair_claims, pair_finding, voice_claims
+from emo_assets.findings.phrases import so_far
+from emo_assets.findings.variants import contrast_claims, head_to_head_claims
+from emo_assets.judging.checks import STANDINGS
 
 _MOST_LEADERS = 3
 _MOST_OF_A_KIND = 2
@@ -20,47 +23,27 @@ _MOST_OF_A_KIND = 2
 
 def findings(*frames: pd.DataFrame) -> Iterator[Row]:
     evidence = Evidence(dict(zip(FINDINGS_READ, frames, strict=True)))
-    pairs = list(pair_findings(evidence))
-    found = [
-        *leader_findings(evidence, pairs),
-        *pairs,
-        *voice_findings(evidence),
-        *matching_findings(evidence),
-        *head_to_head_findings(evidence),
-        *accuracy_findings(evidence),
-        *accuracy_pair_findings(evidence),
-        *contrast_findings(evidence),
+    pairs = list(pair_claims(evidence))
+    groups = list(contests(evidence, pairs))
+    others = [
+        *voice_claims(evidence),
+        *matching_claims(evidence),
+        *head_to_head_claims(evidence),
+        *Classifications(evidence).claims(),
+        *contrast_claims(evidence),
     ]
-    for finding in found:
-        _add_standing(evidence, finding)
+    by_rating = [claim for contest in groups for claim in contest.rating_claims]
+    decide(evidence, [*pairs, *by_rating, *others])
+
+    on_pairs = [pair_finding(evidence, claim) for claim in pairs]
+    found = [contest.leader() for contest in groups] + on_pairs
+    found += [finding_of(evidence, claim) for claim in others]
+    found += untestable_matchings(evidence, others)
     found.sort(key=lambda finding: _place(evidence, finding))
-    usable = [finding for finding in found if finding.standing != "distrusted"]
-    found += _undecided_variants(usable)
+    found += _undecided_variants(evidence, found)
     for finding in _headlines(evidence, [f for f in found if f.standing != "distrusted"]):
         finding.is_headline = True
     return ({"position": n} | finding.row() for n, finding in enumerate(found, 1))
-
-
-def _add_standing(evidence: Evidence, finding: Finding) -> None:
-    """That of the worst judge that it rests on. A corrected rate rests on its people."""
-    about = finding.about
-    if not about.get("judge"):
-        return
-    judges = [about | {"judge": about.get("people") or about["judge"]}]
-    if about.get("text_judge"):
-        reader = about | {"judge": about["text_judge"], "modality": "text"}
-        has_axis = evidence.like("trust", reader, "judge", "modality", "axis")
-        judges.append(reader if has_axis else reader | {"axis": evidence.headline_axis(reader)})
-    worst = max(map(evidence.trust, judges), key=lambda row: STANDINGS.index(row["standing"]))
-    finding.standing = worst["standing"]
-    if worst["standing"] == "distrusted":
-        failed = explained(worst["reason"])
-        finding.cautions.insert(0, f"Do not rely on {worst['judge']}, which failed: {failed}.")
-
-
-def _is_on_headline_axis(evidence: Evidence, finding: Finding) -> bool:
-    about = finding.about
-    return not about.get("judge") or about["axis"] == evidence.headline_axis(about)
 
 
 def _place(evidence: Evidence, finding: Finding) -> tuple[object, ...]:
@@ -72,7 +55,7 @@ def _place(evidence: Evidence, finding: Finding) -> tuple[object, ...]:
         not about.get("people"),
         about.get("judge") or "",
         about.get("modality") or "",
-        not _is_on_headline_axis(evidence, finding),
+        not evidence.is_on_headline_axis(about),
         about.get("axis") or "",
     )
 
@@ -81,13 +64,14 @@ def _on_variants(found: Sequence[Finding]) -> list[Finding]:
     return [f for f in found if f.kind == "contrast" and f.about.get("variant")]
 
 
-def _undecided_variants(usable: Sequence[Finding]) -> list[Finding]:
-    tested = _on_variants(usable)
+def _undecided_variants(evidence: Evidence, found: Sequence[Finding]) -> list[Finding]:
+    tested = [finding for finding in _on_variants(found) if not finding.doubts]
     if not tested or any(finding.is_decided for finding in tested):
         return []
     count = "the one comparison" if len(tested) == 1 else f"any of {len(tested)} comparisons"
     sentence = (
-        f"We cannot tell that one way of presenting a dialogue helps more than another, in {count}."
+        f"We cannot tell{so_far(evidence)} that one way of presenting a dialogue helps more than "
+        f"another, in {count}."
     )
     return [Finding("contrast", {}, UNDECIDED, sentence)]
 
@@ -107,7 +91,8 @@ def _headlines(evidence: Evidence, usable: Sequence[Finding]) -> Iterator[Findin
     def of_kind(kind: str) -> list[Finding]:
         return [finding for finding in usable if finding.kind == kind]
 
-    leaders = [f for f in of_kind("leader") if _is_on_headline_axis(evidence, f)][:_MOST_LEADERS]
+    leaders = [f for f in of_kind("leader") if evidence.is_on_headline_axis(f.about)]
+    leaders = leaders[:_MOST_LEADERS]
     yield from leaders
     if not any(finding.is_decided for finding in leaders):
         # Only a lead on another axis is news: among many models, some pair always differs.
@@ -120,3 +105,10 @@ def _headlines(evidence: Evidence, usable: Sequence[Finding]) -> Iterator[Findin
         or [f for f in of_kind("matching") if not f.about.get("model")][:1]
     )
     yield from surest(_on_variants(usable)) or [f for f in of_kind("contrast") if not f.about]
+    # A reader who sees no word on a comparison of variants would look it up in a table.
+    withheld = [
+        f for f in _on_variants(usable) if f.doubts and evidence.is_on_headline_axis(f.about)
+    ]
+    told = {doubt.rule for finding in leaders for doubt in finding.doubts}
+    news = [f for f in withheld if any(doubt.rule not in told for doubt in f.doubts)]
+    yield from sorted(news, key=lambda finding: finding.p_adjusted)[:1]

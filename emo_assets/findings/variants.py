@@ -1,62 +1,54 @@
-"""Findings on whether one way of presenting a dialogue helps more than another."""
+"""Claims on whether one way of presenting a dialogue helps more than another."""
 
 from collections.abc import Iterator
 
-from emo_assets.findings.evidence import Evidence, Row
-from emo_assets.findings.finding import (
-    UNDECIDED,
-    Finding,
-    adjusted,
-    basis_of,
-    dialogues,
-    p_of_rate,
-    stop_cautions,
-    usual_cautions,
-    verdict_of,
-    with_interval,
-)
+from emo_assets.findings.claim import Claim, comparing
+from emo_assets.findings.evidence import AXIS, Evidence
+from emo_assets.findings.measurement import Side, difference, win_rate
+from emo_assets.findings.phrases import figures
+from emo_assets.stats.contrasts import planned_contrasts
 
 
-def head_to_head_findings(evidence: Evidence) -> Iterator[Finding]:
+def head_to_head_claims(evidence: Evidence) -> Iterator[Claim]:
     """Each model against itself, with the winning variant first."""
-    rows = [
-        row | {"baseline": row["opponent_variant"], "p_value": p_of_rate(row)}
-        for row in evidence.rows("between_variants")
-        if (row["winrate"], row["opponent_variant"]) > (0.5, row["variant"])
-    ]
-    for row in adjusted(rows, "judge", "modality"):
-        verdict = verdict_of(row, 1)
-        sentence = (
-            f"{evidence.judged(row)}, {_claim(verdict, row['model'], 'answers', row)}: against "
-            f"itself it wins {with_interval(row, 'winrate')} on {basis_of(row)}."
+    for (*axis, model, variant, baseline), outcomes in evidence.judged_outcomes.items():
+        if not model:
+            continue
+        if outcomes.rate.value < 0.5:
+            variant, baseline, outcomes = baseline, variant, outcomes.flipped()
+        about = dict(zip(AXIS, axis, strict=True))
+        about |= {"model": model, "variant": variant, "baseline": baseline}
+        measurement = win_rate(evidence, about, outcomes, (variant, baseline), model)
+        yield Claim(
+            "contrast",
+            about,
+            [measurement],
+            evidence.judged(about),
+            comparing(f"{model} answers", f"from {variant} than from {baseline}"),
+            f"against itself it wins {figures(evidence, measurement)}",
+            measurement.reading.p_value,
         )
-        cautions = [*usual_cautions(row), *stop_cautions(row, verdict)]
-        if row["n_missing"]:
-            cautions.append(f"There is no verdict on {dialogues(row['n_missing'])}.")
-        yield Finding("contrast", row, verdict, sentence, cautions, row["winrate"])
 
 
-def contrast_findings(evidence: Evidence) -> Iterator[Finding]:
-    """A model's accuracy, or its win rate against another, under two variants."""
-    rows = [
-        row
-        for row in evidence.rows("contrasts")
-        if row["kind"] != "interaction" and (row["measure"] == "accuracy" or evidence.is_shown(row))
-    ]
-    for row in adjusted(rows, "judge", "modality"):
-        verdict = verdict_of(row, row["difference"])
-        by = f"{with_interval(row, 'difference', '+')} on {dialogues(row['n_samples'])}"
-        if row["measure"] == "accuracy":
-            said = _claim(verdict, evidence.model(row["model"]), "classifies", row)
-            sentence = f"In classification, {said}: its accuracy differs by {by}."
-        else:
-            said = _claim(verdict, row["model"], "does", row, f" against {row['opponent']}")
-            sentence = f"{evidence.judged(row)}, {said}: its win rate differs by {by}."
-        yield Finding("contrast", row, verdict, sentence, usual_cautions(row), row["difference"])
-
-
-def _claim(verdict: str, model: str, verb: str, row: Row, against: str = "") -> str:
-    variants = f"{against} from {row['variant']} than from {row['baseline']}"
-    if verdict == UNDECIDED:
-        return f"we cannot tell whether {model} {verb} better or worse{variants}"
-    return f"{model} {verb} {verdict}{variants}"
+def contrast_claims(evidence: Evidence) -> Iterator[Claim]:
+    """A model's win rate against another, under two variants."""
+    for pair, outcomes in evidence.shown_pairs():
+        model, opponent = pair["model"], pair["opponent"]
+        for _, variant, baseline, _ in planned_contrasts(outcomes.variants, evidence.unequal):
+            about = pair | {"variant": variant, "baseline": baseline}
+            one, other = (
+                Side(outcomes.under([name]), 1, (f"{model} from {name}", f"{opponent} from {name}"))
+                for name in (variant, baseline)
+            )
+            measurement = difference(about, one, other, [(variant, baseline)])
+            if measurement.reading.n_dialogues:
+                after = f"against {opponent} from {variant} than from {baseline}"
+                yield Claim(
+                    "contrast",
+                    about,
+                    [measurement],
+                    evidence.judged(about),
+                    comparing(f"{model} does", after),
+                    f"its win rate differs by {figures(evidence, measurement)}",
+                    measurement.reading.p_value,
+                )

@@ -33,7 +33,7 @@ def study_samples(study: Study) -> tuple[list[Sample], list[str]]:
             "sample_pool.json`, and name that file in study.toml."
         )
     samples = samples_from(file, rows, declared, takes_utterances="respond" not in study.tasks)
-    categories = declared or sorted({sample.category for sample in samples})
+    categories = declared or sorted({label for s in samples for label in s.gold_labels})
     for problem in _misfits(study, samples, categories):
         raise InputError(f"{study.file}: {problem}")
     if study.per_category:
@@ -75,7 +75,8 @@ def attribute_names(samples: Iterable[Sample]) -> list[str]:
 
 
 def holds_own_label(sample: Sample) -> bool:
-    return mentions_label("\n".join(turn.text for turn in sample.turns), sample.category)
+    words = "\n".join(turn.text for turn in sample.turns)
+    return any(mentions_label(words, label) for label in sample.gold_labels)
 
 
 def first_of_each(samples: Sequence[Sample], sizes: Mapping[str, int]) -> list[Sample]:

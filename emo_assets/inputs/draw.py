@@ -68,7 +68,7 @@ def draw_pool(
                 f"{neutral} is a proxy: KoED has no neutral label, "
                 f"so it is {' and '.join(proxies)}."
             )
-    samples = [replace(s, category=labels.get(s.category, s.category)) for s in samples]
+    samples = [_relabelled(sample, labels) for sample in samples]
     available = Counter(sample.category for sample in samples)
     if per_category:
         sizes = dict.fromkeys(available, per_category)
@@ -85,10 +85,29 @@ def draw_pool(
         # Each dialogue's rank is its own hash, so a larger draw begins with the smaller one.
         ranked = sorted(samples, key=lambda sample: (sample.category, digest(seed, sample.id)))
         samples = balanced_order(first_of_each(ranked, dict(available) | sizes))
+    if from_koed:
+        samples = _with_labels_on_offer(samples)
+    if several := sum(bool(sample.other_labels) for sample in samples):
+        notes.append(f"{several} drawn dialogues have more than one gold label, and any is right.")
     if telling := sum(map(holds_own_label, samples)):
         notes.append(f"{telling} drawn dialogues hold their own label; `accuracy` shows both ways.")
-    if any(sample.category not in language.categories for sample in samples):
+    if any(label not in language.categories for s in samples for label in s.gold_labels):
         notes.append('This pool has its own labels: set categories = "pool" in study.toml.')
     if language.code != DEFAULT_LANGUAGE:
         notes.append(f'Set language = "{language.code}" in study.toml.')
     return Draw(samples, notes)
+
+
+def _relabelled(sample: Sample, labels: Mapping[str, str]) -> Sample:
+    category, *others = dict.fromkeys(labels.get(label, label) for label in sample.gold_labels)
+    return replace(sample, category=category, other_labels=tuple(others))
+
+
+def _with_labels_on_offer(samples: list[Sample]) -> list[Sample]:
+    """A second label that is no category of the draw would add a choice to every prompt."""
+    offered = {sample.category for sample in samples}
+    kept = []
+    for sample in samples:
+        others = tuple(label for label in sample.other_labels if label in offered)
+        kept.append(replace(sample, other_labels=others))
+    return kept

@@ -45,7 +45,7 @@ def is_koed(rows: list[Row]) -> bool:
 
 
 def read_koed(rows: list[Row], language: Language) -> Koed:
-    """Every usable dialogue, under its first label."""
+    """Every usable dialogue, with both its labels."""
     koed = Koed()
     seen = set()
     situation, utterance = _FIELDS[language.code]
@@ -67,8 +67,9 @@ def read_koed(rows: list[Row], language: Language) -> Koed:
         if reason := _why_unusable(texts):
             koed.left_out.setdefault(reason, []).append(sample_id)
             continue
-        label = clean(emotion[0] if isinstance(emotion, list) else emotion).lower()
-        fields = {"id": sample_id, "category": label, "situation": _text(row, situation)}
+        given = emotion if isinstance(emotion, list) else [emotion]
+        labels = [clean(label).lower() for label in given]
+        fields = {"id": sample_id, "category": labels, "situation": _text(row, situation)}
         turns = [Row(row.file, row.place, {"text": text}) for text in texts]
         koed.samples.append(build_sample(Row(row.file, row.place, fields), turns, None))
     return koed

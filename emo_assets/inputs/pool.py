@@ -4,6 +4,7 @@ import json
 import os
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
@@ -101,14 +102,7 @@ def build_sample(
             f"the id {sample_id[:60]!r} is not usable. Use up to {MAX_ID_CHARACTERS} printable "
             "characters, without '../'."
         )
-    category = row.required("category")
-    if category == UNPARSED:
-        raise row.error(f"the category '{UNPARSED}' is reserved. Rename it.")
-    if categories is not None and category not in categories:
-        raise row.error(
-            f"the category '{category}' is unknown. {suggest(category, categories)} To keep the "
-            'file\'s own labels, set categories = "pool" in study.toml (`emo pool`: --all).'
-        )
+    category, *other_labels = _gold_labels(row, categories)
     least = 1 if takes_utterances else 2
     if not least <= len(turn_rows) <= MAX_TURNS:
         fix = f"Give it {least} to {MAX_TURNS}"
@@ -131,7 +125,25 @@ def build_sample(
     if len(situation) + sum(len(t.speaker) + len(t.text) for t in turns) > MAX_CHARACTERS:
         raise row.error(f"the dialogue '{sample_id}' is over {MAX_CHARACTERS} characters. Cut it.")
     attributes = _attributes([row, *turn_rows])
-    return Sample(sample_id, category, situation, tuple(turns), whole, attributes)
+    return Sample(
+        sample_id, category, situation, tuple(turns), whole, attributes, tuple(other_labels)
+    )
+
+
+def _gold_labels(row: Row, categories: Collection[str] | None) -> list[str]:
+    given = row.fields.get("category")
+    labels = []
+    for value in (given or [None]) if isinstance(given, list) else [given]:
+        label = replace(row, fields={"category": value}).required("category")
+        if label == UNPARSED:
+            raise row.error(f"the category '{UNPARSED}' is reserved. Rename it.")
+        if categories is not None and label not in categories:
+            raise row.error(
+                f"the category '{label}' is unknown. {suggest(label, categories)} To keep the "
+                'file\'s own labels, set categories = "pool" in study.toml (`emo pool`: --all).'
+            )
+        labels.append(label)
+    return list(dict.fromkeys(labels))
 
 
 def _recording(row: Row) -> Recording | None:
@@ -194,7 +206,7 @@ def pool_json(samples: Iterable[Sample], folder: Path) -> str:
     entries = [
         {
             "id": sample.id,
-            "category": sample.category,
+            "category": sample.gold_labels if sample.other_labels else sample.category,
             "situation": sample.situation,
             "turns": [
                 {"speaker": t.speaker, "text": t.text} | named(t.audio) for t in sample.turns

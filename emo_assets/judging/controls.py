@@ -9,16 +9,28 @@ import numpy as np
 from emo_assets.audio import SPEECH_RATE, Clip, join
 from emo_assets.records import Sample, digest
 from emo_assets.study.roles import Judge
+from emo_assets.study.wording import Axis
 
-KINDS = ("self", "mismatch", "padded", "repeat", "degraded")
+KINDS = ("self", "mismatch", "padded", "repeat", "degraded", "echo")
 DEFAULT_SHARE = 0.1
-DEFAULT_LEAST = 20
 # A dialogue's id, and a variant.
 Place = tuple[str, str]
 
 
-def kinds_of(judge: Judge) -> list[str]:
-    return [kind for kind in KINDS if kind != "degraded" or judge.modality == "audio"]
+def detected_by(axis: Axis, judge: Judge) -> list[str]:
+    """The controls whose sound reply this judge must prefer on this axis."""
+    kinds: list[str] = [k for k in axis.detects if k != "degraded" or judge.modality == "audio"]
+    # Both ask whether a reply answers the dialogue.
+    return [*kinds, "echo"] if "mismatch" in kinds else kinds
+
+
+def kinds_of(judge: Judge, axes: Iterable[Axis]) -> list[str]:
+    kinds = ["self", "mismatch", "padded", "repeat"]
+    if judge.modality == "audio":
+        kinds.append("degraded")
+    if judge.echo_control and any("echo" in detected_by(axis, judge) for axis in axes):
+        kinds.append("echo")
+    return kinds
 
 
 def by_share(judge: Judge, seed: int, kind: str, cells: Iterable[Place]) -> set[Place]:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from emo_assets.findings.withheld import rules_in
 from emo_assets.records import UNPARSED
 from emo_assets.report import figures
 from emo_assets.report.comparisons import JudgeView, Rows, pair_label
 from emo_assets.report.figures import Estimate
-from emo_assets.report.sheet import DISTRUST_NOTE, DISTRUSTED, Row, tone_of
+from emo_assets.report.sheet import WITHHELD, Decision, Row, withheld_note
 
 _MOST_ON_FIRST_SCREEN = 8
 
@@ -33,13 +34,16 @@ class Chart(NamedTuple):
     forest: Forest | None = None
 
 
-def _estimate(label: str, row: Row, value: str, neutral: float) -> Estimate:
+def _estimate(label: str, row: Row, value: str, decision: Decision) -> Estimate:
+    label += f" {WITHHELD}" if decision.withheld else ""
     ends = row["ci_low"], row["ci_high"]
-    return Estimate(label, row[value], *ends, tone_of(*ends, neutral) or "cannot tell")
+    return Estimate(label, row[value], *ends, decision.verdict or "cannot tell", decision.withheld)
 
 
 def _found(label: str, finding: Row) -> Estimate:
-    return Estimate(label, *(finding[c] for c in ("estimate", "ci_low", "ci_high", "verdict")))
+    verdict = finding["verdict"] if finding["is_decided"] else ""
+    decision = Decision(verdict, tuple(rules_in(finding["withheld"])))
+    return _estimate(label, finding, "estimate", decision)
 
 
 class Charts:
@@ -90,11 +94,9 @@ class Charts:
         for row in rows[:most]:
             label = pair_label(row) + (f" · {row['axis']}" if axes[1:] else "")
             label += " (corrected)" if row["people"] else ""
-            label += DISTRUSTED if row["standing"] == "distrusted" else ""
             rates.append(_found(label, row))
         caption = f"Win rates{'' if axes[1:] else f' on {axes[0]}'}, judged by {view.title}."
         caption += f" The first {most} of {len(rows)}." if rows[most:] else ""
-        caption += " Coloured where the findings decide."
         return self._forest(
             f"winrates {view.name}", "win rate", caption, Forest(rates, 0.5, (0, 1), 2)
         )
@@ -103,12 +105,14 @@ class Charts:
         if not view.ranking or view.ranking[-1]["component"] > 1:
             return None
         axis = view.headline_axis
-        top = [
-            _estimate(view.marked(r["model"], axis), r, "rating", 1000) for r in view.ranking[:most]
-        ]
+        top = []
+        for row in view.ranking[:most]:
+            top.append(_estimate(row["model"], row, "rating", view.decisions.of_rating(row)))
         limits = min(990, *(e.low for e in top)), max(1010, *(e.high for e in top))
         caption = f"Ratings on {axis}, judged by {view.title}"
         caption += f": the top {most} of {len(view.ranking)}." if view.ranking[most:] else "."
+        if shared := view.ranking[0]["variants"]:
+            caption += f" They are ranked on {shared} alone."
         return self._forest(
             f"leaderboard {view.name}", "rating", caption, Forest(top, 1000, limits, 0)
         )
@@ -124,9 +128,9 @@ class Charts:
     def _forest(self, name: str, measure: str, caption: str, forest: Forest) -> Chart | None:
         if not forest.estimates:
             return None
-        caption += " Bars are 95% intervals."
-        if any(estimate.label.endswith(DISTRUSTED) for estimate in forest.estimates):
-            caption += f" {DISTRUST_NOTE}"
+        caption += " Bars are 95% intervals, coloured where the findings decide."
+        if note := withheld_note(rule for own in forest.estimates for rule in own.withheld):
+            caption += f" {note}"
         svg = figures.forest(forest.estimates, measure, forest.neutral, forest.limits)
         return Chart(self._save(name, svg), caption, forest)
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from emo_assets.findings.evidence import STANDINGS, overall_first
-from emo_assets.report.sheet import DISTRUSTED, Row
+from emo_assets.judging.checks import STANDINGS, overall_first
+from emo_assets.report.decisions import Decisions
+from emo_assets.report.sheet import DISTRUSTED, Cell, Row, estimate
 
 # A table's rows, by its name.
 Rows = Callable[[str], list[Row]]
@@ -19,6 +20,7 @@ _TOP_MODELS = 8
 class JudgeView:
     about: Row
     _rows: Rows
+    decisions: Decisions
 
     @property
     def name(self) -> str:
@@ -68,6 +70,14 @@ class JudgeView:
             shown = [pair for pair in shown if set(pair) <= top] or shown[:_MOST_PAIRS]
         return {pair: place for place, pair in enumerate(shown)}
 
+    def win_rate(self, row: Row) -> Cell:
+        """Of a pair, whole or in one variant or category, with the link to its dialogues."""
+        if row.get("variant") or row.get("category"):
+            cell = self.decisions.beside_pair(row, estimate(row, "winrate"))
+        else:
+            cell = self.decisions.win_rate(row)
+        return cell._replace(link=dialogues_link(row))
+
     def own(self, table: str) -> list[Row]:
         key = self.name, self.about["modality"]
         return [r for r in self._rows(table) if (r["judge"], r.get("modality", "audio")) == key]
@@ -79,9 +89,9 @@ class JudgeView:
         return sorted(shown, key=lambda row: self.pairs[row["model"], row["opponent"]])
 
 
-def judge_views(rows: Rows) -> list[JudgeView]:
+def judge_views(rows: Rows, decisions: Decisions) -> list[JudgeView]:
     """The most trusted first."""
-    views = [view for about in rows("judges") if (view := JudgeView(about, rows)).trust]
+    views = [view for about in rows("judges") if (view := JudgeView(about, rows, decisions)).trust]
     return sorted(views, key=lambda view: (STANDINGS.index(view.standing), view.about["is_people"]))
 
 

@@ -47,6 +47,15 @@ SELECT sample_id, call_key, replace(prompt, ?, ''), raw_reply
 FROM shown JOIN calls USING (call_key)
 WHERE sample_id IN (SELECT unnest(?))
 """
+# The findings on a pair of models, or of one model's variants, that the gate withheld.
+_WITHHELD = """
+SELECT
+    judge, modality, axis, if(opponent IS NULL, model, ''),
+    if(opponent IS NULL, [variant, baseline], [model, opponent]), sentence
+FROM findings
+WHERE withheld IS NOT NULL AND standing <> 'distrusted'
+    AND (kind = 'pair' OR (kind = 'contrast' AND opponent IS NULL))
+"""
 _SHOWN = ("first", "rater", "repeat", "reason", "raw", "status", "cause", "scores", "call_key")
 _DIALOGUES_AT_ONCE = 200
 
@@ -113,7 +122,12 @@ def write_dialogues(results: Results, folder: Path, data_dir: Path, language: st
         "SELECT judge, modality, axis, reason FROM judge_trust WHERE NOT trusted"
     )
     distrusted = [[*about, explained(reason)] for *about, reason in failed.rows]
-    study = {"pairs": index, "samples": list(samples.items()), "distrusted": distrusted}
+    study: dict[str, Any] = {
+        "pairs": index,
+        "samples": list(samples.items()),
+        "distrusted": distrusted,
+    }
+    study["withheld"] = results.query(_WITHHELD).rows
     _write(folder, "index", "STUDY", study | {"language": language})
     _write_requests(results, folder, data_dir, list(samples))
 

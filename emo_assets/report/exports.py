@@ -23,6 +23,8 @@ LATEX = str.maketrans(
         "|": r"\textbar{}",
         "−": "$-$",
         "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+        "§": r"\S{}",
     }
 )
 

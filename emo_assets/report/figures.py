@@ -29,6 +29,7 @@ class Estimate(NamedTuple):
     low: float
     high: float
     verdict: str
+    withheld: tuple[str, ...] = ()
 
 
 @contextmanager
@@ -82,7 +83,7 @@ def forest(
         figure = Figure((width, height))
         axes = figure.add_axes((left / width, 0.55 / height, 4.4 / width, plot_height / height))
         rows = range(len(estimates))
-        _, values, lows, highs, verdicts = zip(*estimates, strict=True)
+        _, values, lows, highs, verdicts, _ = zip(*estimates, strict=True)
         colours = [COLOURS[verdict] for verdict in verdicts]
         axes.axvline(neutral, color="#9aa1ab", linewidth=0.8, linestyle="--")
         axes.hlines(rows, lows, highs, colors=colours, linewidth=1.8)

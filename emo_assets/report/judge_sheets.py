@@ -24,10 +24,6 @@ _RATES = "The first one's mean score: 1 a win, 0.5 a tie, 0 a loss. Brackets hol
 _PARTS = {"said": "what it said", "sounded": "how it sounded"}
 
 
-def _rate(row: Row) -> Cell:
-    return estimate(row, "winrate", 0.5)._replace(link=dialogues_link(row))
-
-
 def _by_axis(
     view: JudgeView, rows: Iterable[Row], labels: Columns, cell: Callable[[Row], Any]
 ) -> Grid:
@@ -71,7 +67,7 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
     has_variants = len({row["variant"] for row in view.own("winrate_by_variant")}) > 1
     rows = view.of_pairs("winrate_overall", *(["winrate_by_variant"] if has_variants else []))
     variant = {"variant": lambda row: row.get("variant", "all")} if has_variants else {}
-    grid = _broken_down(view, rows, _PAIR | variant, _rate)
+    grid = _broken_down(view, rows, _PAIR | variant, view.win_rate)
     yield sheet(
         "Win rates", "winrate_by_variant" if has_variants else "winrate_overall", grid, note, True
     )
@@ -81,17 +77,24 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
         "model": "model",
         "variants": lambda r: f"{r['variant']} vs {r['opponent_variant']}",
     }
-    grid = _broken_down(view, rows, sides, _rate)
+
+    def against_itself(row: Row) -> Cell:
+        return view.decisions.between_variants(row)._replace(link=dialogues_link(row))
+
+    grid = _broken_down(view, rows, sides, against_itself)
     about = f"A model's reply under one variant against its own under another. {_RATES}"
     about += _stopped(rows, lambda r: f"{r['model']}, {r['variant']} vs {r['opponent_variant']}")
     yield sheet("Variant against variant", "winrate_between_variants", grid, about, True)
 
     rows = view.of_pairs("winrate_by_category")
-    grid = _broken_down(view, rows, {**_PAIR, "category": "category"}, _rate)
+    grid = _broken_down(view, rows, {**_PAIR, "category": "category"}, view.win_rate)
     yield sheet("Win rates by category", "winrate_by_category", grid, note)
 
     group = {"group": lambda row: f"{row['attribute']}: {row['value']}"}
-    unlinked = partial(estimate, value="winrate", neutral=0.5)
+
+    def unlinked(row: Row) -> Cell:
+        return view.decisions.beside_pair(row, estimate(row, "winrate"))
+
     grid = _broken_down(view, view.of_pairs("winrate_by_group"), _PAIR | group, unlinked)
     yield sheet("Win rates by group", "winrate_by_group", grid, note)
     yield from _differences(view)
@@ -101,9 +104,15 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
 def _leaderboard(view: JudgeView) -> Sheet:
     places = {row["model"]: place for place, row in enumerate(view.ranking)}
     rows = sorted(view.own("leaderboard"), key=lambda row: places.get(row["model"], len(places)))
-    grid = _by_axis(view, rows, {"model": "model"}, partial(estimate, value="rating", digits=0))
+
+    def rating(row: Row) -> Cell:
+        return estimate(row, "rating", digits=0)._replace(decision=view.decisions.of_rating(row))
+
+    grid = _by_axis(view, rows, {"model": "model"}, rating)
     warnings = dict.fromkeys(f"Caution: {row['warning']}." for row in rows if row["warning"])
-    note = " ".join(["Bradley-Terry ratings, with 95% intervals. 1000 is the mean.", *warnings])
+    shared = dict.fromkeys(f"Ranked on {row['variants']} alone." for row in rows if row["variants"])
+    about = "Bradley-Terry ratings, with 95% intervals. 1000 is the mean."
+    note = " ".join([about, *shared, *warnings])
     return _sheet(
         view, "Leaderboard", "leaderboard", grid, note, len(view.pairs) < len(view.all_pairs)
     )
@@ -113,9 +122,14 @@ def _corrected(view: JudgeView) -> Sheet:
     agreement = {(r["other_judge"], r["axis"]): r for r in view.own("judge_agreement")}
 
     def corrected(row: Row) -> Cell:
-        if row["n_more_needed"]:
-            return Cell(f"needs votes on {row['n_more_needed']} more")
-        return estimate(row, "winrate", 0.5)
+        if row["winrate"] is not None:
+            return view.decisions.win_rate(row)
+        if row["warning"]:
+            return Cell(f"none: {row['warning']}")
+        return Cell(f"needs votes on {row['n_more_needed']} more")
+
+    def people(row: Row) -> float | None:
+        return None if row["winrate"] is None and row["warning"] else row["people_winrate"]
 
     def agrees(row: Row) -> Cell:
         own = agreement.get((row["people"], row["axis"]))
@@ -135,7 +149,8 @@ def _corrected(view: JudgeView) -> Sheet:
         "votes of": lambda row: row["people"] if several else None,
         "voted on": lambda row: f"{row['n_people']} of {row['n_samples']}",
         view.marked("judge", view.headline_axis): "judge_winrate",
-        "people": "people_winrate",
+        "raters": lambda row: row["n_raters"] or None,
+        "people": people,
         "corrected": corrected,
         "agreement": agrees,
     }
@@ -150,29 +165,28 @@ def _corrected(view: JudgeView) -> Sheet:
 def _differences(view: JudgeView) -> Iterator[Sheet]:
     rows = [row for row in view.of_pairs("variant_contrasts") if row["kind"] != "interaction"]
     labels = _PAIR | {"difference": lambda row: f"{row['variant']} less {row['baseline']}"}
-    grid = _by_axis(view, rows, labels, partial(estimate, value="difference", neutral=0))
-    warnings = dict.fromkeys(f"Caution: {row['warning']}." for row in rows if row["warning"])
-    note = " ".join(["Paired by dialogue. The intervals are not adjusted.", *warnings])
+    grid = _by_axis(view, rows, labels, view.decisions.contrast)
+    note = "Paired by dialogue. The intervals are not adjusted."
     yield _sheet(view, "Win rate under one variant less another", "variant_contrasts", grid, note)
 
     rows = [row for row in view.of_pairs("content_vs_voice") if row["part"] in _PARTS]
     labels = _PAIR | {"by": lambda row: _PARTS[row["part"]]}
-    grid = _by_axis(view, rows, labels, partial(estimate, value="advantage", neutral=0))
+    grid = _by_axis(view, rows, labels, view.decisions.advantage)
     note = "The advantage over 0.5: what remains when one voice speaks both texts, and the rest."
     yield _sheet(view, "What was said, and how it sounded", "content_vs_voice", grid, note, True)
 
 
 def _sensitivity(view: JudgeView) -> Iterator[Sheet]:
     def at_equal_length(row: Row) -> Cell:
-        cell = estimate(row, "winrate")
-        return cell._replace(text=f"{cell.text}*") if row["warning"] else cell
+        cell = view.decisions.beside_pair(row, estimate(row, "winrate"))
+        return cell._replace(text=f"{cell.text}§") if row["warning"] else cell
 
     rows = view.of_pairs("winrate_length_controlled")
     note = (
         "A model's estimate, and no better one than the win rate: it also erases a true gap if "
         "the better replies are the longer ones."
     )
-    note += " * The lengths barely overlap." if any(row["warning"] for row in rows) else ""
+    note += " § The lengths barely overlap." if any(row["warning"] for row in rows) else ""
     grid = _by_axis(view, rows, _PAIR, at_equal_length)
     yield _sheet(
         view, "Sensitivity check: at equal length", "winrate_length_controlled", grid, note
@@ -199,9 +213,8 @@ def trust_sheets(view: JudgeView) -> Iterator[Sheet]:
     def outcome(row: Row) -> Cell:
         limits = [row["floor"], row["ceiling"]] if row["ceiling"] < 1 else [row["floor"]]
         needs = " to ".join(number(limit) for limit in limits if limit is not None)
-        tone = {"passed": "better", "failed": "worse"}.get(row["result"], "")
         text = f"{row['result']}: {number(row['rate'])}"
-        return Cell(text, f"needs {needs}, n = {row['n_units']}", tone=tone)
+        return Cell(text, f"needs {needs}, n = {row['n_units']}", result=row["result"])
 
     rows = [row for row in view.own("judge_controls") if row["n_units"]]
     labels: Columns = {"check": lambda row: f"{row['check']}: {CHECKS[row['check']]}"}
@@ -218,6 +231,10 @@ def trust_sheets(view: JudgeView) -> Iterator[Sheet]:
 
     counts = {name: f"n_{name}" for name in ("planned", "ok", "pending", "missing", "failed")}
     rows = view.of_pairs("verdict_counts")
+    for row in view.own("verdict_counts"):
+        if row["opponent_variant"] and row["variant"] < row["opponent_variant"]:
+            variants = f"{row['variant']} vs {row['opponent_variant']}"
+            rows.append(row | {"opponent": "itself", "variant": variants})
     if any(row["n_skipped"] for row in rows):
         counts["skipped"] = "n_skipped"
     rows += (
@@ -265,6 +282,7 @@ def _people(view: JudgeView) -> Iterator[Sheet]:
             f"{row['n_checks_passed']} of {row['n_checks']}" if row["n_checks"] else None
         ),
         "first reply's score": partial(estimate, value="first_rate", ends="first_rate"),
+        "checked": "is_checked",
         "fault": "fault",
         "left out": lambda row: "yes" if row["is_excluded"] else None,
     }

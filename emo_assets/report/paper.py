@@ -75,7 +75,9 @@ def _is_stacked(cell: Cell) -> bool:
 def _cell(cell: Cell) -> str:
     text = _breakable(exports.plain(cell.text))
     aside = rf"{{\scriptsize({exports.latex_text(cell.aside)})}}" if cell.aside else ""
-    return _lines([text, aside], "t") if _is_stacked(cell) else f"{text} {aside}".strip()
+    if _is_stacked(cell):
+        return _lines([text, aside], "t")
+    return f"{text} {aside}".strip() + exports.latex_text(cell.mark)
 
 
 def _stacked(heading: str) -> str:

@@ -5,12 +5,28 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from emo_assets.db.results import Table
+from emo_assets.findings.withheld import MEANINGS
 from emo_assets.report.exports import plain
 
 Row = dict[str, Any]
 DISTRUSTED = "†"
 DISTRUST_NOTE = f"{DISTRUSTED} The judge failed a check here, so do not rely on these numbers."
+DECIDED, WITHHELD = "*", "‡"
+DECIDED_NOTE = f"An interval alone decides nothing: {DECIDED} marks what the findings decide."
 MOST_ROWS = 300
+
+
+class Decision(NamedTuple):
+    """What the findings make of a number. Only `decisions.py` gives one."""
+
+    # "better" or "worse", if it is decided.
+    verdict: str = ""
+    withheld: tuple[str, ...] = ()
+
+
+def withheld_note(rules: Iterable[str]) -> str:
+    meanings = "; ".join(MEANINGS[rule] for rule in dict.fromkeys(rules))
+    return meanings and f"{WITHHELD} Not decided, whatever the interval says: {meanings}."
 
 
 class Cell(NamedTuple):
@@ -18,12 +34,23 @@ class Cell(NamedTuple):
     # Set small, in brackets: an interval, as a rule.
     aside: str = ""
     link: str = ""
-    # "better" or "worse", where the interval excludes no difference.
-    tone: str = ""
     is_number: bool = False
+    # None for a number that compares nothing.
+    decision: Decision | None = None
+    # Of a judge's check.
+    result: str = ""
+
+    @property
+    def colour(self) -> str:
+        return self.decision.verdict if self.decision else self.result
+
+    @property
+    def mark(self) -> str:
+        verdict, withheld = self.decision or Decision()
+        return DECIDED if verdict else WITHHELD if withheld else ""
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.aside})" if self.aside else self.text
+        return " ".join(filter(None, [self.text, self.aside and f"({self.aside})", self.mark]))
 
 
 Grid = tuple[list[str], list[list[Cell]]]
@@ -44,6 +71,9 @@ class Sheet:
     def __post_init__(self) -> None:
         notes = [self.note]
         texts = [*self.columns, *(cell.text for row in self.rows for cell in row)]
+        decisions = [cell.decision for row in self.rows for cell in row if cell.decision]
+        if decisions:
+            notes += [DECIDED_NOTE, withheld_note(r for own in decisions for r in own.withheld)]
         if any(DISTRUSTED in text for text in texts):
             notes.append(DISTRUST_NOTE)
         if len(self.rows) > MOST_ROWS:
@@ -64,24 +94,15 @@ def number(value: float, digits: int = 2) -> str:
     return f"{round(value, digits) + 0:.{digits}f}".replace("-", "−")
 
 
-def estimate(
-    row: Row, value: str, neutral: float | None = None, ends: str = "ci", digits: int = 2
-) -> Cell:
+def estimate(row: Row, value: str, ends: str = "ci", digits: int = 2) -> Cell:
     """A value with its interval, which is in the columns ENDS_low and ENDS_high."""
     low, high = row.get(f"{ends}_low"), row.get(f"{ends}_high")
     if row[value] is None:
         return Cell("")
     if low is None or high is None:
         return Cell(number(row[value], digits), is_number=True)
-    tone = "" if neutral is None else tone_of(low, high, neutral)
     interval = f"{number(low, digits)}, {number(high, digits)}"
-    return Cell(number(row[value], digits), interval, tone=tone, is_number=True)
-
-
-def tone_of(low: float, high: float, neutral: float) -> str:
-    if low > neutral:
-        return "better"
-    return "worse" if high < neutral else ""
+    return Cell(number(row[value], digits), interval, is_number=True)
 
 
 def as_cell(value: Any) -> Cell:

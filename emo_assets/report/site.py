@@ -14,6 +14,7 @@ from emo_assets.judging.checks import explained
 from emo_assets.report import exports, judge_sheets, study_sheets
 from emo_assets.report.charts import Charts
 from emo_assets.report.comparisons import JudgeView, Rows, finding_link, judge_views
+from emo_assets.report.decisions import Decisions
 from emo_assets.report.dialogues import write_dialogues
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Row, Sheet
@@ -34,6 +35,12 @@ _NOT_EXPORTED = [
     "raters",
 ]
 _MOST_UNFOLDED = 12
+_COUNTS = """
+SELECT
+    (SELECT count(*) FROM artifacts WHERE source = 'adopted'),
+    (SELECT count(*) FROM samples WHERE len(gold_labels) > 1),
+    (SELECT count(*) FROM staging.clusters WHERE cluster <> sample_id)
+"""
 
 
 def write_report(study: Study) -> Path:
@@ -85,16 +92,18 @@ def _index_page(study: Study, results: Results, folder: Path) -> str:
     )
     environment.filters.update(link=finding_link, explained=explained, saved=saved)
     environment.globals.update(rows=rows, most_unfolded=_MOST_UNFOLDED)
-    views = judge_views(rows)
+    decisions = Decisions(rows("findings"))
+    views = judge_views(rows, decisions)
     sizes = results.query(
         "SELECT category, count(*) FROM samples GROUP BY 1 ORDER BY 2 DESC, 1"
     ).rows
-    [(n_adopted,)] = results.query("SELECT count(*) FROM artifacts WHERE source = 'adopted'").rows
+    [(n_adopted, n_several_labels, n_copies)] = results.query(_COUNTS).rows
     return environment.get_template("index.html").render(
         study=study,
         title=study.name or study.file.parent.name,
         today=date.today().isoformat(),
         views=views,
+        decisions=decisions,
         findings_of=_findings_of,
         charts=Charts(rows, folder),
         judge_sheets=judge_sheets,
@@ -103,6 +112,8 @@ def _index_page(study: Study, results: Results, folder: Path) -> str:
         tones=[("(audio-neutral)", NEUTRAL_TONE), *((name, study.tone(name)) for name, _ in sizes)],
         contestant_voice=study.tts.model if isinstance(study.tts, ModelVoice) else None,
         n_adopted=n_adopted,
+        n_several_labels=n_several_labels,
+        n_copies=n_copies,
     )
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from emo_assets.findings.evidence import overall_first
-from emo_assets.report.comparisons import JudgeView, Rows, dialogues_link, pair_label
-from emo_assets.report.sheet import Columns, Row, Sheet, estimate, listing, pivot
+from emo_assets.judging.checks import overall_first
+from emo_assets.report.comparisons import JudgeView, Rows, pair_label
+from emo_assets.report.decisions import Decisions
+from emo_assets.report.sheet import Cell, Columns, Row, Sheet, estimate, listing, number, pivot
 
 
 def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
     if len({view.about["modality"] for view in views}) > 1:
         yield _text_beside_audio(views)
-    effects = [
-        row | {"column": view.title, "mark": view.marked("", row["axis"])}
+    effects: list[Row] = [
+        row | {"column": view.title, "cell": view.decisions.contrast(row)}
         for view in views
         for row in view.own("input_effects")
         if row["opponent"] is None or (row["model"], row["opponent"]) in _shown(views)
@@ -24,15 +25,11 @@ def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
         "difference": lambda row: f"{row['variant']} less {row['baseline']}",
     }
 
-    def effect(row: Row) -> object:
-        cell = estimate(row, "difference", 0)
-        return cell._replace(text=cell.text + row["mark"])
-
     note = (
         "How a model's win rate changes when it hears the dialogue and does not read it. Matching "
         "needs a gain under an audio judge and a loss under a text judge, for the same pair."
     )
-    grid = pivot(effects, labels, lambda row: row["column"], effect)
+    grid = pivot(effects, labels, lambda row: row["column"], lambda row: row["cell"])
     yield Sheet("The effect of speech input, by judge", "input_effects", *grid, note, True)
 
     named = {(view.name, view.about["modality"]): view for view in views}
@@ -68,8 +65,10 @@ def _shown(views: Sequence[JudgeView]) -> list[tuple[str, str]]:
 
 def _text_beside_audio(views: Sequence[JudgeView]) -> Sheet:
     places = {pair: place for place, pair in enumerate(_shown(views))}
-    rates = [
-        row | {"column": view.marked(f"{view.title}, {row['axis']}", row["axis"])}
+    rates: list[Row] = [
+        row
+        | {"column": view.marked(f"{view.title}, {row['axis']}", row["axis"])}
+        | {"cell": view.win_rate(row)}
         for table in ("winrate_overall", "winrate_by_variant")
         for view in sorted(views, key=lambda view: view.about["modality"] != "text")
         for row in view.own(table)
@@ -81,32 +80,46 @@ def _text_beside_audio(views: Sequence[JudgeView]) -> Sheet:
         rates,
         {"pair": pair_label, "variant": lambda row: row.get("variant", "all")},
         lambda row: row["column"],
-        lambda row: estimate(row, "winrate", 0.5)._replace(link=dialogues_link(row)),
+        lambda row: row["cell"],
         order,
     )
     note = "Win rates with 95% intervals. A cell is empty where that judge did not see the pair."
     return Sheet("Text beside audio", "winrate_by_variant", *grid, note, True)
 
 
-def classification(rows: Rows) -> Iterator[Sheet]:
+def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
     baselines = {row["model"] for row in rows("models") if row["is_baseline"]}
 
     def model(row: Row) -> str:
         return row["model"] + (" (baseline)" if row["model"] in baselines else "")
 
-    accuracy = partial(estimate, value="accuracy")
+    def part(row: Row, value: str = "accuracy", ends: str = "ci") -> Cell:
+        return decisions.accuracy(row, estimate(row, value, ends))
+
+    def dialogues(row: Row) -> Cell:
+        is_whole = row["n"] == row["n_planned"]
+        return Cell(
+            str(row["n"]) if is_whole else f"{row['n']} of {row['n_planned']}", is_number=True
+        )
+
+    def bounds(row: Row) -> str | None:
+        low, high = row["if_missing_wrong"], row["if_missing_right"]
+        return f"{number(low)} to {number(high)}" if low < high else None
+
     columns: Columns = {
         "model": model,
         "variant": "variant",
-        "dialogues": "n",
+        "dialogues": dialogues,
         "unparsed": "n_unparsed",
-        "accuracy": accuracy,
+        "accuracy": lambda row: decisions.accuracy(row, estimate(row, "accuracy"), is_whole=True),
+        "with the missing": bounds,
         "macro F1": "macro_f1",
-        "clean accuracy": partial(estimate, value="clean_accuracy", ends="clean_ci"),
+        "clean accuracy": partial(part, value="clean_accuracy", ends="clean_ci"),
     }
     note = (
-        "An unparsed reply names no single category, and is wrong. Clean accuracy leaves out the "
-        "dialogues that hold their own label word. Brackets hold 95% intervals."
+        "Any gold label is right. An unparsed reply names no single category, and is wrong. Clean "
+        "accuracy leaves out the dialogues that hold their own label word. Brackets hold 95% "
+        "intervals. Accuracy is tested against always naming the largest category."
     )
     yield Sheet("Accuracy", "accuracy", *listing(rows("accuracy"), columns), note, True)
 
@@ -114,10 +127,10 @@ def classification(rows: Rows) -> Iterator[Sheet]:
         return row["variant"]
 
     labels: Columns = {"model": model, "category": "category"}
-    grid = pivot(rows("category_recall"), labels, variant, partial(estimate, value="recall"))
+    grid = pivot(rows("category_recall"), labels, variant, partial(part, value="recall"))
     yield Sheet("Recall by category", "category_recall", *grid)
     labels = {"model": model, "group": lambda row: f"{row['attribute']}: {row['value']}"}
-    grid = pivot(rows("accuracy_by_group"), labels, variant, accuracy)
+    grid = pivot(rows("accuracy_by_group"), labels, variant, part)
     yield Sheet("Accuracy by group", "accuracy_by_group", *grid)
     labels = {"model": model, "variant": "variant", "true": "true_category"}
     order = sorted({row["true_category"] for row in rows("confusion")})
@@ -129,9 +142,7 @@ def classification(rows: Rows) -> Iterator[Sheet]:
         "model": model,
         "variants": lambda row: f"{row['variant']} less {row['baseline']}",
         "dialogues": "n_samples",
-        "difference": partial(estimate, value="difference", neutral=0),
-        "Holm p": lambda row: f"{row['p_holm']:.2g}",
-        "caution": "warning",
+        "difference": decisions.contrast,
     }
     contrasts = (row for row in rows("variant_contrasts") if row["measure"] == "accuracy")
     title = "Accuracy under one variant less another"

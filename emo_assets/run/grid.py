@@ -6,7 +6,9 @@ Assets, `emo plan`, `emo status` and the tables all read this one view, so they 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emo_assets.calls.answers import Answers
+from emo_assets.errors import InputError
 from emo_assets.inputs.dialogues import study_samples
+from emo_assets.run.changed_defaults import Upgrade
 from emo_assets.run.entries import refuse_borrowed_answers
 from emo_assets.stages import STAGES, assets_of
 from emo_assets.stages.stage import Cell, Materials, Slot, Stage, Target
@@ -19,14 +21,21 @@ Survey = Mapping[Slot, Sequence[Cell]]
 class Grid(Materials):
     def __init__(self, study: Study, like: Materials | None = None) -> None:
         """With `like`, that one's dialogues and answers are used, and nothing is read."""
-        if like:
-            super().__init__(study, list(like.samples.values()), like.categories, like.answers)
-        else:
-            super().__init__(study, *study_samples(study), Answers(Store(study.data_path)))
-            refuse_borrowed_answers(self.store, study)
-            self.recordings.check(study, self.samples.values())
+        # What study.toml must say before a call may be made.
+        self.open_question = ""
+        if not like:
+            like = Materials(study, *study_samples(study), Answers(Store(study.data_path)))
+            refuse_borrowed_answers(like.store, study)
+            like.recordings.check(study, like.samples.values())
+            upgrade = Upgrade(like)
+            study, self.open_question = upgrade.study, upgrade.question
+        super().__init__(study, list(like.samples.values()), like.categories, like.answers)
         self.assets = assets_of(study)
         self.targets = [asset.target for asset in self.assets]
+
+    def refuse_unasked_calls(self) -> None:
+        if self.open_question:
+            raise InputError(self.open_question)
 
     def seen_through(self, answers: Answers, study: Study | None = None) -> "Grid":
         """The same dialogues with other answers, such as a forecast's."""

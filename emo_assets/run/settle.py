@@ -43,6 +43,7 @@ def work_on(
     launch: Launch | None = None,
 ) -> Generator[Item, None, None]:
     """Each item once all that `look` finds is settled. The calls go on while the caller works."""
+    grid.refuse_unasked_calls()
     results: queue.SimpleQueue[Item | BaseException | None] = queue.SimpleQueue()
     launch = launch or Launch()
     rounds = Rounds(grid, look, launch)

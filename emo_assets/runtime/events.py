@@ -102,12 +102,17 @@ def file_metadata(names: Names, study: Study, name: str, path: Path) -> dict[str
 def preview(table: Table) -> dg.TableMetadataValue:
     """A table value, since Markdown would let a model's reply format the page."""
 
-    def plain(value: Any) -> Any:
+    def plain(name: str, value: Any) -> Any:
         is_simple = value is None or isinstance(value, bool | int | float)
-        return value if is_simple else str(value)[:_PREVIEW_CHARACTERS]
+        # The end of a finding's sentence may say why it is not to be relied on.
+        is_whole = is_simple or (name == "sentence" and isinstance(value, str))
+        return value if is_whole else str(value)[:_PREVIEW_CHARACTERS]
 
     return dg.MetadataValue.table(
-        [dg.TableRecord({name: plain(v) for name, v in row.items()}) for row in table.dicts()],
+        [
+            dg.TableRecord({name: plain(name, v) for name, v in row.items()})
+            for row in table.dicts()
+        ],
         dg.TableSchema([dg.TableColumn(name) for name in table.columns]),
     )
 

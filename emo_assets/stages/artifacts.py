@@ -63,7 +63,7 @@ class Artifacts(Stage[Artifact]):
     name = "artifacts"
     columns = (
         f"sample_id task variant modality {STATE_COLUMNS} source path text audio_seconds:DOUBLE "
-        "missing_glyphs"
+        "missing_glyphs content_hash"
     )
 
     def __init__(self, materials: Materials) -> None:
@@ -95,6 +95,7 @@ class Artifacts(Stage[Artifact]):
                 "text": cell.content if isinstance(cell.content, str) else None,
                 "audio_seconds": cell.content.seconds if isinstance(cell.content, Media) else None,
                 "missing_glyphs": cell.missing_glyphs or None,
+                "content_hash": cell.content and digest(content_of(cell.content)),
             }
 
     def details(self, cells: Sequence[Artifact]) -> Details:

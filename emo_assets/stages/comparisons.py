@@ -11,13 +11,11 @@ from emo_assets.calls.answers import needs_speech
 from emo_assets.calls.read_aloud import read_aloud
 from emo_assets.calls.state import UNSUPPORTED, WAITING, Blocked, State, impossible
 from emo_assets.judging import controls
-from emo_assets.records import HUMAN, Media, Sample, digest
+from emo_assets.records import COMMON_VOICE, HUMAN, Media, Sample, digest
 from emo_assets.stages.control_draw import ControlDraw, control_pairs
 from emo_assets.stages.outputs import Output, Outputs
 from emo_assets.stages.stage import Materials
 from emo_assets.study.roles import Judge
-
-COMMON_VOICE = "+common-voice"
 
 
 @dataclass(frozen=True)
@@ -130,6 +128,10 @@ class Comparisons:
         given = partial(self._voiced_for, judge.modality, _beside_a_stranger(sample, foreign_reply))
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
+    def _echo(self, judge: Judge, sample: Sample) -> Comparison:
+        sides = Side(HUMAN, sample.reply), Side("echo", sample.turns[-2].text)
+        return Comparison((HUMAN, "echo"), partial(self._voiced_for, judge.modality, sides), "echo")
+
     def _controls(
         self, judge: Judge, kinds: list[str], sample: Sample, variant: str, write: bool
     ) -> Iterator[Comparison]:
@@ -152,6 +154,9 @@ class Comparisons:
                     yield (mismatch := self._mismatch(judge, sample, drawn))
                     if repeats_mismatch:
                         yield replace(mismatch, control="repeat")
+            elif kind == "echo":
+                if sample.turns[-2].text != sample.reply:
+                    yield self._echo(judge, sample)
             elif playable and kind == "repeat":
                 pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
                 yield Comparison(pair, partial(replies, pair), kind)

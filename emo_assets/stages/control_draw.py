@@ -1,6 +1,6 @@
 """Which cells get which controls: a share of them all, and no fewer than a check needs."""
 
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 
 from emo_assets.judging import controls
@@ -24,7 +24,8 @@ class ControlDraw:
         self._cells = cache(self._draw)
 
     def kinds(self, name: str, place: Place, write: bool) -> list[str]:
-        kinds = controls.kinds_of(self._study.judges[name])
+        judge = self._study.judges[name]
+        kinds = controls.kinds_of(judge, self._study.axes(judge).values())
         return [kind for kind in kinds if place in self._cells(name, kind, write)]
 
     def _draw(self, name: str, kind: str, write: bool) -> set[Place]:
@@ -36,7 +37,9 @@ class ControlDraw:
         pairs = control_pairs(study, judge)
         playable = [v for v in variants if any(all(study.takes(m, v) for m in p) for p in pairs)]
         cells = set(product(ids, playable))
-        if not (least := self._least(judge, kind)) or cells <= shared:
+        # A repeat is one call, not two, and the noisiest of the checks.
+        least = 2 * judge.min_controls if kind == "repeat" else judge.min_controls
+        if not least or cells <= shared:
             return shared
         # What was drawn counts after its dialogue is removed, or each removal would cost a control.
         key = digest("least", judge.fingerprint, judge.modality, study.seed, kind, least)
@@ -48,16 +51,3 @@ class ControlDraw:
             kept = sorted(map(list, drawn))
             self._store.derive(key, lambda: kept, holds=lambda value: value == kept)
         return shared | drawn
-
-    def _least(self, judge: Judge, kind: str) -> int:
-        least = judge.min_controls
-        if least is None:
-            least = 0 if self._was_judged_without_a_minimum else controls.DEFAULT_LEAST
-        # It is one call, not two, and the noisiest of the checks.
-        return 2 * least if kind == "repeat" else least
-
-    @cached_property
-    def _was_judged_without_a_minimum(self) -> bool:
-        """An upgrade spends nothing unasked. Only a release with no minimum logged no request."""
-        answers = list(self._store.answers.values())
-        return any(a["task"] == "judge" and not a.get("is_logged") for a in answers)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from statistics import fmean
 
-from emo_assets.calls.answers import Answers
 from emo_assets.calls.state import SKIPPED, UNSUPPORTED, WAITING, Blocked, State
 from emo_assets.records import Sample
 from emo_assets.stages.comparisons import Comparison, Sides
 from emo_assets.stages.rulings import Verdict
+from emo_assets.stages.stage import Materials
 from emo_assets.stats.stopping import looks, p_so_far, thresholds
 
 _SCORES = {"1": 1.0, "tie": 0.5, "2": 0.0}
@@ -23,14 +23,13 @@ class Looks:
 
     def __init__(
         self,
-        samples: Iterable[Sample],
+        materials: Materials,
         axis: str,
-        answers: Answers,
         verdicts: Callable[[Sample], Iterable[Verdict]],
     ) -> None:
-        self._samples = list(samples)
+        self._samples, self._clusters = list(materials.samples.values()), materials.clusters
         self._places = {sample.id: place for place, sample in enumerate(self._samples)}
-        self._axis, self._answers, self._verdicts = axis, answers, verdicts
+        self._axis, self._answers, self._verdicts = axis, materials.answers, verdicts
         self._sizes, self._thresholds = looks(len(self._samples)), thresholds(len(self._samples))
         # The unit scores of the first dialogues, as far as all their verdicts are settled.
         self._scores: list[list[float]] = []
@@ -73,7 +72,10 @@ class Looks:
     def _decides(self) -> bool:
         if self._is_imagined:
             return self._answers.is_hopeful
-        return p_so_far(self._scores) < self._thresholds[self._look]
+        by_cluster: dict[str, list[float]] = defaultdict(list)
+        for sample, scores in zip(self._samples, self._scores, strict=False):
+            by_cluster[self._clusters[sample.id]] += scores
+        return p_so_far(list(by_cluster.values())) < self._thresholds[self._look]
 
     def _has_settled(self, count: int) -> bool:
         while len(self._scores) < count:

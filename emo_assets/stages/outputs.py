@@ -119,7 +119,7 @@ class Outputs(Stage[Output]):
         stimulus = self._artifacts.artifact(first.sample, first.task, first.variant)
         return {
             **details,
-            "true category": first.sample.category,
+            "true category": " or ".join(first.sample.gold_labels),
             "heard": first.heard,
             **stimulus.shown,
         }

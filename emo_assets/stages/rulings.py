@@ -9,8 +9,8 @@ from emo_assets.calls.state import OK, Blocked, State
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging.questions import judge_request
 from emo_assets.judging.verdicts import parse_ruling
-from emo_assets.records import Media, Part, Sample
-from emo_assets.stages.comparisons import COMMON_VOICE, Comparison, Side
+from emo_assets.records import COMMON_VOICE, Media, Part, Sample
+from emo_assets.stages.comparisons import Comparison, Side
 from emo_assets.stages.stage import Details, Materials, Row, cell_row, content_of
 
 # A malformed reply gets one retry.

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -103,6 +104,19 @@ class Materials:
         self.store = answers.store
         self.recordings = Recordings(self.store)
         self._stages: dict[type, Any] = {}
+
+    @cached_property
+    def clusters(self) -> dict[str, str]:
+        """For each dialogue, the least id among those that show a model the same turns."""
+        task = "respond" if "respond" in self.study.tasks else "classify"
+        first_ids: dict[object, str] = {}
+        clusters = {}
+        for sample_id, sample in sorted(self.samples.items()):
+            words = tuple(turn.text for turn in sample.turns_for(task))
+            recordings = sample.recordings if self.study.uses_recordings else []
+            sounds = tuple(self.recordings.media(recording).sha256 for recording in recordings)
+            clusters[sample_id] = first_ids.setdefault((words, sounds), sample_id)
+        return clusters
 
     def stage(self, kind: type[StageT]) -> StageT:
         if kind not in self._stages:

@@ -84,7 +84,7 @@ class VariantVerdicts(Stage[Verdict]):
         from emo_assets.stages.early_stop import Looks
 
         verdicts = partial(self._verdicts, name, model, (min(variants), max(variants)))
-        return Looks(self._materials.samples.values(), axis, self._answers, verdicts)
+        return Looks(self._materials, axis, verdicts)
 
     def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
         for cell in cells:

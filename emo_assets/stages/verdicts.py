@@ -5,8 +5,8 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from emo_assets.calls.state import State
-from emo_assets.records import HUMAN, Sample
-from emo_assets.stages.comparisons import COMMON_VOICE, Comparison, Comparisons
+from emo_assets.records import COMMON_VOICE, HUMAN, Sample
+from emo_assets.stages.comparisons import Comparison, Comparisons
 from emo_assets.stages.control_draw import control_pairs
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.rulings import Rulings, Verdict, page_of
@@ -87,7 +87,7 @@ class Verdicts(Stage[Verdict]):
                 ):
                     yield from self._rulings.of(name, sample, variant, match)
 
-        return Looks(self._materials.samples.values(), judge.stop_early, self._answers, verdicts)
+        return Looks(self._materials, judge.stop_early, verdicts)
 
     def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
         for cell in cells:

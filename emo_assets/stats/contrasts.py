@@ -1,17 +1,19 @@
 """Differences between variants, paired by dialogue."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from emo_assets.stats.intervals import holm, interval_high, interval_low, p_after_looks, p_value
+from emo_assets.stats.intervals import Rate, holm, p_after_looks, p_value
 from emo_assets.study.variants import VARIANTS
 
 Row = dict[str, Any]
-_SITUATION = "audio prompts gave the situation and this baseline did not"
+_TEXTS = ("text-bare", "text-ctx")
+# Why a variant and a baseline cannot show the effect of their modality, by their names.
+Unequal = Mapping[tuple[str, str], str]
 
 
 class Contrast(NamedTuple):
@@ -21,13 +23,17 @@ class Contrast(NamedTuple):
     warning: str | None = None
 
 
+def unequal_in(unequal_variants: pd.DataFrame) -> Unequal:
+    return {(one, other): why for one, other, why in unequal_variants.itertuples(index=False)}
+
+
 def variant_contrasts(
-    matches: pd.DataFrame, labels: pd.DataFrame, settings: pd.DataFrame
+    matches: pd.DataFrame, labels: pd.DataFrame, unequal_variants: pd.DataFrame
 ) -> Iterator[Row]:
-    audio_situation = bool(settings["audio_situation"].iloc[0])
+    unequal = unequal_in(unequal_variants)
     families: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
     for model, group in labels.groupby("model"):
-        for row in _contrast_rows(_by_variant(group, "correct"), audio_situation):
+        for row in _contrast_rows(_by_variant(group, "correct"), unequal):
             families["accuracy",].append(row | {"measure": "accuracy", "model": model})
 
     keys = ["judge", "modality", "axis", "model", "opponent"]
@@ -40,9 +46,9 @@ def variant_contrasts(
         if modality == "text":
             written[tuple(unit)].append((judge, table))
     for key, table in scores.items():
-        rows = list(_contrast_rows(table, audio_situation))
+        rows = list(_contrast_rows(table, unequal))
         for text_judge, on_text in written[key[2:]] if key[1] == "audio" else []:
-            found = _speech_less_text("interaction", table - on_text, audio_situation, 2)
+            found = _speech_less_text("interaction", table - on_text, unequal, 2)
             rows += [row | {"text_judge": text_judge} for row in found]
         about = dict(zip(keys, key, strict=True)) | {"measure": "winrate"}
         families[key[:3]] += [row | about for row in rows]
@@ -56,14 +62,14 @@ def variant_contrasts(
 
 
 def input_effects(
-    matches: pd.DataFrame, between_variants: pd.DataFrame, settings: pd.DataFrame
+    matches: pd.DataFrame, between_variants: pd.DataFrame, unequal_variants: pd.DataFrame
 ) -> Iterator[Row]:
     """What each judge by itself makes of speech input in place of text."""
-    audio_situation = bool(settings["audio_situation"].iloc[0])
+    unequal = unequal_in(unequal_variants)
     keys = ["judge", "modality", "axis", "model", "opponent"]
     for key, group in matches.dropna(subset="variant").groupby(keys):
         table = _by_variant(group, "score")
-        for row in _speech_less_text("input", table, audio_situation, 1):
+        for row in _speech_less_text("input", table, unequal, 1):
             row |= dict(zip(keys, key, strict=True))
             yield from (row, _mirrored(row))
     for row in between_variants.to_dict("records"):
@@ -79,62 +85,56 @@ def input_effects(
             }
 
 
-def planned_contrasts(present: Collection[str], audio_situation: bool) -> list[Contrast]:
-    text = _text_baseline(present, audio_situation)
-    wanted = [
-        Contrast("tone", "audio-emotion", "audio-neutral"),
-        Contrast("modality", "image-ctx", "text-ctx"),
-    ]
+def planned_contrasts(present: Collection[str], unequal: Unequal) -> list[Contrast]:
+    wanted = [Contrast("tone", "audio-emotion", "audio-neutral")]
     for name, variant in VARIANTS.items():
-        if variant.modality == "audio":
-            wanted.append(Contrast("modality", name, *text))
-        elif name.endswith("-ctx"):
+        if variant.shows_situation:
             wanted.append(Contrast("context", name, name.replace("-ctx", "-bare")))
-        elif name != "text-bare":
-            wanted.append(Contrast("modality", name, "text-bare"))
+        if name not in _TEXTS and (text := text_baseline(name, present, unequal)):
+            wanted.append(Contrast("modality", name, text, unequal.get((name, text))))
     return [c for c in wanted if c.variant in present and c.baseline in present]
 
 
-def _text_baseline(present: Collection[str], audio_situation: bool) -> tuple[str, str | None]:
-    if not audio_situation:
-        return "text-bare", None
-    return ("text-ctx", None) if "text-ctx" in present else ("text-bare", _SITUATION)
+def text_baseline(variant: str, present: Collection[str], unequal: Unequal) -> str | None:
+    """The text that tells as much as this variant does; failing that, for speech, any text."""
+    if not variant.startswith("audio"):
+        return "text-ctx" if VARIANTS[variant].shows_situation else "text-bare"
+    texts = [name for name in _TEXTS if name in present]
+    return min(texts, key=lambda text: (variant, text) in unequal, default=None)
 
 
 def _by_variant(group: pd.DataFrame, value: str) -> pd.DataFrame:
     """The mean over a dialogue's repeats."""
-    return group.groupby(["sample_id", "variant"])[value].mean().unstack()
+    return group.groupby(["cluster", "sample_id", "variant"])[value].mean().unstack()
 
 
-def _contrast_rows(table: pd.DataFrame, audio_situation: bool) -> Iterator[Row]:
-    for contrast in planned_contrasts(table.columns, audio_situation):
+def _contrast_rows(table: pd.DataFrame, unequal: Unequal) -> Iterator[Row]:
+    for contrast in planned_contrasts(table.columns, unequal):
         yield from _tested(contrast, table[contrast.variant] - table[contrast.baseline], 1)
 
 
-def _speech_less_text(kind: str, table: pd.DataFrame, situation: bool, bound: int) -> Iterator[Row]:
+def _speech_less_text(
+    kind: str, table: pd.DataFrame, unequal: Unequal, bound: int
+) -> Iterator[Row]:
     table = table.dropna(axis="columns", how="all")
-    baseline, warning = _text_baseline(table.columns, situation)
     heard = [name for name in table.columns if name.startswith("audio")]
-    if heard and baseline in table.columns:
-        contrast = Contrast(kind, "audio", baseline, warning)
+    if heard and (baseline := text_baseline(heard[0], table.columns, unequal)):
+        contrast = Contrast(kind, "audio", baseline, unequal.get((heard[0], baseline)))
         yield from _tested(contrast, table[heard].mean(axis="columns") - table[baseline], bound)
 
 
 def _tested(contrast: Contrast, differences: pd.Series, bound: int) -> Iterator[Row]:
-    return (contrast._asdict() | row for row in paired(differences, bound))
-
-
-def paired(differences: pd.Series, bound: int = 1) -> Iterator[Row]:
     """Differences lie within ±bound. Rescaled to 0..1, they take the same interval as a rate."""
-    scaled = (differences.dropna().to_numpy(float) + bound) / (2 * bound)
-    if size := len(scaled):
-        estimate = scaled.mean(), scaled.std(ddof=1) / np.sqrt(size) if size > 1 else 0, size
-        yield {
-            "n_samples": size,
-            "difference": bound * (2 * estimate[0] - 1),
-            "ci_low": bound * (2 * interval_low(*estimate) - 1),
-            "ci_high": bound * (2 * interval_high(*estimate) - 1),
-            "p_value": p_value(*estimate),
+    clusters = pd.factorize(differences.index.get_level_values("cluster"))[0]
+    rate = Rate.of((differences.to_numpy(float) + bound) / (2 * bound), clusters)
+    if rate.n_clusters:
+        low, high = rate.interval()
+        yield contrast._asdict() | {
+            "n_samples": rate.n_clusters,
+            "difference": bound * (2 * rate.value - 1),
+            "ci_low": bound * (2 * low - 1),
+            "ci_high": bound * (2 * high - 1),
+            "p_value": rate.p_value(),
         }
 
 

@@ -6,7 +6,10 @@ They are Wilson intervals at an effective sample size. docs/methods.md gives the
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
 # Variance added as if from one more dialogue. Without it, a few dialogues that happen to
@@ -45,10 +48,8 @@ def interval_high(rate: float, se: float, n_dialogues: int, alpha: float = ALPHA
     return round(1 - interval_low(1 - rate, se, n_dialogues, alpha), 10)
 
 
-def p_value(rate: float, se: float, n_dialogues: int, against: float = 0.5) -> float:
-    """It is under 0.05 exactly when the interval excludes `against`."""
-    error = math.sqrt(against * (1 - against) / effective_size(rate, se, n_dialogues))
-    return p_of_t((rate - against) / error, n_dialogues) if error else 1.0
+def p_value(rate: float, se: float, n_dialogues: int) -> float:
+    return Rate(rate, se, n_dialogues).p_value()
 
 
 def p_after_looks(p: float, look_alpha: float | None) -> float:
@@ -61,11 +62,13 @@ def p_of_t(statistic: float, n_dialogues: int) -> float:
     return float(2 * stdtr(max(1, n_dialogues - 1), -abs(statistic)))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Each p-value, adjusted for being one of these."""
-    adjusted, highest = list(p_values), 0.0
-    for rank, index in enumerate(sorted(range(len(adjusted)), key=p_values.__getitem__)):
-        adjusted[index] = highest = max(highest, min(1, p_values[index] * (len(adjusted) - rank)))
+def holm(p_values: Sequence[float], weights: Sequence[float] | None = None) -> list[float]:
+    """Each p-value, adjusted for being one of these. Its share of alpha follows its weight."""
+    shares = weights or [1.0] * len(p_values)
+    adjusted, highest, left = list(p_values), 0.0, math.fsum(shares)
+    for index in sorted(range(len(adjusted)), key=lambda n: p_values[n] / shares[n]):
+        adjusted[index] = highest = max(highest, min(1, p_values[index] * left / shares[index]))
+        left -= shares[index]
     return adjusted
 
 
@@ -83,3 +86,41 @@ def more_dialogues(rate: float, se: float, n_dialogues: int) -> int | None:
     needed = variance * ((ndtri(0.975) + ndtri(POWER)) / (rate - 0.5)) ** 2
     # The 2 corrects the normal formula for a t test.
     return max(1, math.ceil(needed) + 2 - n_dialogues)
+
+
+class Rate(NamedTuple):
+    """A mean of scores between 0 and 1."""
+
+    value: float
+    se: float
+    n_clusters: int
+    # Where it is not one less than the clusters.
+    degrees_of_freedom: int | None = None
+
+    @classmethod
+    def of(cls, scores: NDArray[np.float64], clusters: NDArray[np.intp]) -> "Rate":
+        """As macros.sql has it. Empty scores are left out."""
+        is_scored = ~np.isnan(scores)
+        scores, clusters = scores[is_scored], clusters[is_scored]
+        if not len(scores):
+            return cls(math.nan, 0, 0)
+        mean = float(scores.mean())
+        residuals = np.bincount(np.unique(clusters, return_inverse=True)[1], scores - mean)
+        size = len(residuals)
+        se = math.sqrt(size / max(1, size - 1) * (residuals @ residuals)) / len(scores)
+        return cls(min(1, max(0, round(mean, 12))), se, size)
+
+    def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
+        size = effective_size(self.value, self.se, self.n_clusters)
+        return wilson(self.value, size, critical_value(self._size_for_t, alpha))
+
+    def p_value(self, against: float = 0.5) -> float:
+        """It is under 0.05 exactly when the interval excludes `against`."""
+        size = effective_size(self.value, self.se, self.n_clusters)
+        if not (error := math.sqrt(against * (1 - against) / size)):
+            return float(self.value == against)  # a true rate of 0 or 1 allows no other
+        return p_of_t((self.value - against) / error, self._size_for_t)
+
+    @property
+    def _size_for_t(self) -> int:
+        return self.n_clusters if self.degrees_of_freedom is None else self.degrees_of_freedom + 1

@@ -1,77 +1,126 @@
 """Bradley-Terry strengths, with sandwich intervals clustered by dialogue."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any, NamedTuple
 
 import evalica
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logit, softmax
 
 from emo_assets.stats.intervals import PRIOR_VARIANCE, critical_value, p_of_t
+from emo_assets.stats.outcomes import Codes, Floats
 
 _ELO_PER_LOG_ODDS = 400 / np.log(10)
-Floats = NDArray[np.float64]
+
+
+class Games(NamedTuple):
+    """Each array has a value for each unit. Models and clusters are numbered from 0."""
+
+    model: Codes
+    opponent: Codes
+    cluster: Codes
+    won: Floats
+    played: Floats
+
+
+class Ratings:
+    """Of models that comparisons link."""
+
+    def __init__(self, games: Games, size: int) -> None:
+        first, second, _, won, played = games
+        clusters, cluster = np.unique(games.cluster, return_inverse=True)
+        self.n_clusters = len(clusters)
+
+        def by_pair(values: Floats) -> Floats:
+            sums = np.bincount(first * size + second, values, size * size)
+            return sums.astype(float).reshape(size, size)
+
+        self.wins = wins = by_pair(won) + by_pair(played - won).T
+        starts_cluster = np.zeros(len(won))
+        starts_cluster[np.unique((cluster * size + first) * size + second, True)[1]] = 1
+        meetings = by_pair(starts_cluster)
+        verdicts_per_cluster = (wins + wins.T) / np.maximum(1, meetings + meetings.T)
+        # With an unbeaten model or group, the likelihood has no maximum.
+        self.is_unbounded = int(connected_components(wins > 1e-12, connection="strong")[0]) > 1
+        fitted = wins + self.is_unbounded * verdicts_per_cluster / 2
+        self.log_strength = _fit(fitted)
+
+        chance = expit(self.log_strength[:, None] - self.log_strength)
+        bread = np.linalg.pinv(_laplacian((fitted + fitted.T) * chance * chance.T), rcond=1e-12)
+        residual = won - played * chance[first, second]
+        places = (np.tile(cluster, 2), np.concatenate([first, second]))
+        scores = coo_array((np.concatenate([residual, -residual]), places), (len(clusters), size))
+        meat = (scores.T @ scores).toarray() * len(clusters) / max(1, len(clusters) - 1)
+        prior = PRIOR_VARIANCE * _laplacian(verdicts_per_cluster**2)
+        self.covariance = bread @ (meat + prior) @ bread
+
+    def gap(self, one: int, other: int) -> tuple[float, float]:
+        """In log strength, with its two-sided p-value."""
+        gap = float(self.log_strength[one] - self.log_strength[other])
+        spread = self.covariance
+        variance = spread[one, one] + spread[other, other] - 2 * spread[one, other]
+        return gap, p_of_t(gap / np.sqrt(variance), self.n_clusters) if variance > 1e-15 else 1
+
+
+def linked_groups(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+    """The models that comparisons link, in alphabetical order."""
+    links = np.array(list(pairs))
+    models, codes = np.unique(links, return_inverse=True)
+    matrix = coo_array((np.ones(len(links)), codes.reshape(-1, 2).T), (len(models),) * 2)
+    count, components = connected_components(matrix, directed=False)
+    return [models[components == component].tolist() for component in range(count)]
+
+
+def shared_variants(variants: Mapping[tuple[str, str], Set[str]]) -> frozenset[str]:
+    """Of each pair's variants in one group: those under which all of its models are linked."""
+    n_models = len({model for pair in variants for model in pair})
+    shared = set()
+    for variant in set().union(*variants.values()):
+        groups = linked_groups(pair for pair, own in variants.items() if variant in own)
+        if len(groups[0]) == n_models:
+            shared.add(variant)
+    return frozenset(shared)
 
 
 def leaderboard(matches: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    matches = matches.fillna({"variant": ""})
     for (judge, modality, axis), games in matches.groupby(["judge", "modality", "axis"]):
-        models, first, second = _numbered(games)
-        links = coo_array((np.ones(len(games)), (first, second)), (len(models),) * 2)
-        count, components = connected_components(links, directed=False)
-        apart = [f"the comparisons fall into {count} disconnected groups"] if count > 1 else []
-        for component in range(count):
-            for row, cautions in _rank(games[components[first] == component]):
-                yield row | {
-                    "judge": judge,
-                    "modality": modality,
-                    "axis": axis,
-                    "component": component + 1,
-                    "warning": "; ".join(apart + cautions) or None,
-                }
+        variants = defaultdict(set)
+        for *pair, variant in games[["model", "opponent", "variant"]].drop_duplicates().to_numpy():
+            variants[tuple(pair)].add(variant)
+        groups = linked_groups(variants)
+        about = {"judge": judge, "modality": modality, "axis": axis}
+        apart = (
+            [f"the comparisons fall into {len(groups)} disconnected groups"] if groups[1:] else []
+        )
+        for component, models in enumerate(groups, 1):
+            own = games[games["model"].isin(models)]
+            shared = shared_variants({p: v for p, v in variants.items() if p[0] in models})
+            warnings, ranked_on = list(apart), None
+            if not shared:
+                warnings.append("its models share no variant, so their inputs differ too")
+            elif not own["variant"].isin(shared).all():
+                own, ranked_on = own[own["variant"].isin(shared)], ", ".join(sorted(shared))
+            for row, cautions in _rank(own, models):
+                row |= {"component": component, "variants": ranked_on}
+                yield row | about | {"warning": "; ".join(warnings + cautions) or None}
 
 
-def _numbered(games: pd.DataFrame) -> tuple[list[str], NDArray[np.intp], NDArray[np.intp]]:
-    codes, models = pd.factorize(pd.concat([games["model"], games["opponent"]]), sort=True)
-    return list(models), codes[: len(games)], codes[len(games) :]
-
-
-def _rank(games: pd.DataFrame) -> Iterator[tuple[dict[str, Any], list[str]]]:
-    models, first, second = _numbered(games)
-    size = len(models)
-    dialogue, dialogues = pd.factorize(games["sample_id"])
-    won, played = games["verdict_total"].to_numpy(float), games["n_verdicts"].to_numpy(float)
-
-    def by_pair(values: Floats) -> Floats:
-        return coo_array((values, (first, second)), (size, size)).toarray()
-
-    wins = by_pair(won) + by_pair(played - won).T
-    starts_dialogue = ~games.duplicated(["model", "opponent", "sample_id"]).to_numpy()
-    meetings = by_pair(starts_dialogue.astype(float))
-    verdicts_per_dialogue = (wins + wins.T) / np.maximum(1, meetings + meetings.T)
-    # With an unbeaten model or group, the likelihood has no maximum.
-    is_unbounded = int(connected_components(wins > 1e-12, connection="strong")[0]) > 1
-    fitted = wins + is_unbounded * verdicts_per_dialogue / 2
-    log_strength = _fit(fitted)
-
-    chance = expit(log_strength[:, None] - log_strength)
-    bread = np.linalg.pinv(_laplacian((fitted + fitted.T) * chance * chance.T), rcond=1e-12)
-    residual = won - played * chance[first, second]
-    places = (np.tile(dialogue, 2), np.concatenate([first, second]))
-    scores = coo_array((np.concatenate([residual, -residual]), places), (len(dialogues), size))
-    meat = (scores.T @ scores).toarray() * len(dialogues) / max(1, len(dialogues) - 1)
-    covariance = bread @ (meat + PRIOR_VARIANCE * _laplacian(verdicts_per_dialogue**2)) @ bread
-
-    strength = softmax(log_strength)
-    critical = critical_value(len(dialogues))
-    top = int(log_strength.argmax())
+def _rank(games: pd.DataFrame, models: list[str]) -> Iterator[tuple[dict[str, Any], list[str]]]:
+    size, names = len(models), pd.Index(models)
+    sides = names.get_indexer(games["model"]), names.get_indexer(games["opponent"])
+    counts = games["verdict_total"].to_numpy(float), games["n_verdicts"].to_numpy(float)
+    ratings = Ratings(Games(*sides, pd.factorize(games["cluster"])[0], *counts), size)
+    wins, covariance = ratings.wins, ratings.covariance
+    strength = softmax(ratings.log_strength)
+    critical = critical_value(ratings.n_clusters)
+    top = int(ratings.log_strength.argmax())
     for index, model in enumerate(models):
-        gap = np.eye(size)[top] - np.eye(size)[index]
-        gap_error = np.sqrt(gap @ covariance @ gap)
-        rating = 1000 + _ELO_PER_LOG_ODDS * log_strength[index]
+        rating = 1000 + _ELO_PER_LOG_ODDS * ratings.log_strength[index]
         margin = critical * _ELO_PER_LOG_ODDS * np.sqrt(covariance[index, index])
         slope = (np.eye(size)[index] - strength) / (1 - strength[index])
         odds_margin = critical * np.sqrt(slope @ covariance @ slope)
@@ -80,7 +129,7 @@ def _rank(games: pd.DataFrame) -> Iterator[tuple[dict[str, Any], list[str]]]:
             cautions.append("unbeaten")
         if wins[index].sum() < 1e-12:
             cautions.append("never won")
-        if is_unbounded:
+        if ratings.is_unbounded:
             cautions.append("one tied dialogue was added per pair to keep ratings finite")
         row = {
             "model": model,
@@ -90,9 +139,7 @@ def _rank(games: pd.DataFrame) -> Iterator[tuple[dict[str, Any], list[str]]]:
             "rating": rating,
             "ci_low": rating - margin,
             "ci_high": rating + margin,
-            "p_behind_top": p_of_t(gap @ log_strength / gap_error, len(dialogues))
-            if gap_error
-            else 1,
+            "p_behind_top": ratings.gap(top, index)[1],
             "n_verdicts": round(wins[index].sum() + wins[:, index].sum()),
         }
         yield row, cautions

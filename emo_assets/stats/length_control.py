@@ -30,9 +30,16 @@ def length_controlled(matches: pd.DataFrame) -> Iterator[dict[str, Any]]:
             yield row | {"judge": judge, "modality": modality, "axis": axis, "length_unit": unit}
 
 
+def length_controlled_between_variants(outcomes: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """The same of each model against itself, whose variants are then `model` and `opponent`."""
+    own = outcomes.dropna(subset=["subject", "answered"]).rename(columns={"answered": "score"})
+    for subject, units in own.groupby("subject"):
+        yield from (row | {"subject": subject} for row in length_controlled(units))
+
+
 def _control(units: pd.DataFrame) -> Iterator[dict[str, Any]]:
     pair, pairs = pd.MultiIndex.from_frame(units[["model", "opponent"]]).factorize()
-    dialogue, dialogues = pd.factorize(units["sample_id"])
+    dialogue, dialogues = pd.factorize(units["cluster"])
     score = units["score"].to_numpy(float)
     difference = units["model_length"] - units["opponent_length"]
     deviation = difference.groupby(pair).transform("std").fillna(0).to_numpy()
@@ -58,7 +65,7 @@ def _control(units: pd.DataFrame) -> Iterator[dict[str, Any]]:
     longer, shorter = np.bincount(pair, gap > 0), np.bincount(pair, gap < 0)
     for k, (model, opponent) in enumerate(pairs):
         share = longer[k] / (longer[k] + shorter[k]) if longer[k] + shorter[k] else 0.5
-        overlaps = LEAST_OVERLAP <= share <= 1 - LEAST_OVERLAP
+        overlaps = max(longer[k], shorter[k]) <= (1 - LEAST_OVERLAP) * counts[k]
         for names, flip in (((model, opponent), 0), ((opponent, model), 1)):
             rate = abs(flip - rates[k])
             yield {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from emo_assets.stats.intervals import critical_value
 
-_UNIT = ["sample_id", "variant", "model", "opponent"]
+_UNIT = ["cluster", "sample_id", "variant", "model", "opponent"]
 
 
 def rater_agreement(ratings: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -28,7 +28,7 @@ def agreement(ratings: pd.DataFrame) -> dict[str, Any]:
     sizes = counts.sum(axis="columns")
     # Alpha needs only these sums, so a dialogue is left out by subtracting its own.
     counts["disagreeing"] = (sizes**2 - (counts**2).sum(axis="columns")) / (sizes - 1)
-    by_dialogue = counts.groupby("sample_id").sum().to_numpy(float)
+    by_dialogue = counts.groupby("cluster").sum().to_numpy(float)
     row = {"n_units": len(units), "agreement": 1 - counts["disagreeing"].sum() / sizes.sum()}
     if units.stack().nunique() < 2:
         return row  # with one answer throughout, there is no chance to correct for

@@ -12,6 +12,8 @@ from emo_assets.study.roles import FIRST_LOOK
 
 _EVENLY_SPACED_UP_TO = 56
 _GRID_POINTS = 801
+# A reader may look after every dialogue, which is far more often than a judge that stops early.
+_FOR_ANY_NUMBER_OF_LOOKS = 4
 
 
 def looks(n_dialogues: int) -> list[int]:
@@ -41,6 +43,13 @@ def thresholds(n_dialogues: int) -> list[float]:
         chances = np.diff(ndtr((edges[:, None] - places) / step), axis=0) @ chances
         places, before = (edges[1:] + edges[:-1]) / 2, now
     return found
+
+
+def threshold_so_far(n_done: int, n_dialogues: int) -> float:
+    """The p-value under which an unfinished study decides. Before the first look it cannot."""
+    n_dialogues = max(n_done, n_dialogues)
+    n_looks = sum(size <= n_done for size in looks(n_dialogues))
+    return thresholds(n_dialogues)[n_looks - 1] / _FOR_ANY_NUMBER_OF_LOOKS if n_looks else 0
 
 
 def p_so_far(dialogues: Sequence[Sequence[float]]) -> float:

@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
+# Each answer records it. One that does not was stored while the defaults were others.
+DEFAULTS_VERSION = 1
+
 
 class Settings(BaseModel):
     # A misspelt key must be an error, and the value under it may be a secret.

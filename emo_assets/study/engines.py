@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_v
 
 from emo_assets.records import Usage, digest
 from emo_assets.study.base import Settings
+from emo_assets.study.names import model_id
 
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -41,6 +42,13 @@ class Engine(Settings):
     def account(self) -> str:
         """What spending is summed over: the model's name, whatever its parameters were."""
         return getattr(self, "model", None) or getattr(self, "provider", self.kind)
+
+    @property
+    def model_id(self) -> str:
+        """Equal for entries of one model, whoever serves it and however its name is spelt."""
+        if hasattr(self, "provider"):
+            return self.identity
+        return self.account if self.account.startswith(("/", ".", "~")) else model_id(self.account)
 
     @property
     def host(self) -> str | None:

@@ -22,3 +22,9 @@ def rater_name(typed: str) -> str:
     """So that "Kim " resumes where "kim" stopped."""
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     return "".join(filter(str.isprintable, name)).casefold()
+
+
+def model_id(name: str) -> str:
+    """A model's name without its publisher, its snapshot's date, its case and its punctuation."""
+    bare = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name.rpartition("/")[2])
+    return re.sub(r"[\W_]", "", bare.casefold())

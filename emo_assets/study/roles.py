@@ -154,10 +154,11 @@ class Judge(Role):
     variant_pairs: Literal["all"] | list[tuple[str, str]] = []
     prompt: str | None = None
     rubric: Rubric | None = None
-    controls: bool = False
+    controls: bool = True
+    echo_control: bool = True
     control_share: Annotated[float, Field(gt=0, le=1)] | None = None
     stop_early: str | None = None
-    min_controls: Annotated[int, Field(ge=0)] | None = None
+    min_controls: Annotated[int, Field(ge=0)] = 20
     common_voice: bool = False
 
     @field_validator("prompt")

@@ -63,7 +63,7 @@ class Study(Settings):
     sql: str | None = None
     tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
-    audio_situation: bool = True
+    audio_situation: bool = False
     pause_seconds: Annotated[float, Field(ge=0, le=5)] = 0.5
     seed: int = 0
     name: str | None = None
@@ -186,7 +186,7 @@ class Study(Settings):
                 "Remove `anchor` to compare all models with each other."
             )
         if any(first == second for first, second in judge.pairs or []):
-            raise ValueError(f"judges.{name}: a model is paired with itself. Use controls = true.")
+            raise ValueError(f"judges.{name}: a model is paired with itself. Remove that pair.")
 
     def _check_known(self, place: str, variants: list[str]) -> None:
         for variant in (name for name in variants if name not in self.variants):

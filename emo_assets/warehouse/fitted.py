@@ -27,7 +27,7 @@ FITTED_TABLES = [
         columns(
             "judge modality axis model strength:DOUBLE rating:DOUBLE ci_low:DOUBLE ci_high:DOUBLE "
             "strength_low:DOUBLE strength_high:DOUBLE n_verdicts:BIGINT component:BIGINT warning "
-            "p_behind_top:DOUBLE"
+            "p_behind_top:DOUBLE variants"
         ),
         _later("stats.leaderboard:leaderboard"),
     ),
@@ -43,9 +43,19 @@ FITTED_TABLES = [
         _later("stats.length_control:length_controlled"),
     ),
     FittedTable(
+        "intermediate.equal_length_between_variants",
+        "One row per judge, axis, subject and oriented pair of its variants.",
+        ("intermediate.outcomes",),
+        columns(
+            "judge modality axis subject model opponent winrate:DOUBLE ci_low:DOUBLE "
+            "ci_high:DOUBLE warning"
+        ),
+        _later("stats.length_control:length_controlled_between_variants"),
+    ),
+    FittedTable(
         "main.variant_contrasts",
         "One row per contrast: for each model's accuracy, and each judge, oriented pair and axis.",
-        ("intermediate.matches", "intermediate.labels", "raw.settings"),
+        ("intermediate.matches", "intermediate.labels", "intermediate.unequal_variants"),
         columns(
             "measure judge modality model opponent axis kind variant baseline text_judge "
             "n_samples:BIGINT difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE "
@@ -56,7 +66,7 @@ FITTED_TABLES = [
     FittedTable(
         "main.input_effects",
         "One row per judge, axis, and pair or model against itself: speech input less text.",
-        ("intermediate.matches", "main.winrate_between_variants", "raw.settings"),
+        ("intermediate.matches", "main.winrate_between_variants", "intermediate.unequal_variants"),
         columns(
             "judge modality model opponent axis variant baseline n_samples:BIGINT "
             "difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE warning"
@@ -76,11 +86,12 @@ FITTED_TABLES = [
     FittedTable(
         "main.winrate_corrected",
         "One row per judge, oriented pair and axis, and people who voted in its modality.",
-        ("intermediate.matches", "main.judges"),
+        ("intermediate.matches", "intermediate.votes", "main.judge_trust"),
         columns(
             "judge modality model opponent axis people n_samples:BIGINT n_people:BIGINT "
             "judge_winrate:DOUBLE people_winrate:DOUBLE weight:DOUBLE winrate:DOUBLE se:DOUBLE "
-            "ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE n_more_needed:BIGINT"
+            "ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE n_more_needed:BIGINT "
+            "n_raters:BIGINT is_checked:BOOLEAN degrees_of_freedom:BIGINT warning"
         ),
         _later("stats.corrected:corrected_winrates"),
     ),
@@ -91,7 +102,8 @@ FITTED_TABLES = [
         columns(
             "position:BIGINT kind judge modality axis model opponent variant baseline text_judge "
             "is_decided:BOOLEAN is_headline:BOOLEAN verdict standing estimate:DOUBLE ci_low:DOUBLE "
-            "ci_high:DOUBLE p_adjusted:DOUBLE detectable:DOUBLE sentence caution people"
+            "ci_high:DOUBLE p_adjusted:DOUBLE detectable:DOUBLE sentence caution people "
+            "withheld part"
         ),
         _later("findings.table:findings"),
     ),

@@ -13,6 +13,7 @@ from emo_assets.study.schema import Study
 from emo_assets.warehouse.fingerprint import fingerprint
 from emo_assets.warehouse.graph import own_queries, sql_functions, table_graph
 from emo_assets.warehouse.raw import raw_sources
+from emo_assets.warehouse.withdrawn import keep_earlier_findings
 
 
 @contextmanager
@@ -24,6 +25,7 @@ def current_tables(study: Study) -> Iterator[tuple[Grid, Survey]]:
         survey = grid.survey()
         version = fingerprint(grid, survey)
         if built_from(study.data_path) != version:
+            keep_earlier_findings(study.data_path)
             sources, own = raw_sources(grid, survey), own_queries(study)
             build(study.data_path, table_graph(), sources, sql_functions(), version, own)
         yield grid, survey

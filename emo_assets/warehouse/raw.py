@@ -9,17 +9,18 @@ from emo_assets.db.lineage import columns
 from emo_assets.imports.sources import imported_verdict_files
 from emo_assets.inputs.dialogues import attribute_names, holds_own_label
 from emo_assets.inputs.rows import column_name
-from emo_assets.records import HUMAN, transcript
+from emo_assets.judging.controls import detected_by
+from emo_assets.records import COMMON_VOICE, HUMAN, transcript
 from emo_assets.run.grid import Grid, Survey, cells_of
 from emo_assets.run.status import calls_left, unanswered_entries
 from emo_assets.run.votes import vote_verdicts
 from emo_assets.stages import STAGES
-from emo_assets.stages.comparisons import COMMON_VOICE
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.study.names import rater_name
 from emo_assets.study.schema import PEOPLE
+from emo_assets.study.variants import VARIANTS
 from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows
 
 
@@ -37,7 +38,28 @@ def _samples(grid: Grid, survey: Survey) -> Iterator[Row]:
             "reply": sample.reply,
             "n_turns": len(sample.turns),
             "holds_own_label": holds_own_label(sample),
+            "gold_labels": sample.gold_labels,
         }
+
+
+def _clusters(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return ({"sample_id": name, "cluster": cluster} for name, cluster in grid.clusters.items())
+
+
+def _variants(grid: Grid, survey: Survey) -> Iterator[Row]:
+    """Imported verdicts come without their dialogues, which are taken to have had situations."""
+    has_situations = not grid.samples or any(sample.situation for sample in grid.samples.values())
+    for name, variant in VARIANTS.items():
+        tells = has_situations and grid.study.tells_situation(name)
+        yield {"variant": name, "modality": variant.modality, "tells_situation": tells}
+
+
+def _model_ids(grid: Grid, survey: Survey) -> Iterator[Row]:
+    study = grid.study
+    for role, entries in (("model", study.active_models), ("judge", study.active_judges)):
+        for name, entry in entries.items():
+            if entry.engine.kind != "imported":
+                yield {"role": role, "name": name, "model_id": entry.engine.model_id}
 
 
 def _pool_columns(grid: Grid) -> dict[str, str]:
@@ -87,9 +109,8 @@ def _judges(grid: Grid, survey: Survey) -> Iterator[Row]:
 def _axis_controls(grid: Grid, survey: Survey) -> Iterator[Row]:
     for name, judge in grid.study.active_judges.items():
         for axis_name, axis in grid.study.axes(judge).items():
-            for control in axis.detects:
-                if control != "degraded" or judge.modality == "audio":
-                    yield {"judge": name, "axis": axis_name, "control": control}
+            for control in detected_by(axis, judge):
+                yield {"judge": name, "axis": axis_name, "control": control}
     for name in PEOPLE.values():
         for axis_name, axis in grid.study.rubric_axes().items():
             yield from ({"judge": name, "axis": axis_name, "control": c} for c in axis.detects)
@@ -108,6 +129,7 @@ def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
         "audio_situation": grid.study.audio_situation,
         "data_dir": grid.study.data_path,
         "n_categories": len(grid.categories),
+        "n_dialogues": len(grid.samples),
         "n_calls_left": calls_left(grid, survey).total(),
     }
 
@@ -124,7 +146,8 @@ class RawTable(NamedTuple):
 
 
 _SAMPLE_COLUMNS = (
-    "sample_id category situation dialogue reply n_turns:BIGINT holds_own_label:BOOLEAN"
+    "sample_id category situation dialogue reply n_turns:BIGINT holds_own_label:BOOLEAN "
+    "gold_labels:VARCHAR[]"
 )
 _ATTRIBUTES = "raw.sample_attributes"
 IMPORTED_VERDICTS = "raw.imported_verdicts"
@@ -138,6 +161,9 @@ RAW_TABLES = {
     ),
     # It also has each further column of the pool.
     _ATTRIBUTES: RawTable((POOL.stage,), "sample_id", _sample_attributes),
+    "raw.clusters": RawTable((POOL.stage,), "sample_id cluster", _clusters),
+    "raw.variants": RawTable((), "variant modality tells_situation:BOOLEAN", _variants),
+    "raw.model_ids": RawTable((), "role name model_id", _model_ids),
     "raw.sample_groups": RawTable((POOL.stage,), "sample_id attribute value", _sample_groups),
     "raw.models": RawTable(
         (),
@@ -168,7 +194,10 @@ RAW_TABLES = {
     REQUESTS: RawTable((), "key prompt", lambda grid, survey: iter(())),
     "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
     "raw.settings": RawTable(
-        (), "audio_situation:BOOLEAN data_dir n_categories:BIGINT n_calls_left:BIGINT", _settings
+        (),
+        "audio_situation:BOOLEAN data_dir n_categories:BIGINT n_dialogues:BIGINT "
+        "n_calls_left:BIGINT",
+        _settings,
     ),
     "raw.excluded_raters": RawTable((), "rater", _excluded_raters),
 }

@@ -55,10 +55,17 @@ def test_accuracy_and_recall(study):
     rows = study.values(
         "SELECT model, n, n_unparsed, accuracy FROM accuracy WHERE variant = 'text-bare'"
     )
-    assert rows == [("good", 56, 0, 1.0), ("weak", 56, 0, pytest.approx(10 / 56))]
+    # `weak` always says 슬픔, which is also the second gold label of some of KoED's dialogues.
+    gold = study.values("SELECT gold_labels FROM samples")
+    n_sad = sum("슬픔" in labels for labels in gold)
+    assert rows == [("good", 56, 0, 1.0), ("weak", 56, 0, pytest.approx(n_sad / 56))]
     weak = "WHERE model = 'weak' AND variant = 'text-bare'"
-    assert study.values(f"SELECT macro_f1 FROM accuracy {weak}") == [pytest.approx(20 / 66 / 6)]
-    assert study.values(f"SELECT category FROM category_recall {weak} AND recall > 0") == ["슬픔"]
+    f1 = study.values(f"SELECT f1 FROM category_recall {weak}")
+    assert study.values(f"SELECT macro_f1 FROM accuracy {weak}") == [pytest.approx(sum(f1) / 6)]
+    sad = f"SELECT recall, f1 FROM category_recall {weak} AND category = '슬픔'"
+    assert study.values(sad) == [(1, pytest.approx(20 / (10 + 56 - (n_sad - 10))))]
+    recalled = study.values(f"SELECT category FROM category_recall {weak} AND recall > 0")
+    assert set(recalled) == {labels[0] for labels in gold if "슬픔" in labels}
     assert study.values(f"SELECT DISTINCT predicted_category FROM confusion {weak}") == ["슬픔"]
 
 

@@ -145,7 +145,8 @@ class Endpoint:
         """The truth that `good` classifies by and `faithful` judges by."""
         for sample in pool:
             texts = [turn if isinstance(turn, str) else turn["text"] for turn in sample["turns"]]
-            self._by_last_turn[texts[-1]] = sample["category"]
+            gold = sample["category"]
+            self._by_last_turn[texts[-1]] = gold[-1] if isinstance(gold, list) else gold
             self._true_replies.setdefault(texts[-1], []).append(texts[-2])
 
     def take(self):

@@ -1,5 +1,10 @@
 """Verdicts with a known truth, as rows to import. Many judges in one study are many studies."""
 
+import json
+import re
+
+from emo_assets_tests.fakes.endpoint import completion
+
 
 def matches(chance, judge, model, opponent, rate, dialogues=56, **columns):
     """Both orders of each dialogue, which agree. Judges share no dialogue."""
@@ -31,6 +36,35 @@ def sampling_judge(chance, judge, n_matches, n_controls):
             yield row(number, "a", "b", said(truth, 0.793), "repeat")
         if number < n_controls:
             yield row(number, "a", "a", said("tie", 0.9), "self", "tie")
-            for kind, sure, sides in (("mismatch", 0.9, "hs"), ("padded", 0.7, "aa")):
+            for kind, sure, sides in (
+                ("mismatch", 0.9, "hs"),
+                ("echo", 0.9, "he"),
+                ("padded", 0.7, "aa"),
+            ):
                 yield row(number, *sides, said("1", sure), kind, "1")
                 yield row(number, *sides[::-1], said("2", sure), kind, "2")
+
+
+def votes(judge, rater, dialogues, favourite):
+    """One person's, on these of a judge's dialogues of a against b, whose order alternates."""
+    for number in dialogues:
+        first, second = "ab" if number % 2 else "ba"
+        about = {"judge": "people", "rater": rater, "sample_id": f"{judge}-{number}"}
+        sides = {"first_model": first, "second_model": second}
+        yield about | sides | {"verdict": "12"[first != favourite]}
+
+
+def judging_by(merit):
+    """An endpoint's override: a text judge that prefers the higher `merit(reply, dialogue)`."""
+
+    def judge(call):
+        if call.task != "judge":
+            return None
+        pattern = r"Dialogue:(.*)Reply 1:\n(.*)\n\nReply 2:\n(.*)\n\nAnswer"
+        dialogue, *replies = re.search(pattern, call.text, re.DOTALL).groups()
+        first, second = (merit(reply, dialogue) for reply in replies)
+        verdict = "tie" if first == second else "1" if first > second else "2"
+        axes = re.findall(r"^- (\w+):", call.text, re.MULTILINE)
+        return completion(json.dumps(dict.fromkeys(axes, verdict)))
+
+    return judge

@@ -22,10 +22,33 @@ def ids(pool):
     return {sample["id"] for sample in pool}
 
 
+def labels(sample):
+    return sample["category"] if isinstance(sample["category"], list) else [sample["category"]]
+
+
+@needs_reference
+def test_koed_keeps_its_second_gold_labels_and_they_move_no_call(draw, lab):
+    gold = {row["conv_id"]: row["emotion"] for row in json.loads(KOED.read_text("utf-8"))}
+    whole, said = draw(KOED, "--all")
+    pairs = [sample for sample in whole if isinstance(gold[sample["id"]], list)]
+    assert len(pairs) > 1000 and "more than one gold label" in said
+    for sample in pairs:
+        assert set(labels(sample)) == {label.strip().lower() for label in gold[sample["id"]]}
+
+    drawn, _ = draw(KOED)
+    assert any(labels(sample)[1:] for sample in drawn)
+    lab.settings["tasks"] = ["classify"]
+    lab.model("weak")
+    lab.pool = [sample | {"category": labels(sample)[0]} for sample in drawn]
+    assert len(lab.run()) == 56
+    lab.pool = drawn
+    assert lab.run() == []
+
+
 @needs_reference
 def test_koed_gives_the_reference_shape_and_says_what_it_left_out(draw):
     pool, said = draw(KOED)
-    assert sorted(Counter(sample["category"] for sample in pool).values()) == [8, 8, 10, 10, 10, 10]
+    assert sorted(Counter(labels(sample)[0] for sample in pool).values()) == [8, 8, 10, 10, 10, 10]
     assert all(len(sample["turns"]) % 2 == 0 for sample in pool)
     for note in (
         "124 for an odd number",
@@ -55,8 +78,8 @@ def test_a_label_can_be_mapped_and_turns_keep_their_order(draw, tmp_path):
         turns = [{"utter_idx": 2, "ko_utter": "먼저"}, {"utter_idx": 1, "ko_utter": "나중"}]
         return {"conv_id": f"hit:{label}", "emotion": [label, "x"], "dialogue": turns}
 
-    labels = ["joyful", "sad", "angry", "content", "hopeful", "jeong", "han"]
-    (tmp_path / "KoED.json").write_text(json.dumps(list(map(row, labels))))
+    given = ["joyful", "sad", "angry", "content", "hopeful", "jeong", "han"]
+    (tmp_path / "KoED.json").write_text(json.dumps(list(map(row, given))))
     pool, _ = draw(tmp_path / "KoED.json", "--map", "hopeful=중립", "--per-category", 1)
     assert [s["id"] for s in pool if s["category"] == "중립"] == ["hit:hopeful"]
     assert [turn["text"] for turn in pool[0]["turns"]] == ["먼저", "나중"]

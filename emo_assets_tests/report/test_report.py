@@ -26,6 +26,7 @@ def sent(module_lab, tmp_path_factory):
     lab.settings |= {
         "tasks": ["classify", "respond"],
         "variants": ["image-bare", "audio-emotion"],
+        "audio_situation": True,
         "note": MARKUP,
         "name": MARKUP,
     }

@@ -47,7 +47,7 @@ def test_trust(judged, judge, trusted):
 
 
 def test_each_fault_is_caught_by_its_own_check_and_the_reason_gives_the_threshold(judged):
-    assert failed_checks(judged, "first") == ["consistency", "mismatch", "position", "self"]
+    assert failed_checks(judged, "first") == ["consistency", "echo", "mismatch", "position", "self"]
     assert "padded" in failed_checks(judged, "longer")
     assert "self" not in failed_checks(judged, "longer")
     assert "self" in failed_checks(judged, "random")

@@ -10,6 +10,12 @@ from emo_assets.stats.rater_agreement import agreement
 from emo_assets_tests.findings.planted import matches
 
 
+def votes_of(scores, raters=None):
+    """One on each dialogue, from the first on."""
+    dialogues = dict.fromkeys(("cluster", "unit"), range(len(scores)))
+    return pd.DataFrame(dialogues | {"is_first": True, "rater": raters, "score": 1.0 * scores})
+
+
 def corrected_coverage(rate, n_dialogues, n_voted, studies=1500):
     """The judge leans to one model, on 4 variants a dialogue. People vote on one of them."""
     generator, covered = np.random.default_rng([n_dialogues, n_voted]), np.zeros(2)
@@ -18,7 +24,7 @@ def corrected_coverage(rate, n_dialogues, n_voted, studies=1500):
             np.sqrt(0.5) * generator.normal(size=(n_dialogues, 5)) @ np.r_[[[1] * 4], np.eye(4)]
         )
         judged = (latent + generator.normal(-0.5, 0.6, latent.shape) < ndtri(rate)).mean(axis=1)
-        row = correct(pd.Series(judged), pd.Series(latent[:n_voted, 0] < ndtri(rate)))
+        row = correct(pd.Series(judged), votes_of(latent[:n_voted, 0] < ndtri(rate)))
         own_margin = 2 * judged.std() / np.sqrt(n_dialogues)
         covered += row["ci_low"] <= rate <= row["ci_high"], abs(judged.mean() - rate) < own_margin
     return covered / studies
@@ -30,8 +36,27 @@ def test_the_corrected_interval_covers_where_a_biased_judges_own_does_not(study)
     assert 0.93 <= corrected <= 0.98 and judges_own < 0.5
 
 
+def coverage_over_raters(spread, n_raters=3, n_each=40, studies=400, are_named=True):
+    """Of all people's rate of 0.55, by raters whose own rates spread around it."""
+    generator, covered = np.random.default_rng(n_raters), 0
+    raters = np.arange(n_raters).repeat(n_each)
+    for _ in range(studies):
+        own_rates = 0.55 + spread * generator.normal(size=n_raters)
+        merit = generator.random(len(raters))
+        judged = pd.Series(1.0 * (merit + generator.normal(0, 0.3, len(raters)) < 0.7))
+        row = correct(judged, votes_of(merit < own_rates[raters], raters if are_named else None))
+        covered += row["ci_low"] <= 0.55 <= row["ci_high"]
+    return covered / studies
+
+
+@pytest.mark.slow
+def test_the_corrected_interval_allows_for_raters_who_differ():
+    assert coverage_over_raters(0.11) >= 0.93
+    assert coverage_over_raters(0.11, are_named=False) < 0.87
+
+
 def test_with_few_votes_it_says_how_many_more():
-    row = correct(pd.Series(np.ones(56)), pd.Series(np.ones(7)))
+    row = correct(pd.Series(np.ones(56)), votes_of(np.ones(7)))
     assert row["n_more_needed"] == 3 and "winrate" not in row
 
 
@@ -42,6 +67,7 @@ def alpha_coverage(studies=200):
         [range(30), [*"uv"], [*"xyz"]], names=["sample_id", "variant", "rater"]
     )
     units = place.to_frame(index=False).assign(model="a", opponent="b")
+    units["cluster"] = units["sample_id"]
     for _ in range(studies):
         truth = generator.choice([-1, 1], 30).repeat(6)
         row = agreement(units.assign(outcome=truth * generator.choice([1, -1], 180, p=[0.8, 0.2])))

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from emo_assets_tests.lab import Lab
 
 
-def load(lab, rows):
-    lab.settings = {"data_dir": "data"}
+def load(lab, rows, **settings):
+    lab.settings = {"data_dir": "data"} | settings
     lab.save()
     file = lab.folder / "verdicts.jsonl"
     file.write_text("\n".join(map(json.dumps, rows)))
@@ -132,7 +132,8 @@ def test_length_control_removes_a_win_that_length_bought(lab):
     assert found["wordy"]["warning"] is None and "barely overlap" in found["endless"]["warning"]
 
 
-def test_contrasts_find_the_planted_effect_and_the_interaction(lab):
+@pytest.mark.parametrize(("audio_situation", "text"), [(False, "text-bare"), (True, "text-ctx")])
+def test_contrasts_find_the_planted_effect_and_the_interaction(lab, audio_situation, text):
     generator = np.random.default_rng(2)
     rows = [
         verdict(
@@ -143,13 +144,14 @@ def test_contrasts_find_the_planted_effect_and_the_interaction(lab):
         for variant in ("text-bare", "text-ctx", "image-bare", "audio-neutral", "audio-emotion")
         for chance in [0.85 if modality == "audio" and variant.startswith("audio") else 0.45]
     ]
-    found = load(lab, rows).table("FROM variant_contrasts WHERE model = 'a' ORDER BY p_value")
+    load(lab, rows, audio_situation=audio_situation)
+    found = lab.table("FROM variant_contrasts WHERE model = 'a' ORDER BY p_value")
     assert {
         (r["judge"], r["kind"], r["variant"], r["baseline"]) for r in found if r["p_holm"] < 0.05
     } == {
-        ("audio", "modality", "audio-neutral", "text-ctx"),
-        ("audio", "modality", "audio-emotion", "text-ctx"),
-        ("audio", "interaction", "audio", "text-ctx"),
+        ("audio", "modality", "audio-neutral", text),
+        ("audio", "modality", "audio-emotion", text),
+        ("audio", "interaction", "audio", text),
     }
     assert {row["kind"] for row in found} == {"modality", "tone", "context", "interaction"}
     family = [row for row in found if row["judge"] == "text"]
@@ -164,5 +166,7 @@ def test_audio_against_bare_text_is_flagged_when_audio_had_the_situation(lab):
         for n in range(5)
         for v in ("text-bare", "audio-neutral")
     ]
-    [warning] = load(lab, rows).values("SELECT DISTINCT warning FROM variant_contrasts")
+    [warning] = load(lab, rows, audio_situation=True).values(
+        "SELECT DISTINCT warning FROM variant_contrasts"
+    )
     assert "situation" in warning

@@ -122,11 +122,11 @@ function render(axes) {
   page = Math.min(page, pageCount - 1);
   choice.set("page", page + 1);
   history.replaceState(null, "", `#${choice}`);
-  const failed = STUDY.distrusted.find(
-    ([judge, modality, name]) => judge === choice.get("judge") && modality === choice.get("modality") && name === axis.value,
-  );
-  byId("standing").hidden = !failed;
-  byId("standing").textContent = failed ? `Do not rely on this judge on ${axis.value}. It failed: ${failed[3]}.` : "";
+  const isJudged = ([judge, modality, name]) => judge === choice.get("judge") && modality === choice.get("modality") && name === axis.value;
+  const failed = STUDY.distrusted.find(isJudged);
+  const withheld = STUDY.withheld.filter(isJudged).find(([, , , own, pair]) => own === subject && pair.includes(model) && pair.includes(opponent));
+  byId("standing").hidden = !failed && !withheld;
+  byId("standing").textContent = failed ? `Do not rely on this judge on ${axis.value}. It failed: ${failed[3]}.` : withheld?.[5] ?? "";
   const visible = units.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
   byId("units").replaceChildren(...visible.map((unit) => card(unit, axes)));
   byId("page").textContent = `Page ${page + 1} of ${pageCount}`;
