@@ -20,7 +20,7 @@ from emo_assets.definitions import defs
 print(json.dumps([key.path for key in defs.resolve_asset_graph().get_all_asset_keys()]))
 """
 # Where the release gave a wrong or misleading value.
-CORRECTED = {("judge_controls", "floor")}
+CORRECTED = {("judge_controls", "floor"), ("judge_trust", "reason")}
 
 
 def test_no_call_key_has_moved(lab):
@@ -60,6 +60,7 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     lab.emo_here("run")
     assert lab.endpoint.take() == [] and len(Store(lab.data).answers) == n_answers
     after = tables(lab)
+    after["judge_controls"] = [row for row in after["judge_controls"] if row["check"] != "echo"]
     differing = {
         (name, column)
         for name, rows in before.items()

@@ -7,10 +7,11 @@ import pandas as pd
 from emo_assets.findings import FINDINGS_READ
 from emo_assets.findings.accuracy import Classifications
 from emo_assets.findings.claim import UNDECIDED
+from emo_assets.findings.contest import contests
 from emo_assets.findings.evidence import Evidence, Row
 from emo_assets.findings.finding import Finding, finding_of
 from emo_assets.findings.gate import decide
-from emo_assets.findings.leaders import contests
+from emo_assets.findings.leaders import Leader
 from emo_assets.findings.matching import matching_claims, untestable_matchings
 from emo_assets.findings.pairs import pair_claims, pair_finding, voice_claims
 from emo_assets.findings.phrases import so_far
@@ -24,7 +25,7 @@ _MOST_OF_A_KIND = 2
 def findings(*frames: pd.DataFrame) -> Iterator[Row]:
     evidence = Evidence(dict(zip(FINDINGS_READ, frames, strict=True)))
     pairs = list(pair_claims(evidence))
-    groups = list(contests(evidence, pairs))
+    groups = list(contests(pairs))
     others = [
         *voice_claims(evidence),
         *matching_claims(evidence),
@@ -36,7 +37,7 @@ def findings(*frames: pd.DataFrame) -> Iterator[Row]:
     decide(evidence, [*pairs, *by_rating, *others])
 
     on_pairs = [pair_finding(evidence, claim) for claim in pairs]
-    found = [contest.leader() for contest in groups] + on_pairs
+    found = [Leader(evidence, contest).finding() for contest in groups] + on_pairs
     found += [finding_of(evidence, claim) for claim in others]
     found += untestable_matchings(evidence, others)
     found.sort(key=lambda finding: _place(evidence, finding))
