@@ -51,6 +51,7 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     file = every_kind_of_call(lab).save()
     released("from emo_assets.cli.main import emo; emo()", "run", "--study", file)
     assert "emo_assets.defs.event_log" in (lab.data / "dagster" / "dagster.yaml").read_text()
+    keys = set(map(dg.AssetKey, json.loads(released(_ASSET_KEYS, file))))
     before, n_answers = tables(lab), len(Store(lab.data).answers)
     lab.endpoint.take()
 
@@ -73,7 +74,6 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     calls = {call["call_key"]: call for call in after["calls"]}
     assert len(calls) == n_answers and all(c["prompt"] and c["raw_reply"] for c in calls.values())
     assert {row["call_key"] for row in after["verdicts"] if row["status"] == "ok"} <= calls.keys()
-    keys = set(map(dg.AssetKey, json.loads(released(_ASSET_KEYS, file))))
     assert keys <= build_definitions(lab.study()).resolve_asset_graph().get_all_asset_keys()
     prepare_environment(lab.study())
     with dg.DagsterInstance.get() as instance:
