@@ -1,6 +1,5 @@
 """Studies that are killed or interrupted at seeded moments, 200 times in all, and then finished."""
 
-import signal
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -38,14 +37,13 @@ def measure(folder: Path) -> Iterator[Line]:
             landed += interruption.trial(lab, seed, n_calls, moments, seconds)
             are_equal.append(lab.results() == results)
     moments_hit = ", ".join(f"{n} {m}" for m, n in Counter(i.moment for i in landed).items())
-    killed, stopped = (
-        max(i.n_lost for i in landed if i.signal == number)
-        for number in (signal.SIGKILL, signal.SIGINT)
+    killed, stopped, terminated = (
+        max(i.n_lost for i in landed if i.signal == number) for number in interruption.SIGNALS
     )
     yield Line(
         f"{len(landed)} interruptions ({moments_hit}) of studies of {n_calls} calls",
         f"{sum(are_equal)} of {len(are_equal)} end with equal tables",
         "an undisturbed run",
-        f"most calls repeated: {killed} (kill -9), {stopped} (Ctrl-C)",
-        f"≤ {interruption.MOST_IN_FLIGHT} in flight; 0",
+        f"most calls repeated: {killed} (kill -9), {stopped} (Ctrl-C), {terminated} (SIGTERM)",
+        f"≤ {interruption.MOST_IN_FLIGHT} in flight; 0; 0",
     )

@@ -52,7 +52,7 @@ class OpenStudy:
 
     def plan(self) -> pd.DataFrame:
         """The calls, dollars and days that are left, as `emo plan` shows them."""
-        return _frame(plan_table(Grid(load_study(self._file))))
+        return _frame(plan_table(Grid(load_study(self._file), only_reads=True)))
 
     def run(
         self, only: Names = (), samples: Names = (), retry_failed: bool = False

@@ -16,6 +16,7 @@ MAX_SECONDS = 1_200
 SILENCE_PEAK = 0.001
 # Streaming servers do not know the length yet, and write 0 or a huge number instead.
 _PLACEHOLDER_SIZE = 0x7FFF0000
+_HEADERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3", b"FORM", b"caff", b".snd", b"\x1aE\xdf\xa3")
 
 
 class BadAudio(Exception):
@@ -78,6 +79,17 @@ def read_clip(data: bytes, is_open_ended: bool = False) -> Clip:
             return Clip.from_floats(frames.mean(axis=1), file.samplerate)
     except soundfile.LibsndfileError as error:
         raise BadAudio("unreadable_audio", f"not a sound file ({error.error_string})") from None
+
+
+def is_bare_pcm(data: bytes) -> bool:
+    """Whether it is 16-bit samples with no header.
+
+    Taken for samples, a compressed file is noise at full scale, and text is far off centre.
+    """
+    if not data or len(data) % 2 or data.startswith(_HEADERS):
+        return False
+    samples = Clip.from_pcm(data, SPEECH_RATE).floats
+    return bool(abs(samples.mean()) < 0.05 and samples.std() < 0.4)
 
 
 def read_speech(data: bytes) -> Clip:

@@ -18,6 +18,14 @@ class WorkLeft(Exception):
     """A command could not finish, through no fault of its input. What it stored is kept."""
 
 
+class StudyMoved(WorkLeft):
+    def __init__(self, folder: object) -> None:
+        super().__init__(
+            f"{folder} was moved or removed during the run, and every answer so far went with it: "
+            "run again from its new place."
+        )
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: its nearest known one, or else all of them."""
     names = list(known)

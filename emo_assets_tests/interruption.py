@@ -20,12 +20,18 @@ CONCURRENCY = 3
 # Each model and each judge has its own calls in flight, and at most three run at a time.
 MOST_IN_FLIGHT = 3 * CONCURRENCY
 
-_SENT = {
-    case["name"]: Response(
-        json.loads(json.dumps(case["body"]).replace("30s", "0.2s")), case["status"]
-    )
-    for case in cases.read("servers.jsonl")
-}
+SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
+# Far longer than any run here takes to end.
+_HANG_SECONDS = 120
+
+
+def _as_sent(case):
+    """Under the name of the model that was asked for, whichever server it was taken from."""
+    body = json.loads(json.dumps(case["body"]).replace("30s", "0.2s"))
+    return Response(body | {"model": "planted"} if "model" in body else body, case["status"])
+
+
+_SENT = {case["name"]: _as_sent(case) for case in cases.read("servers.jsonl")}
 # Always the same for one request, so that every run must end with the same tables.
 _OF_A_MODEL = [
     "think-in-reply",
@@ -113,7 +119,10 @@ def interrupt(lab, server, number, moment, generator, seconds):
                 )
             )
             strike()
-        process.communicate()
+        try:
+            process.communicate(timeout=_HANG_SECONDS)
+        finally:
+            kill_group(process)
     server.on_call = lambda: None
     # A request that was being read as its sender died is counted by now.
     time.sleep(0.1 + lab.endpoint.latency)
@@ -125,9 +134,8 @@ def trial(lab, seed, n_calls, moments, seconds=10):
     """Interrupts a study at each moment in turn, then finishes it."""
     generator = random.Random(seed)
     server = lab.endpoint.override = Unreliable(seed)
-    signals = [signal.SIGKILL, signal.SIGINT]
     landed = [
-        interrupt(lab, server, signals[(seed + index) % 2], moment, generator, seconds)
+        interrupt(lab, server, SIGNALS[(seed + index) % 3], moment, generator, seconds)
         for index, moment in enumerate(moments)
     ]
     for _ in range(5):

@@ -1,9 +1,10 @@
 """The KoED template, with only its addresses and interpreters changed so that stand-ins answer."""
 
 import tomllib
+from dataclasses import replace
 
 from emo_assets import bundle
-from emo_assets_tests.fakes.endpoint import Response, b64, noise, wav_of
+from emo_assets_tests.fakes.endpoint import Response, b64, noise, time_to_say, wav_of
 from emo_assets_tests.fakes.worker import fake_python
 
 
@@ -22,10 +23,12 @@ def on_stand_ins(lab, storage=None):
 
     def answer(call):
         if call.task == "speak":
-            part = {"inlineData": {"data": b64(wav_of(noise(str(call.body))))}}
+            text = " ".join(part["text"] for part in call.body["contents"][0]["parts"])
+            speech = noise(str(call.body), time_to_say(text))
+            part = {"inlineData": {"data": b64(wav_of(speech))}}
             return Response({"candidates": [{"content": {"parts": [part]}}]})
-        call.body["model"] = "longer" if call.task == "judge" else "good"
-        return lab.endpoint.planted(call)
+        behaviour = "longer" if call.task == "judge" else "good"
+        return lab.endpoint.planted(replace(call, body=call.body | {"model": behaviour}))
 
     lab.endpoint.override = answer
     return lab

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from emo_assets.store.journal import line_of
 from emo_assets_tests.fakes.endpoint import Response, noise, wav_of
 from emo_assets_tests.fakes.worker import fake_python
 from emo_assets_tests.lab import ROOT
@@ -84,17 +86,23 @@ def stored_study(lab):
     lab.pool = json.loads((lab.folder / "pool.json").read_text("utf-8"))
     lab.settings = settings = tomllib.loads(lab.file.read_text("utf-8"))
     for entry in (settings["tts"], *settings["models"].values(), *settings["judges"].values()):
-        entry |= {"base_url": lab.endpoint.url, "moved_from": entry["base_url"]}
+        entry |= {"base_url": lab.endpoint.url, "moved_from": [entry["base_url"], "planted"]}
     return lab
 
 
 def as_format_1(lab):
     """Takes out of a journal's answers what the first release did not record."""
+    later = ("is_logged", "engine", "host", "seconds", "served", "is_counted", "defaults")
+    rewrite_journal(lab, lambda record: {k: v for k, v in record.items() if k not in later})
+
+
+def rewrite_journal(lab, change):
+    """As if each record had been written so: its checksum holds."""
     for file in (lab.data / "store" / "journal").iterdir():
         records = [json.loads(line) for line in file.read_bytes().splitlines()]
-        later = ("is_logged", "engine", "host", "seconds")
-        kept = ({name: record[name] for name in record if name not in later} for record in records)
-        file.write_text("".join(json.dumps(record) + "\n" for record in kept))
+        changed = (change({k: v for k, v in record.items() if k != "crc"}) for record in records)
+        file.write_bytes(b"".join(line_of(record) for record in changed if record))
+    shutil.rmtree(lab.data / "store" / "extents", ignore_errors=True)
 
 
 def released_python(folder):

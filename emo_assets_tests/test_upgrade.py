@@ -7,9 +7,11 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from emo_assets.calls.state import OK
 from emo_assets.db.results import open_results
 from emo_assets.defs.factory import build_definitions
 from emo_assets.runtime.environment import prepare_environment
+from emo_assets.stages.dialogue_speech import DialogueSpeech
 from emo_assets.store.store import Store
 from emo_assets_tests.released import every_kind_of_call, released_python
 
@@ -23,6 +25,12 @@ print(json.dumps([key.path for key in defs.resolve_asset_graph().get_all_asset_k
 CORRECTED = {("judge_controls", "floor"), ("judge_trust", "reason")}
 
 
+@pytest.fixture(autouse=True)
+def with_every_stimulus_sent(monkeypatch):
+    """The stand-in's speech is too short for its text, and the first release sent it anyway."""
+    monkeypatch.setattr(DialogueSpeech, "fitness", lambda *_: OK)
+
+
 def test_no_call_key_has_moved(lab):
     """call_keys.json was written by the release, and is never regenerated.
 
@@ -32,6 +40,7 @@ def test_no_call_key_has_moved(lab):
     judges = every_kind_of_call(lab).settings["judges"]
     for name in ("faithful", "listener"):
         judges[name] |= {"min_controls": 0, "echo_control": False}
+    lab.settings["match_loudness"] = False
     lab.run()
     answers = Store(lab.data).answers.values()
     assert {key for keys in golden["keys"].values() for key in keys} <= {a["key"] for a in answers}
@@ -58,6 +67,7 @@ def test_a_released_study_runs_with_no_call_and_the_same_assets_and_tables(lab, 
     assert "min_controls = 0" in lab.cli("run").stderr
     for name in ("faithful", "listener"):
         lab.settings["judges"][name] |= {"min_controls": 0, "echo_control": False}
+    lab.settings["match_loudness"] = False
     lab.emo_here("run")
     assert lab.endpoint.take() == [] and len(Store(lab.data).answers) == n_answers
     after = tables(lab)

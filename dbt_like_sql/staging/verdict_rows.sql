@@ -39,5 +39,5 @@ SELECT
     coalesce(p_first, score_of(verdict)) AS first_score,
     source = 'people' OR (source = 'imported' AND regexp_matches(judge, '^people($|-| \(imported)'))
         AS is_people,
-    is_people AND coalesce(lower(rater) IN (FROM raw.excluded_raters), false) AS is_excluded
+    is_people AND coalesce(rater IN (FROM raw.excluded_raters), false) AS is_excluded
 FROM combined

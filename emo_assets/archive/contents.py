@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 README = """\
 An export of an emo-assets study. To check its numbers, with no key and no network:
@@ -14,11 +14,11 @@ manifest.json   versions, and the SHA-256 of every other file
 settings.json   the study's settings, with the defaults filled in
 pool.json       the dialogues; their own licence applies
 raw/            what the tables are built from: calls, replies and verdicts, a JSON object a line
-tables/         every table, as the study had it
+tables/         every table, built from raw/
 sql/            the author's own tables and checks, if any
 data/           speech and pictures, if the export was made with --speech
 
-Raters are named P1, P2 and so on.
+Raters are named P1, P2 and so on. `calls` and `cost` hold only the calls that the study still uses.
 """
 
 

@@ -1,112 +1,127 @@
-"""Packs a study, without its keys, its raters' names or this machine's paths."""
+"""Packs what a study uses, checks the result as its reader will, and only then writes it."""
 
-import hashlib
 import json
 import platform
+import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from emo_assets.archive.cleaning import Cleaner
+from emo_assets.archive.comparison import difference
 from emo_assets.archive.contents import FORMAT, MANIFEST, README, as_json, raw_file, table_file
+from emo_assets.archive.in_use import InUse, settings_in_use
+from emo_assets.archive.rebuild import rebuild
+from emo_assets.archive.verify import verify_export
 from emo_assets.db.build import Source
-from emo_assets.db.own_sql import own_files
-from emo_assets.db.results import Results, identifier, open_results
+from emo_assets.db.own_sql import load_own, own_files, own_problems
+from emo_assets.db.results import FILE_NAME, Results, identifier, open_results
+from emo_assets.errors import WorkLeft
 from emo_assets.inputs.pool import pool_json
-from emo_assets.providers.secrets import key_values
-from emo_assets.run.grid import Grid, Survey
+from emo_assets.run.grid import Grid
+from emo_assets.run.raters import excluded_raters
 from emo_assets.stages.stage import Row
+from emo_assets.store.files import sha256_of
 from emo_assets.study.schema import Study
+from emo_assets.warehouse.graph import table_graph
 from emo_assets.warehouse.publish import current_tables
-from emo_assets.warehouse.raw import raw_sources
+from emo_assets.warehouse.raw import IMPORTED_VERDICTS, REQUESTS, raw_sources
 
 _PACKAGES = ("emo-assets", "duckdb", "evalica", "numpy", "pandas", "scipy")
-_EXCLUDED = "raw.excluded_raters"
+_OF_CALLS = ("raw.calls", "raw.lost_calls", REQUESTS)
+_TABLES_OF_CALLS = ("calls", "cost")
+# What an importer typed, where a rater's name may stand among other words.
+_FREE_COLUMNS = ("judge", "reason", "detail", "raw_reply")
+_FREE_SETTINGS = ("name", "note")
+# The study's own data is trusted, however large it is.
+_OWN_LIMITS_TIMES = 100
 
 
-class _Archive:
-    def __init__(self, file: zipfile.ZipFile, study: Study) -> None:
-        self._file = file
-        self.checksums: dict[str, str] = {}
-        places = {
-            str(study.data_path): "data",
-            f"{study.file.parent}/": "",
-            f"{Path.home()}/": "~/",
-        }
-        hidden = dict.fromkeys(key_values(study), "[key]") | places
-        self._hidden = {as_json(text)[1:-1]: new for text, new in hidden.items() if len(text) > 2}
-
-    def add(self, name: str, pieces: Iterable[bytes]) -> None:
-        checksum = hashlib.sha256()
-        with self._file.open(name, "w", force_zip64=True) as member:
-            for piece in pieces:
-                checksum.update(piece)
-                member.write(piece)
-        self.checksums[name] = checksum.hexdigest()
-
-    def add_text(self, name: str, lines: Iterable[str]) -> None:
-        self.add(name, (self.cleaned(line + "\n").encode(errors="replace") for line in lines))
-
-    def cleaned(self, text: str) -> str:
-        for private, public in self._hidden.items():
-            text = text.replace(private, public)
-        return text
-
-
-def export_study(study: Study, file: Path, with_speech: bool) -> None:
+def export_study(study: Study, file: Path, with_speech: bool) -> list[str]:
+    """Returns a warning for each of the user's SQL files that it left out."""
     aside = file.with_name(f".{file.name}.tmp")
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with (
-            current_tables(study) as (grid, survey),
-            open_results(study.data_path) as results,
-            zipfile.ZipFile(aside, "w", zipfile.ZIP_DEFLATED) as packed,
-        ):
-            archive = _Archive(packed, study)
-            manifest = _add_study(archive, grid, survey, results)
-            for path in _media(results) if with_speech else []:
-                archive.add(archive.cleaned(path), [Path(path).read_bytes()])
-            packed.writestr(
-                MANIFEST, json.dumps(manifest | {"sha256": archive.checksums}, indent=1)
-            )
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".export-") as scratch:
+            warnings = _pack_and_check(study, Path(scratch), aside, with_speech)
         aside.replace(file)
     finally:
         aside.unlink(missing_ok=True)
+    return warnings
 
 
-def _add_study(archive: _Archive, grid: Grid, survey: Survey, results: Results) -> Row:
+def _pack_and_check(study: Study, folder: Path, file: Path, with_speech: bool) -> list[str]:
+    with current_tables(study) as (grid, survey), open_results(study.data_path) as results:
+        in_use, sources = InUse(grid), raw_sources(grid, survey)
+        cleaner = Cleaner(grid, (side.text or "" for side in in_use.removed_replies))
+        _write_study(folder, grid, cleaner)
+        for name, source in sources.items():
+            _write(folder / raw_file(name), _raw_lines(name, source, in_use.keys, cleaner))
+        manifest = _manifest(grid, sources)
+        rebuild(folder, manifest["pool_columns"])
+        with open_results(folder) as rebuilt:
+            _refuse_other_numbers(results, rebuilt)
+            left_out = set(own_problems(rebuilt))
+            for (name,) in rebuilt.query("SHOW TABLES").rows:
+                rows = rebuilt.stream(f"FROM {identifier(name)}")
+                _write(folder / table_file(name), map(as_json, rows))
+        removed = {str(side.audio.path) for side in in_use.removed_replies if side.audio}
+        paths = [path for path in _media(results) if with_speech and path not in removed]
+    media = {cleaner.cleaned(path): Path(path) for path in paths}
+    own = {query.name: query.file for query in load_own(folder / "sql", table_graph())}
+    warnings = []
+    while True:
+        for name in sorted(left_out):
+            own[name].unlink()
+            (folder / table_file(name.removeprefix("main."))).unlink(missing_ok=True)
+            warnings.append(
+                f"{own.pop(name).name} is left out, as a reader could not rebuild it from the "
+                "export. SQL that is exported reads no file, and gives the same rows every time."
+            )
+        _pack(folder, media, manifest, file)
+        outcome = verify_export(file, _OWN_LIMITS_TIMES)
+        if not outcome.problems:
+            return warnings
+        if not (left_out := {f"main.{name}" for name in outcome.wrong_tables} & own.keys()):
+            raise WorkLeft(f"no export was written, as it fails its check: {outcome.problems[0]}")
+
+
+def _write(file: Path, lines: Iterable[str]) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("wb") as written:
+        written.writelines(f"{line}\n".encode(errors="replace") for line in lines)
+
+
+def _write_study(folder: Path, grid: Grid, cleaner: Cleaner) -> None:
     study = grid.study
-    aliases = dict(results.query("FROM intermediate.rater_aliases").rows)
-    excluded = results.query("SELECT DISTINCT rater FROM staging.verdict_rows WHERE is_excluded")
-    left_out = sorted(aliases[name] for (name,) in excluded.rows)
-
-    def unnamed(row: Row, in_any_column: bool = False) -> str:
-        columns = [c for c in row if isinstance(row[c], str) and (in_any_column or c == "rater")]
-        return as_json(row | {column: aliases.get(row[column], row[column]) for column in columns})
-
-    settings = study.model_dump(mode="json", exclude={"file"}) | {"exclude_raters": left_out}
-    archive.add_text("README.txt", [README.strip()])
-    archive.add_text("settings.json", [json.dumps(settings, ensure_ascii=False, indent=1)])
-    archive.add_text("pool.json", [pool_json(grid.samples.values(), study.file.parent).strip()])
-    sources = raw_sources(grid, survey)
-    sources[_EXCLUDED] = Source({}, [{"rater": alias.lower()} for alias in left_out])
-    for name, source in sources.items():
-        archive.add_text(raw_file(name), map(unnamed, _rows_of(source)))
-    own = {name for (name,) in results.query("SELECT name FROM meta.own_sql").rows}
-    for (name,) in results.query("SHOW TABLES").rows:
-        rows = results.stream(f"FROM {identifier(name)}")
-        archive.add_text(table_file(name), (unnamed(row, f"main.{name}" in own) for row in rows))
+    settings = cleaner.cleaned(settings_in_use(study))
+    for name in _FREE_SETTINGS:
+        settings[name] = cleaner.cleaned(settings[name], of_names=True)
+    excluded = excluded_raters(grid.store, study)
+    settings["exclude_raters"] = sorted(cleaner.pseudonyms[name] for name in excluded)
+    pool = cleaner.cleaned(json.loads(pool_json(grid.samples.values(), study.file.parent)))
+    _write(folder / "README.txt", [README.strip()])
+    for name, value in (("settings.json", settings), ("pool.json", pool)):
+        _write(folder / name, [json.dumps(value, ensure_ascii=False, indent=1)])
     for sql in own_files(study.sql_path):
-        archive.add(f"sql/{sql.parent.name}/{sql.name}", [sql.read_bytes()])
-    return {
-        "format": FORMAT,
-        "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-        "categories": grid.categories,
-        "pool_columns": list(sources["raw.sample_attributes"].columns),
-    }
+        text = sql.read_text("utf-8-sig", errors="replace").rstrip("\n")
+        name, text = cleaner.cleaned([sql.name, text], of_names=True)
+        _write(folder / "sql" / sql.parent.name / name, [text])
+
+
+def _raw_lines(name: str, source: Source, keys: Collection[str], cleaner: Cleaner) -> Iterator[str]:
+    for row in _rows_of(source):
+        if name in _OF_CALLS and row.get("key") not in keys:
+            continue
+        public = cleaner.cleaned(row)
+        if row.get("rater") is not None:
+            public["rater"] = cleaner.pseudonyms[row["rater"]]
+        for column in _FREE_COLUMNS if name == IMPORTED_VERDICTS else ():
+            public[column] = cleaner.cleaned(row.get(column), of_names=True)
+        yield as_json(public)
 
 
 def _rows_of(source: Source) -> Iterator[Row]:
@@ -117,6 +132,42 @@ def _rows_of(source: Source) -> Iterator[Row]:
                 # The tables were built from these files, so a bad line is one that they skip.
                 with suppress(ValueError):
                     yield dict(json.loads(line))
+
+
+def _refuse_other_numbers(own: Results, rebuilt: Results) -> None:
+    """What was taken out must not have moved a number."""
+    for table in table_graph().tables:
+        schema, _, name = table.name.partition(".")
+        is_whole = schema == "main" and name not in _TABLES_OF_CALLS
+        if is_whole and (found := difference(_numbers(rebuilt, name), _numbers(own, name))):
+            raise WorkLeft(f"no export was written, as its {name} is not the study's: {found}.")
+
+
+def _numbers(results: Results, table: str) -> Iterator[Row]:
+    for row in results.stream(f"FROM {identifier(table)}"):
+        yield {name: value for name, value in row.items() if isinstance(value, int | float)}
+
+
+def _manifest(grid: Grid, sources: Mapping[str, Source]) -> Row:
+    return {
+        "format": FORMAT,
+        "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "categories": grid.categories,
+        "pool_columns": list(sources["raw.sample_attributes"].columns),
+    }
+
+
+def _pack(folder: Path, media: Mapping[str, Path], manifest: Row, file: Path) -> None:
+    written = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    members = {path.relative_to(folder).as_posix(): path for path in written}
+    del members[FILE_NAME]
+    checksums = {}
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
+        for name, path in (members | dict(media)).items():
+            packed.write(path, name)
+            checksums[name] = sha256_of(path)
+        packed.writestr(MANIFEST, json.dumps(manifest | {"sha256": checksums}, indent=1))
 
 
 def _media(results: Results) -> Iterator[str]:

@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 
 from emo_assets.audio import BadAudio, Clip, audible, load_clip, read_speech
 from emo_assets.calls.as_text import excerpt_of, prompt_of
-from emo_assets.calls.call import Answer, Call, call_key_of
+from emo_assets.calls.call import Answer, Call, Fault, call_key_of
+from emo_assets.calls.provenance import Provenance
 from emo_assets.calls.state import (
     OK,
     WAITING,
@@ -18,6 +19,7 @@ from emo_assets.calls.state import (
     impossible,
     unanswered,
 )
+from emo_assets.loudness import TARGET_LUFS, matched
 from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
 from emo_assets.providers.dialects import hearing_limit
 from emo_assets.records import MAX_REPLY_CHARACTERS, Media, Usage, digest
@@ -25,8 +27,6 @@ from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
 from emo_assets.study.engines import Engine, Metered
 
-# Why an answer will not do, or None when it will.
-Fault = Callable[[Answer], str | None]
 _QUOTED_CHARACTERS = 200
 _CLIPS_AT_HAND = 32
 
@@ -37,13 +37,18 @@ class _Lost(Exception):
 
 def setup_of(engine: Engine) -> str:
     """A rejection stands only while all that could have caused it is unchanged."""
-    rationing = {*Metered.model_fields, "timeout", "api_key_env", "moved_from"}
+    rationing = {*Metered.model_fields, "timeout", "api_key_env"}
     return engine.digest_of_settings(without=rationing)
 
 
 def needs_text(answer: Answer) -> str | None:
     nothing = "token_limit" if answer.truncated else "empty"
     return answer.problem or (None if answer.text else nothing)
+
+
+def is_written_reply(call: Call, answer: Answer) -> bool:
+    """A reply that lacks only its speech is still of use."""
+    return call.request.task == "respond" and not needs_text(answer)
 
 
 def needs_speech(answer: Answer) -> str | None:
@@ -59,6 +64,8 @@ def _explanation(cause: str | None, answer: Answer) -> str | None:
         return "the token limit cut it off. Raise the limit in params, or switch thinking off."
     if cause == "damaged":
         return "its file in the store is damaged or gone. Restore it, or pay for it again."
+    if cause == "stops_early" and answer.audio:
+        return f"{answer.audio.seconds:.1f} s of speech cannot hold the text of its turn"
     if cause == "too_large":
         return f"the reply is over the limit of {MAX_REPLY_CHARACTERS} characters"
     is_telling = answer.text and cause in ("refused", "malformed", "server_error")
@@ -67,8 +74,9 @@ def _explanation(cause: str | None, answer: Answer) -> str | None:
 
 def _at_rate(record: Record, pcm_rate: int | None) -> Record:
     """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
-    if pcm_rate and record["format"].startswith("chat-stream/"):
-        return record | {"format": f"chat-stream/{pcm_rate}"}
+    name = record["format"].partition("/")[0]
+    if pcm_rate and name in ("chat-stream", "sound"):
+        return record | {"format": f"{name}/{pcm_rate}"}
     return record
 
 
@@ -83,6 +91,7 @@ class Answers:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.provenance = Provenance(store)
         # Of each owner whose calls were looked up: `OK` if any was of use, else its best news.
         self.best_of: dict[str, tuple[Call, State]] = {}
         # While it is not None, the key and attempt of all that was looked for in vain is put here.
@@ -105,9 +114,7 @@ class Answers:
             witnessed[call.key] = call, answers
         self._miss(*((need.key, need.attempt) for need in state.needs))
         self._keep_request(call)
-        # A reply that lacks only its speech is still of use.
-        is_written = call.request.task == "respond" and not all(map(needs_text, answers))
-        own = OK if is_written else state
+        own = OK if any(is_written_reply(call, answer) for answer in answers) else state
         _, best = self.best_of.setdefault(call.owner, (call, own))
         if best is not OK and (own is OK or (own.cause and not best.cause)):
             self.best_of[call.owner] = call, own
@@ -142,6 +149,9 @@ class Answers:
             return impossible("too_long", detail), []
         answers: list[Answer] = []
         while record := self.store.answers.get((call.key, len(answers))):
+            if self.provenance.is_another_models(call, record):
+                detail = f"{self.provenance.served_by(record)} answered, in place of another model"
+                return State("pending", "other_model", detail), []
             pcm_rate = getattr(call.engine, "pcm_rate", None)
             if "blob" in record and self.is_anothers((call.key, len(answers))):
                 # Otherwise every step below would decode the same speech at the same moment.
@@ -152,7 +162,7 @@ class Answers:
             answers.append(self.decoded(record, pcm_rate))
             if fault(answers[-1]) is None:
                 return OK, answers
-        following = replace(call, attempt=len(answers)) if answers else call
+        following = replace(call, attempt=len(answers), fault=fault)
         last_granted_attempt = self.store.retries.get(call.key, {}).get("attempt", 0)
         if following.attempt >= tries and following.attempt > last_granted_attempt:
             cause = fault(answers[-1])
@@ -160,7 +170,10 @@ class Answers:
         return self._without_answer(following), answers
 
     def require_all(self, calls: list[Call], fault: Fault) -> list[Answer]:
-        results = [self.ask(call, fault) for call in calls]
+        return self.require_each([(call, fault) for call in calls])
+
+    def require_each(self, calls: list[tuple[Call, Fault]]) -> list[Answer]:
+        results = [self.ask(call, fault) for call, fault in calls]
         blocked = [state for state, _ in results if state is not OK]
         if not blocked:
             return [answers[-1] for _, answers in results]
@@ -205,6 +218,10 @@ class Answers:
             return speech
         return self.derived_clip(("wav", speech.sha256), partial(load_clip, speech.path))
 
+    def at_matched_loudness(self, speech: Media) -> Media:
+        recipe = ("matched", TARGET_LUFS, speech.sha256)
+        return self.derived_clip(recipe, lambda: matched(load_clip(speech.path)))
+
     def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
         record = _at_rate(record, pcm_rate)
         place = record["key"], record["attempt"], record["format"]
@@ -242,6 +259,9 @@ class Answers:
             answer = self._answer(fields)
         except (AttributeError, LookupError, TypeError, ValueError):
             return False
+        # It may be bare samples, which an earlier decoder could not read.
+        if answer.audio_problem == "unreadable_audio":
+            return False
         return isinstance(answer.text, str) and (
             not answer.audio or self.store.has_whole(fields["audio"])
         )
@@ -266,7 +286,7 @@ class Answers:
         if reply.audio is None:
             return fields
         try:
-            if raw.format == "flac":
+            if raw.format == "flac" and "blob" in record:
                 clip = audible(self.clip_in(self.store.blob_path(record["blob"])))
                 return fields | {"audio": {"blob": record["blob"], "seconds": clip.seconds}}
             clip = read_speech(reply.audio)

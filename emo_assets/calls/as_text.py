@@ -36,7 +36,7 @@ def prompt_of(call: Call, named: Callable[[Path], object] = str) -> str:
 
 
 def excerpt_of(raw: Raw) -> str:
-    if raw.format in SOUND_SUFFIXES:
+    if raw.format.partition("/")[0] in SOUND_SUFFIXES:
         return f"[a sound file of {len(raw.body)} bytes]"
     body = _ENCODED_SOUND.sub(lambda found: b"[%d characters]" % len(found[0]), raw.body)
     return body[:_LONGEST_EXCERPT].decode(errors="replace") + (

@@ -43,7 +43,7 @@ class Budget:
         self.wait(self.quota.seconds_until_turn())
         with ExitStack() as reserved:
             if self._ledger:
-                reserved.callback(self._ledger.reserve(self._halt).release)
+                reserved.enter_context(self._ledger.reserve(self._halt))
             if not self.quota.take():
                 raise OutOfCalls(self.quota)
             return reserved.pop_all()

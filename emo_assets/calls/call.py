@@ -1,5 +1,6 @@
 """A request to one engine, and its answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -26,6 +27,8 @@ class Call:
     # Counts stored answers: an unusable one is kept, and the call asked again as the next attempt.
     attempt: int = 0
     phase: Phase = Phase.ASK
+    # Set once it is due: how its answer will be told to be of no use.
+    fault: "Fault | None" = field(default=None, compare=False)
 
     @cached_property
     def key(self) -> str:
@@ -47,6 +50,10 @@ class Answer:
     call_key: str | None = None
     # For a raw reply too large for the journal: that reply, without its sound.
     raw_excerpt: str | None = None
+
+
+# Why an answer will not do, or None when it will.
+Fault = Callable[[Answer], str | None]
 
 
 def call_key_of(key: str, attempt: int) -> str:

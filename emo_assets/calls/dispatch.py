@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from filelock import Timeout
 
@@ -14,6 +15,7 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
 from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
+from emo_assets.calls.weights import cached_commit, folder_fingerprint
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.registry import in_process_provider, open_provider
 from emo_assets.study.engines import Endpoint, Espeak, Local, Metered
@@ -78,6 +80,14 @@ class Dispatch:
                 open_calls.append(call)
         if not open_calls:
             return
+        study, engine, store = self._study, self._engine, self._store
+        weights = folder_fingerprint(study, engine, store)
+        if question := self._answers.provenance.question(self._first.owner, engine, weights):
+            self.stop = Stopped("other_model", question)
+            record_stop(store, self._first, self.stop)
+            return
+        store.open_for_answers()
+        self._lanes.weights = cache(lambda: weights or cached_commit(engine))
         self.meter.add(len(open_calls))
         self._halt.clear()
         self._lanes.todo = deque(batches(open_calls))

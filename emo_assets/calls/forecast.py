@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from emo_assets.calls.answers import Answers, Fault
-from emo_assets.calls.call import Answer, Call
+from emo_assets.calls.answers import Answers
+from emo_assets.calls.call import Answer, Call, Fault
 from emo_assets.calls.state import OK, State
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store

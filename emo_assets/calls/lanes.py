@@ -8,13 +8,15 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from emo_assets.calls.answers import Answers, setup_of
+from emo_assets.calls.answers import Answers, is_written_reply, setup_of
 from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
 from emo_assets.calls.budget import Budget
 from emo_assets.calls.call import Call
 from emo_assets.calls.patience import Patience, backoff
+from emo_assets.calls.spending import LOST_REPLIES, on_the_bill
+from emo_assets.calls.state import OK
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
-from emo_assets.providers.decoding import encode
+from emo_assets.providers.decoding import encode, served_model
 from emo_assets.providers.http_errors import LONGEST_WAIT_SECONDS, after_waiting
 from emo_assets.records import Reply, Request
 from emo_assets.store.files import sha256_of
@@ -32,6 +34,9 @@ class Lanes:
 
     def __init__(self, answers: Answers, finished: Callable[[Call], None]) -> None:
         self.todo: deque[list[Call]] = deque()
+        # Says which weights a local model has loaded.
+        self.weights: Callable[[], str | None] = lambda: None
+        self._is_counted = False
         self._answers = answers
         self._store = answers.store
         self._finished = finished
@@ -62,6 +67,7 @@ class Lanes:
 
         This is asked at the last moment, since a user may edit a file in artifacts/ at any time.
         """
+        self._store.check_in_place()
         damaged = [m for m in call.request.media if sha256_of(m.path) != m.sha256]
         for media in damaged:
             self._store.set_aside(f"{media.sha256}{media.path.suffix}")
@@ -80,23 +86,25 @@ class Lanes:
         return replace(call.request, options={**call.request.options, "attempt": call.attempt})
 
     def _keep(self, call: Call, result: Result, started: float) -> None:
-        about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
-        about |= {"task": call.request.task, "account": call.engine.account, "is_logged": True}
-        about |= {"host": call.engine.host, "seconds": round(time.monotonic() - started, 3)}
+        about: Record = self._about(call) | {"attempt": call.attempt, "is_logged": True}
+        about["seconds"] = round(time.monotonic() - started, 3)
         if isinstance(result, CallFailed):
             setup = setup_of(call.engine) if result.rejected else None
             about |= {"cause": result.cause, "detail": str(result), "rejected_with": setup}
             self._store.add("error", **about)
-        else:
-            prices = getattr(call.engine, "prices", None)
-            self._store.add_answer(
-                encode(result) if isinstance(result, Reply) else result,
-                **about,
-                prices=prices and prices.model_dump(exclude_defaults=True),
-                engine=call.engine.identity,
-                defaults=DEFAULTS_VERSION,
-            )
+            self._finished(call)
+            return
+        raw = encode(result) if isinstance(result, Reply) else result
+        about |= {"engine": call.engine.identity, "defaults": DEFAULTS_VERSION}
+        self._store.add_answer(raw, **about, served=served_model(raw) or self.weights())
         self._finished(call)
+        provenance = self._answers.provenance
+        if provenance.is_another_models(call, self._store.answers[call.key, call.attempt]):
+            raise Stopped("other_model", provenance.question(call.owner, call.engine) or "")
+
+    def _about(self, call: Call) -> Record:
+        about: Record = {"key": call.key, "task": call.request.task, "is_counted": self._is_counted}
+        return about | on_the_bill(call.owner, call.engine)
 
 
 class MeteredLanes(Lanes):
@@ -113,6 +121,8 @@ class MeteredLanes(Lanes):
         super().__init__(answers, finished)
         self._breaker = Breaker(is_rationed=limits.daily_calls is not None)
         self._budget = Budget(answers, owner, limits, halt)
+        self._is_counted = limits.daily_calls is not None
+        self._has_been_of_use = False
         self._max_retries = limits.max_retries
         self._patience = Patience(limits.max_retries)
         self._retries: Counter[str] = Counter()
@@ -135,8 +145,8 @@ class MeteredLanes(Lanes):
             result = self._request(provider, call)
             if not isinstance(result, CallFailed):
                 self._keep(call, result, started)
-                self._breaker.succeeded()
                 self._patience.answered()
+                self._weigh_answer(call, is_last_chance)
                 return True
             self._honour_retry_after(result)
             if result.cause == "rate_limited":
@@ -152,6 +162,20 @@ class MeteredLanes(Lanes):
         with self._taking_turns:
             self.todo.appendleft([call])
         return True
+
+    def _weigh_answer(self, call: Call, is_last_chance: bool) -> None:
+        """Until an entry has given one answer that is of use, an unusable one is a failure."""
+        _, best = self._answers.best_of.get(call.owner, (call, None))
+        if not self._has_been_of_use and best is not OK and call.fault:
+            record = self._store.answers[call.key, call.attempt]
+            answer = self._answers.decoded(record, getattr(call.engine, "pcm_rate", None))
+            if (cause := call.fault(answer)) and not is_written_reply(call, answer):
+                self._breaker.failed(CallFailed(cause, f"no answer is of use ({cause})"))
+                if is_last_chance:
+                    raise self._breaker.trip()
+                return
+        self._has_been_of_use = True
+        self._breaker.succeeded()
 
     def _take_a_far_call(self) -> Call:
         """One dialogue can fail many calls in a row, so the last chance goes to another."""
@@ -169,6 +193,9 @@ class MeteredLanes(Lanes):
         except (CallFailed, Stopped) as failure:
             if failure.cause in _NEVER_REACHED_THE_MODEL:
                 self._budget.quota.give_back()
+            else:
+                is_paid = failure.cause in LOST_REPLIES
+                self._store.add("miss", is_paid, **self._about(call), cause=failure.cause)
             if isinstance(failure, Stopped):
                 raise
             return failure

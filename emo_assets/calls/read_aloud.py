@@ -49,14 +49,18 @@ def read_aloud(
     return Call(owner, engine, Request("speak", parts, True, options), phase=phase)
 
 
+def audible_turns(turns: Sequence[Turn]) -> list[Turn]:
+    """A turn such as "..." has no sound."""
+    return [turn for turn in turns if any(character.isalnum() for character in turn.text)]
+
+
 def read_dialogue(study: Study, turns: Sequence[Turn], tone: Tone) -> list[Call]:
     """A call for each turn, or one for all from a voice that can speak a whole dialogue."""
     voice = study.tts
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     calls = [
         read_aloud(study, "tts", voice, turn.text, speakers.index(turn.speaker), tone)
-        for turn in turns
-        if any(character.isalnum() for character in turn.text)  # "..." has no sound
+        for turn in audible_turns(turns)
     ]
     if len(calls) < 2 or not getattr(voice, "whole_dialogue", False):
         return calls

@@ -2,17 +2,26 @@
 
 import threading
 import uuid
-from itertools import islice
+from contextlib import ExitStack
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from emo_assets.calls.answers import Answers
 from emo_assets.providers.base import Stopped
 from emo_assets.records import digest
 from emo_assets.store.journal import Record
-from emo_assets.study.engines import Metered
+from emo_assets.study.engines import Engine, Metered, Prices
 
 _POLL_SECONDS = 0.02
+# The server may well have done this work, and billed it.
+LOST_REPLIES = ("timeout", "cut_stream", "too_large", "killed")
+
+
+def on_the_bill(owner: str, engine: Engine) -> Record:
+    """What a record of a request says of whose it is."""
+    prices = getattr(engine, "prices", None)
+    about = {"owner": owner, "account": engine.account, "host": engine.host}
+    return about | {"prices": prices and prices.model_dump(exclude_defaults=True)}
 
 
 def is_billed_to(record: Record, owner: str, engine: Metered) -> bool:
@@ -32,29 +41,46 @@ class Ledger:
         self._answers, self._owner, self._limits = answers, owner, limits
         self._name = f"bill-{digest(limits.account, limits.host)}"
         self._folder = answers.store.root.parent / "locks" / self._name
+        self._prices = limits.prices or Prices()
         self._n_read = 0
         self._spent = self._dearest = 0.0
         self._n_unpriced = 0
         self._n_unpriced_before: int | None = None
 
-    def reserve(self, halt: threading.Event) -> BaseFileLock:
-        """Each call on its way is taken to cost as much as the dearest so far."""
+    def reserve(self, halt: threading.Event) -> ExitStack:
+        """A call may begin if it would fit at the dearest price so far, even were each call on its
+        way to cost the most that one can. So only the last call can pass the cap.
+        """
         cap = self._limits.spending_cap or 0
         while True:
             with self._answers.store.lock(self._name):
                 # In this order, a call that ends meanwhile is counted twice, and not never.
                 on_their_way = self._count_reservations()
                 self._read_journal()
-                spent = self._spent + self._n_unpriced * self._dearest
-                fits = cap > 0 and spent + (on_their_way + 1) * self._dearest <= cap + 1e-12
+                spent = self._spent + self._n_unpriced * self._dearest + self._cost_of_lost_calls()
+                at_risk = on_their_way * max(self._dearest, self._prices.most_per_call)
+                next_call = self._dearest or self._prices.per_call
+                fits = cap > spent and spent + at_risk + next_call <= cap + 1e-12
                 if not on_their_way:
                     self._stop_unless(fits, spent, cap)
                 if not on_their_way or (fits and self._dearest):
-                    reservation = FileLock(self._folder / uuid.uuid4().hex, thread_local=False)
-                    reservation.acquire()
-                    return reservation
+                    return self._reservation()
             if halt.wait(_POLL_SECONDS):
                 raise Stopped("interrupted")
+
+    def _reservation(self) -> ExitStack:
+        """A file that stands for the call, and a lock that says whether its maker is alive."""
+        call, held = self._folder / f"{uuid.uuid4().hex}.call", ExitStack()
+        held.callback(call.with_suffix(".lock").unlink, missing_ok=True)
+        held.enter_context(FileLock(call.with_suffix(".lock"), thread_local=False))
+        call.touch()
+        held.callback(call.unlink, missing_ok=True)
+        return held
+
+    def _cost_of_lost_calls(self) -> float:
+        lost = (miss for miss in self._answers.store.misses if miss["cause"] in LOST_REPLIES)
+        count = sum(is_billed_to(miss, self._owner, self._limits) for miss in lost)
+        return count * self._prices.of_lost_call(self._dearest)
 
     def _stop_unless(self, fits: bool, spent: float, cap: float) -> None:
         if self._n_unpriced_before is None:
@@ -68,21 +94,24 @@ class Ledger:
 
     def _count_reservations(self) -> int:
         count = 0
-        for path in self._folder.glob("[!.]*"):
+        for call in self._folder.glob("*.call"):
             try:
-                with FileLock(path).acquire(blocking=False):
-                    path.unlink(missing_ok=True)
+                with FileLock(lock := call.with_suffix(".lock")).acquire(blocking=False):
+                    if call.exists():
+                        bill = on_the_bill(self._owner, self._limits)
+                        self._answers.store.add("miss", key="", task="", cause="killed", **bill)
+                        call.unlink()
+                lock.unlink(missing_ok=True)
             except Timeout:
                 count += 1
         return count
 
     def _read_journal(self) -> None:
         self._answers.store.refresh()
-        records = list(self._answers.store.answers.values())
-        for record in islice(records, self._n_read, None):
-            if self._limits.prices and is_billed_to(record, self._owner, self._limits):
-                cost = self._limits.prices.of(self._answers.decoded(record).usage)
+        for record in self._answers.store.answer_log[self._n_read :]:
+            self._n_read += 1
+            if is_billed_to(record, self._owner, self._limits):
+                cost = self._prices.of(self._answers.decoded(record).usage)
                 self._n_unpriced += cost is None
                 self._spent += cost or 0
                 self._dearest = max(self._dearest, cost or 0)
-        self._n_read = len(records)

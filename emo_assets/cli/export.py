@@ -18,6 +18,7 @@ def export(file: Path, speech: bool) -> None:
 
     if file.suffix.lower() != ".zip":
         raise InputError(f"{file}: the name must end in .zip.")
-    export_study(chosen_study(), file, speech)
+    for warning in export_study(chosen_study(), file, speech):
+        click.echo(f"Warning: {warning}", err=True)
     click.echo(f"Wrote {file}, {file.stat().st_size / 1e6:.1f} MB. Check it with `emo verify`.")
     click.echo("It holds the dialogues: check their licence before you share it.", err=True)

@@ -70,17 +70,18 @@ def outputs(model: str, folder: Path) -> None:
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 @click.option("--rater", metavar="NAME", help="In place of the name that the rater typed.")
+@click.option("--replace", is_flag=True, help="In place of that rater's votes from elsewhere.")
 @study_option
-def votes(files: tuple[Path, ...], rater: str | None) -> None:
+def votes(files: tuple[Path, ...], rater: str | None, replace: bool) -> None:
     """Add the votes that raters sent back from `emo listen --export`, and rebuild the report."""
-    from emo_assets.listen.packets import import_votes
+    from emo_assets.listen.returned import import_votes
     from emo_assets.run.grid import Grid
     from emo_assets.warehouse.publish import publish_report, publish_tables
 
     if rater and len(files) > 1:
         raise InputError("--rater names one person. Import that file alone.")
     grid = Grid(chosen_study())
-    lines = import_votes(grid, files, rater)
+    lines = import_votes(grid, files, rater, replace)
     changes_have_begun()
     click.echo("\n".join(lines))
     publish_tables(grid.study)

@@ -1,4 +1,4 @@
-"""One Ctrl-C waits for the replies that are paid for. A second leaves at once."""
+"""One Ctrl-C or SIGTERM waits for the replies that are paid for. A second leaves at once."""
 
 import os
 import signal
@@ -15,8 +15,10 @@ def leave_on_second_interrupt() -> None:
     listening, waking = socket.socketpair()
     waking.setblocking(False)
     before = signal.set_wakeup_fd(waking.fileno())
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def stop_listening() -> None:
+        signal.signal(signal.SIGTERM, on_terminate)
         signal.set_wakeup_fd(before)
         waking.close()
 
@@ -25,7 +27,7 @@ def leave_on_second_interrupt() -> None:
             interrupts = (
                 number
                 for number in iter(lambda: listening.recv(1), b"")
-                if number[0] == signal.SIGINT
+                if number[0] in (signal.SIGINT, signal.SIGTERM)
             )
             if next(interrupts, None):
                 os.write(

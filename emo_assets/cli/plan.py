@@ -17,7 +17,7 @@ def plan(style: str, samples: tuple[str, ...]) -> None:
     from emo_assets.run.plan import invalidated, plan_table
     from emo_assets.run.status import stage_notices
 
-    grid = Grid(chosen_study())
+    grid = Grid(chosen_study(), only_reads=True)
     survey = grid.survey()
     print_table(plan_table(grid, known("--sample", samples, grid.samples) or None), style)
     if style == "table":
@@ -29,5 +29,5 @@ def plan(style: str, samples: tuple[str, ...]) -> None:
     about_entries = [notice.text for notice in entry_notices(grid.store, grid.study)]
     for notice in (*about_entries, *stage_notices(grid, survey)):
         click.echo(notice, err=True)
-    if grid.open_question:
-        click.echo(grid.open_question, err=True)
+    for question in grid.questions():
+        click.echo(question, err=True)

@@ -30,17 +30,17 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     from emo_assets.db.results import FILE_NAME
     from emo_assets.run import status
     from emo_assets.run.entries import entry_notices
-    from emo_assets.run.grid import Grid
+    from emo_assets.run.grid import Grid, grid_for_calls
     from emo_assets.run.status import calls_left, calls_left_notice
     from emo_assets.runtime.at_rest import still_at_rest
     from emo_assets.runtime.environment import prepare_cluster, start_forkserver
     from emo_assets.stages.stage import is_settled
+    from emo_assets.store.files import sweep
 
     started = time.time()
     study = chosen_study()
     only = known("--only", only, [*study.active_models, *study.active_judges])
-    grid = Grid(study)
-    grid.refuse_unasked_calls()
+    grid = grid_for_calls(study, only)
     samples = known("--sample", samples, grid.samples)
 
     targets = [a.target for a in grid.assets if not only or a.target.name in only or a.is_rendering]
@@ -56,6 +56,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
 
     changes_have_begun()
     leave_on_second_interrupt()
+    grid.store.mark_format()
     for caution in entry_notices(grid.store, study):
         say(caution.text)
     if retry_failed:
@@ -68,7 +69,12 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
         # Only now, so that neither a wrong study nor a finished one waits for Dagster to load.
         from emo_assets.runtime.launcher import launch
 
-        done = launch(grid, wanted)
+        sweep([grid.store.root, study.data_path / "artifacts"], before=started)
+        try:
+            done = launch(grid, wanted)
+        finally:
+            # Whatever else went wrong then, this is its cause.
+            grid.store.check_in_place()
     survey = {slot: cells for slot, cells in done.survey.items() if slot in wanted}
     # The step of the user's own tables fails with a message that is printed below.
     errors = [error for error in done.errors if not error.startswith("own_tables:")]

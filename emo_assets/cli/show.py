@@ -19,8 +19,11 @@ def show(sample: str, only: tuple[str, ...], variants: tuple[str, ...]) -> None:
     from emo_assets.calls.forecast import Forecast
     from emo_assets.run.exchanges import Witness
     from emo_assets.run.grid import Grid
+    from emo_assets.store.store import is_of_earlier_format
 
-    grid = Grid(study := chosen_study())
+    study = chosen_study()
+    # The pictures that it names must outlast it, but that is no reason to upgrade a store.
+    grid = Grid(study, only_reads=is_of_earlier_format(study.data_path))
     [sample] = known("SAMPLE", [sample], grid.samples)
     only = known("--only", only, [*study.active_models, *study.active_judges, "tts"])
     variants = known("--variant", variants, study.variants) or tuple(study.variants)

@@ -20,7 +20,7 @@ def status(style: str) -> None:
         stop_notices,
     )
 
-    grid = Grid(chosen_study())
+    grid = Grid(chosen_study(), only_reads=True)
     survey = grid.survey()
     left = calls_left(grid, survey)
     print_table(progress_table(survey, left), style)

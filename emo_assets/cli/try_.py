@@ -19,11 +19,10 @@ def try_(names: tuple[str, ...]) -> None:
     NAME is a model, a judge, tts or intelligibility. The calls are stored and budgeted as usual.
     """
     from emo_assets.run.clip_lengths import long_clip_warnings
-    from emo_assets.run.grid import Grid
+    from emo_assets.run.grid import Grid, grid_for_calls
     from emo_assets.run.trial import try_entries
 
-    grid = Grid(study := chosen_study())
-    grid.refuse_unasked_calls()
+    grid = grid_for_calls(study := chosen_study(), names)
     if not grid.samples:
         raise InputError(f'{study.file}: there is nothing to try. Add pool = "FILE" and a model.')
     names = known(
@@ -31,7 +30,7 @@ def try_(names: tuple[str, ...]) -> None:
     )
     changes_have_begun()
     leave_on_second_interrupt()
-    tried, failed, started = {}, {}, time.time()
+    tried, failed, doubted, started = {}, {}, {}, time.time()
     for outcome in try_entries(grid, names):
         entry = outcome.probe.entry
         tried[entry] = True
@@ -41,6 +40,11 @@ def try_(names: tuple[str, ...]) -> None:
                 print_labelled(label, text)
             if exchange.answer and (exchange.made_at or 0) < started:
                 print_labelled("", "(a stored answer: no call was made)")
+        for label, text in outcome.facts:
+            print_labelled(label, text)
+        for doubt in outcome.doubts:
+            doubted[entry] = True
+            print_labelled("doubt", doubt)
         if outcome.problem:
             failed[entry] = True
             print_labelled("problem", outcome.problem)
@@ -52,5 +56,7 @@ def try_(names: tuple[str, ...]) -> None:
     if failed:
         click.echo(f"{len(failed)} of {len(tried)} entries failed: {', '.join(failed)}.")
         click.get_current_context().exit(WORK_LEFT)
-    if tried:
-        click.echo(f"Proved: {', '.join(tried)}. Next: emo plan")
+    if doubted:
+        click.echo(f"Answered, with a doubt above: {', '.join(doubted)}.")
+    if proved := [entry for entry in tried if entry not in doubted]:
+        click.echo(f"Proved: {', '.join(proved)}. Next: emo plan")

@@ -19,8 +19,8 @@ def ui(port: int) -> None:
     from emo_assets.runtime.ui import serve_ui
 
     grid = Grid(study := chosen_study())
-    if grid.open_question:
-        click.echo(grid.open_question, err=True)
+    for question in grid.questions():
+        click.echo(question, err=True)
     # Dagster would start a second daemon on the same instance before it noticed.
     try:
         socket.create_server(("127.0.0.1", port)).close()

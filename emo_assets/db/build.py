@@ -73,11 +73,11 @@ def build(
     functions: Mapping[str, Function],
     fingerprint: str,
     own: Collection[OwnQuery] = (),
-    is_foreign: bool = False,
+    before_foreign_sql: Callable[[], None] | None = None,
 ) -> None:
     """The caller holds the lock that makes this the only build.
 
-    SQL that `is_foreign` came from someone else, and may reach no file and no network.
+    With `before_foreign_sql`, `own` is someone else's, and may reach no file, network or setting.
     """
     aside = data_dir / ".building"
     shutil.rmtree(aside, ignore_errors=True)
@@ -95,9 +95,10 @@ def build(
             outcomes = {c: run_check(Results(db), c) for c in graph.checks if c.blocks}
             if any(count for count, _ in outcomes.values()):
                 raise CheckFailed(outcomes)
-            if is_foreign:
-                db.execute("SET enable_external_access = false")
-            build_own(db, own)
+            if before_foreign_sql:
+                db.execute("SET enable_external_access = false; SET lock_configuration = true")
+                before_foreign_sql()
+            build_own(db, own, reads_files=not before_foreign_sql)
             db.execute("DROP SCHEMA raw CASCADE")
             db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
         # The log of a user's own writes would not match the new file, and would lock everyone out.

@@ -61,14 +61,17 @@ def load_own(folder: Path, ours: TableGraph) -> list[OwnQuery]:
                 queries[name] = replace(queries[name], reads=(), problem=problem)
 
 
-def build_own(db: duckdb.DuckDBPyConnection, queries: Collection[OwnQuery]) -> None:
+def build_own(
+    db: duckdb.DuckDBPyConnection, queries: Collection[OwnQuery], reads_files: bool
+) -> None:
     db.execute("CREATE SCHEMA checks; CREATE TABLE meta.own_sql (name VARCHAR, problem VARCHAR)")
     for query in queries:
         problem = query.problem
         try:
-            if not problem:
+            if reads_files:
                 # So that it may join a CSV file that lies beside the study.
                 db.execute("SET file_search_path = ?", [str(query.file.parents[2])])
+            if not problem:
                 db.execute(f"CREATE TABLE {_quoted(query.name)} AS {query.sql}")
         except duckdb.Error as error:
             problem = " ".join(str(error).partition("\n\nLINE")[0].split())

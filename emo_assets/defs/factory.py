@@ -5,6 +5,7 @@ import warnings
 
 import dagster as dg
 
+from emo_assets.dagster_private.step_events import stop_steps_without_blocking
 from emo_assets.defs.automation import follow_study_sensor, refresh_tables_sensor, resume_schedules
 from emo_assets.defs.own_sql import own_definitions
 from emo_assets.defs.pool import pool_asset
@@ -57,6 +58,7 @@ def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
     config: dict[str, object] = {"max_concurrent": n_steps}
     # A step starts with those above it: see runtime/overlap.py.
     config["step_dependency_config"] = {"require_upstream_step_success": False}
+    stop_steps_without_blocking("forkserver" if CAN_FORK else "spawn")
     if CAN_FORK:
         config["start_method"] = {"forkserver": {"preload_modules": PRELOAD}}
     return dg.multiprocess_executor.configured(config)

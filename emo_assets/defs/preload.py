@@ -2,12 +2,16 @@
 
 import gc
 import importlib
+import signal
 from contextlib import suppress
 
 from emo_assets.errors import InputError
 from emo_assets.garbage import collect_rarely
 
 collect_rarely()
+# A scheduler's SIGTERM goes to every process. If this one died of it, the run would take its steps
+# for dead while they wait for paid replies. It ends with its parent.
+signal.signal(signal.SIGTERM, lambda *_: None)
 runs = importlib.import_module("emo_assets.dagster_private.runs")
 for module in runs.STEP_MODULES:
     # They only save time, and another release of Dagster may have moved one.

@@ -11,6 +11,8 @@ FINDINGS_READ = {
     "variants": "staging.variants",
     "unequal_variants": "intermediate.unequal_variants",
     "same_stimuli": "intermediate.same_stimuli",
+    "loudness_gaps": "intermediate.loudness_gaps",
+    "cut_replies": "intermediate.cut_replies",
     "models": "main.models",
     "model_ids": "staging.model_ids",
     "judges": "main.judges",

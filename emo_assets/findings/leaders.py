@@ -7,7 +7,13 @@ from emo_assets.findings.contest import Contest, models_of
 from emo_assets.findings.evidence import Evidence
 from emo_assets.findings.finding import Finding, cautions_of, explanations, standing_of
 from emo_assets.findings.phrases import counted, figures, listed, so_far
-from emo_assets.findings.qualifiers import length_caution, on_forfeits, on_standing, qualifiers
+from emo_assets.findings.qualifiers import (
+    length_caution,
+    on_cuts,
+    on_forfeits,
+    on_standing,
+    qualifiers,
+)
 
 # The adjusted p-value of each decided win, by winner and loser.
 Wins = dict[tuple[str, str], float]
@@ -89,6 +95,8 @@ class Leader:
         if contest.leaves_variants_out:
             yield f"They are ranked on {listed(sorted(contest.shared))}, which all of them share."
         yield from on_forfeits(pair.measurements[0] for pair in contest.pairs)
+        cuts = (said for pair in contest.pairs for said in on_cuts(evidence, pair.measurements[0]))
+        yield from dict.fromkeys(cuts)
         if longer := self._explained_by_length():
             rivals = [name for pair in longer for name in models_of(pair) if name != self._top]
             yield f"Length may explain its lead over {listed(rivals)}."

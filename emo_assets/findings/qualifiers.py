@@ -9,10 +9,12 @@ from emo_assets.findings.evidence import AXIS, Evidence
 from emo_assets.findings.measurement import Measurement
 from emo_assets.findings.phrases import listed, number_like
 from emo_assets.findings.rules import trust_of
+from emo_assets.records import COMMON_VOICE
 from emo_assets.stats.length_control import LEAST_OVERLAP
 from emo_assets.stats.outcomes import Outcomes
 from emo_assets.study.variants import VARIANTS
 
+_NOTABLE_CUTS = 0.05
 _NO_OVERLAP = "Their lengths barely overlap, so quality cannot be told from length."
 
 
@@ -23,6 +25,7 @@ def qualifiers(evidence: Evidence, claim: Claim) -> list[str]:
         found += on_forfeits([measurement])
         if claim.is_decided and length_caution(evidence, measurement):
             found.append(_on_length(measurement))
+        found += on_cuts(evidence, measurement)
         found += _on_tone(measurement)
         found += on_standing(evidence, measurement)
     return list(dict.fromkeys(found))
@@ -59,6 +62,21 @@ def on_forfeits(measurements: Iterable[Measurement]) -> Iterator[str]:
         if len(measurements) == 1 and answered.interval:
             said += f" Without them it is {number_like(answered)}."
         yield said
+
+
+def on_cuts(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
+    about = measurement.about
+    task = "respond" if about.get("judge") else "classify"
+    is_own_speech = about.get("modality") == "audio" and not about["judge"].endswith(COMMON_VOICE)
+    variants = {about.get("variant"), *(name for pair in measurement.contrasted for name in pair)}
+    variants &= VARIANTS.keys()
+    for name in filter(None, (about["model"], about.get("opponent"))):
+        rows = evidence.like("cut_replies", {"model": name, "task": task}, "model", "task")
+        rows = [row for row in rows if not variants or row["variant"] in variants]
+        n_cut = sum(row["n_cut_audio" if is_own_speech else "n_cut_text"] for row in rows)
+        n_replies = sum(row["n"] for row in rows)
+        if n_cut and n_cut >= _NOTABLE_CUTS * n_replies:
+            yield f"{n_cut:,} of the {n_replies:,} replies of {name} were cut short."
 
 
 def length_caution(evidence: Evidence, measurement: Measurement) -> str | None:

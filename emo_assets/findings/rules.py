@@ -21,6 +21,9 @@ from emo_assets.study.variants import VARIANTS
 Objection = tuple[str, str] | None
 _LEAST_CHECKED_VOTES = 0.8
 _MOST_SAME_STIMULI = 0.9
+# A gap in loudness that anyone hears, and how often it must fall one way to be steady.
+_AUDIBLE_LU = 3
+_STEADY = 0.8
 
 
 def trust_of(evidence: Evidence, measurement: Measurement) -> Row:
@@ -113,6 +116,24 @@ def failed_manipulation(evidence: Evidence, measurement: Measurement) -> Objecti
     return None
 
 
+def unequal_loudness(evidence: Evidence, measurement: Measurement) -> Objection:
+    about = measurement.about
+    if about.get("modality") != "audio" or about["judge"].endswith(COMMON_VOICE):
+        return None
+    judge = evidence.one("judges", about, "judge", "modality")
+    if (judge["via_transcript"] or judge["is_baseline"]) and not about.get("people"):
+        return None
+    for side in measurement.sides:
+        subject = about["model"] if side.names in measurement.contrasted else ""
+        for louder, softer in (side.names, side.names[::-1]):
+            pair = {"subject": subject, "model": louder, "opponent": softer}
+            gap = evidence.one("loudness_gaps", pair, *pair)
+            if gap and gap["gap"] >= _AUDIBLE_LU and gap["n_louder"] >= _STEADY * gap["n"]:
+                why = f"{louder} was heard {gap['gap']:.0f} dB louder than {softer}."
+                return why, "Judging again with `match_loudness = true` would settle it."
+    return None
+
+
 def unshared_variants(evidence: Evidence, measurement: Measurement) -> Objection:
     if not measurement.about.get("shares_no_variant"):
         return None
@@ -184,6 +205,7 @@ ON_DESIGN: list[Callable[[Evidence, Measurement], Objection]] = [
     unchecked_raters,
     unequal_information,
     failed_manipulation,
+    unequal_loudness,
     unshared_variants,
     missing_categories,
 ]

@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
-from emo_assets.store.files import read_json, write_atomically
+from emo_assets.store.files import read_json, sha256_of, write_atomically
 from emo_assets.store.store import Store
 
 STEM_CHARACTERS = 40
@@ -17,6 +18,19 @@ def verdicts_folder(store: Store) -> Path:
 
 def imported_verdict_files(store: Store) -> list[Path]:
     return sorted(verdicts_folder(store).glob("[!.]*.jsonl"))
+
+
+def seal_imports(store: Store) -> None:
+    """Notes the checksum of each stored file of verdicts that has none yet."""
+    for file in imported_verdict_files(store):
+        store.derive(f"import-{file.name}", partial(sha256_of, file))
+
+
+def changed_imports(store: Store) -> list[Path]:
+    sealed = {
+        file: store.notes.get(f"import-{file.name}") for file in imported_verdict_files(store)
+    }
+    return [file for file, sha256 in sealed.items() if sha256 and sha256 != sha256_of(file)]
 
 
 @dataclass

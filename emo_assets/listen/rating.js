@@ -105,6 +105,7 @@ function show(next) {
   byId("progress").textContent = `${done} of ${items.length} rated.`;
   byId("ballot").hidden = byId("save").hidden = byId("keys").hidden = !item;
   byId("back").disabled = place === 0;
+  byId("forward").disabled = !item?.vote;
   byId("thanks").textContent = item ? "" : `Thank you. ${PACKET ? "One step is left:" : "All your votes are saved."}`;
   byId("sending").hidden = !PACKET || !done;
   if (PACKET) byId("copy").value = packet.file();
@@ -174,13 +175,31 @@ async function enter(name) {
   show(firstUnrated());
 }
 
-async function save() {
+function chosen() {
+  const { elements } = byId("ballot");
+  return Object.fromEntries(work.axes.map(([name], index) => [name, elements[`axis${index}`].value]));
+}
+
+async function save(next = firstUnrated) {
   const item = work.items[place];
-  const choices = Object.fromEntries(work.axes.map(([name], index) => [name, byId("ballot").elements[`axis${index}`].value]));
+  const choices = chosen();
   item.vote = await source.save(item, choices);
   const isMine = same(choices, item.vote.choices);
   warn(!isMine && "You have rated this pair in another tab, and that vote stands. Change it here if you wish.");
-  show(isMine ? firstUnrated() : place);
+  show(isMine ? next() : place);
+}
+
+function saveOnce(next) {
+  if (isSaving) return;
+  isSaving = true;
+  save(next).catch((error) => warn(error.message)).finally(() => (isSaving = false));
+}
+
+// A pair that is left with every row answered is saved, so no change is lost on the way.
+function step(by) {
+  const next = place + by;
+  if (work.items[place] && Object.values(chosen()).every(Boolean)) saveOnce(() => next);
+  else if (!isSaving) show(next);
 }
 
 byId("start").onsubmit = (event) => {
@@ -189,11 +208,10 @@ byId("start").onsubmit = (event) => {
 };
 byId("ballot").onsubmit = (event) => {
   event.preventDefault();
-  if (isSaving) return;
-  isSaving = true;
-  save().catch((error) => warn(error.message)).finally(() => (isSaving = false));
+  saveOnce();
 };
-byId("back").onclick = () => isSaving || show(place - 1);
+byId("back").onclick = () => step(-1);
+byId("forward").onclick = () => step(1);
 byId("leave").onclick = (event) => {
   event.preventDefault();
   kept.set(NAME, null);

@@ -12,7 +12,7 @@ from emo_assets.listen.draw import Draw
 from emo_assets.listen.loopback import HOST, LoopbackHandler
 from emo_assets.listen.page import checked_choices, checked_name, item, page
 from emo_assets.records import digest
-from emo_assets.run.votes import Ballot
+from emo_assets.run.votes import Ballot, Vote, standing_votes, store_vote
 
 _LARGEST_VOTE = 10_000
 Json = dict[str, Any]
@@ -21,7 +21,7 @@ Json = dict[str, Any]
 class Rating:
     def __init__(self, draw: Draw, most_raters: int | None) -> None:
         self._draw = draw
-        self._store = draw.grid.store
+        self._grid, self._store = draw.grid, draw.grid.store
         self._most_raters = most_raters
         self._ballots: dict[str, dict[str, Ballot]] = {}
         self._lock = threading.RLock()
@@ -29,44 +29,43 @@ class Rating:
     def open(self, name: str) -> Json:
         rater = checked_name(name)
         self._store.refresh()
+        votes = standing_votes(self._grid, rater)
 
         def shown(ballot: Ballot) -> Json:
             query = {"ballot": ballot.key, "rater": rater}
             own = item(ballot, rater, lambda n, _: "/audio?" + urlencode(query | {"reply": n}))
-            return own | {"vote": self._vote(rater, ballot.key)}
+            return own | {"vote": _as_shown(votes.get((rater, ballot.key)), ballot, rater)}
 
         about = {"axes": list(self._draw.axes.items()), "language": self._draw.grid.study.language}
         return about | {"items": list(map(shown, self._of(rater).values()))}
 
     def speech(self, key: str, name: str, reply: int) -> bytes:
         rater = checked_name(name)
-        if not (audio := self._of(rater)[key].as_shown_to(rater)[reply].audio):
+        ballot = self._of(rater)[key]
+        if not (audio := ballot.as_shown_to(rater)[reply].audio):
             raise ValueError("This reply has no speech.")
-        return audio.path.read_bytes()
+        return ballot.played(self._grid, audio).path.read_bytes()
 
     def vote(self, key: str, name: str, choices: dict[str, str], replaces: float | None) -> Json:
         """The vote that stands: this one, unless its page has not seen the one before it."""
         rater, choices = checked_name(name), checked_choices(choices, self._draw.axes)
         with self._lock:
             self._store.refresh()
-            standing = self._vote(rater, key)
-            if not standing or (standing["at"] == replaces and standing["choices"] != choices):
-                entry = self._of(rater)[key].entry(rater)
-                self._store.add("vote", rater=rater, choices=choices, **entry)
-            return self._vote(rater, key) or {}
-
-    def _vote(self, rater: str, key: str) -> Json | None:
-        vote = self._store.votes.get((rater, key))
-        return vote and {"choices": vote["choices"], "at": vote["at"]}
+            ballot = self._of(rater)[key]
+            standing = standing_votes(self._grid, rater).get((rater, key))
+            shown = _as_shown(standing, ballot, rater)
+            if not shown or (shown["at"] == replaces and shown["choices"] != choices):
+                fields = {**ballot.entry(rater), "rater": rater, "choices": choices}
+                store_vote(self._grid, fields, standing)
+                standing = standing_votes(self._grid, rater)[rater, key]
+            return _as_shown(standing, ballot, rater) or {}
 
     def _of(self, rater: str) -> dict[str, Ballot]:
         """If the draw has changed, a dialogue that the rater has voted on keeps its pair."""
         with self._lock:
             if rater not in self._ballots:
                 known = self._draw.by_key
-                voted = [
-                    known[k] for name, k in list(self._store.votes) if name == rater and k in known
-                ]
+                voted = [known[k] for _, k in standing_votes(self._grid, rater) if k in known]
                 earlier = {ballot.sample.id: ballot for ballot in voted}
                 own = (earlier.get(b.sample.id, b) for b in self._draw.seat(self._seat(rater)))
                 self._ballots[rater] = {ballot.key: ballot for ballot in own}
@@ -79,6 +78,13 @@ class Rating:
             if self._store.derive(key, lambda: rater, durable=True) == rater:
                 return seat
         raise ValueError("Every place is taken. If you have rated before, give the same name.")
+
+
+def _as_shown(vote: Vote | None, ballot: Ballot, rater: str) -> Json | None:
+    """A vote from a packet may have been cast with the replies the other way round."""
+    if vote is None:
+        return None
+    return {"choices": vote.choices_as_in(ballot.entry(rater)), "at": vote.record["at"]}
 
 
 def rating_server(rating: Rating, port: int) -> ThreadingHTTPServer:

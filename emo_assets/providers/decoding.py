@@ -4,10 +4,11 @@ import base64
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from emo_assets.audio import BadAudio, Clip, join, read_clip
+from emo_assets.audio import BadAudio, Clip, is_bare_pcm, join, read_clip
 from emo_assets.providers.hidden_errors import hidden_error, stream_payloads
 from emo_assets.providers.http_errors import server_words
 from emo_assets.providers.reasoning import separate_reasoning
@@ -15,11 +16,12 @@ from emo_assets.records import Raw, Reply, Usage
 
 # Decoded sound is cached under this number: raise it when a decoder's result changes.
 DECODER_VERSION = 2
-_GEMINI_RATE = 24_000
+_USUAL_PCM_RATE = 24_000
 _SAFETY_STOP = re.compile(
     r"content.?filter|safety|prohibited|blocklist|spii|recitation|refusal|guardrail|sensitive",
     re.IGNORECASE,
 )
+_LONGEST_NAME = 300
 _TOKEN_LIMIT = ("length", "max_tokens", "model_length")
 
 
@@ -43,11 +45,28 @@ def decode(raw: Raw) -> Reply:
     try:
         if name == "chat-stream":
             reply = _chat_stream(raw.body, int(pcm_rate))
+        elif name == "sound":
+            reply = _voice(raw.body, int(pcm_rate or _USUAL_PCM_RATE))
         else:
             reply = _DECODERS[name](raw.body)
         return with_reasoning_apart(reply)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise Undecodable("malformed", raw.body[:2_000].decode(errors="replace")) from None
+
+
+def served_model(raw: Raw) -> str | None:
+    """The name that a server gave the model which answered."""
+    name = raw.format.partition("/")[0]
+    if name not in ("chat", "chat-stream", "chat-linked", "gemini"):
+        return None
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        body = json.loads(raw.body)["reply"].encode() if name == "chat-linked" else raw.body
+        for document in stream_payloads(body) if name == "chat-stream" else [body]:
+            fields = json.loads(document)
+            # Azure's first event has an empty one.
+            if served := fields.get("model") or fields.get("modelVersion"):
+                return served.encode(errors="replace").decode()[:_LONGEST_NAME]
+    return None
 
 
 def with_reasoning_apart(reply: Reply) -> Reply:
@@ -162,6 +181,11 @@ def _join_chunks(chunks: list[bytes], pcm_rate: int) -> bytes | None:
     return join(clips, 0, clips[0].rate).wav() if clips else None
 
 
+def _voice(body: bytes, pcm_rate: int) -> Reply:
+    """Some servers send bare samples, whatever format they were asked for."""
+    return Reply(audio=Clip.from_pcm(body, pcm_rate).wav() if is_bare_pcm(body) else body)
+
+
 def _gemini(body: bytes) -> Reply:
     response = json.loads(body)
     counts = response.get("usageMetadata", {})
@@ -176,7 +200,7 @@ def _gemini(body: bytes) -> Reply:
         return reply
     rate = re.search(r"rate=(\d+)", inline[0].get("mimeType", ""))
     chunks = [base64.b64decode(piece["data"]) for piece in inline]
-    return replace(reply, audio=_join_chunks(chunks, int(rate[1]) if rate else _GEMINI_RATE))
+    return replace(reply, audio=_join_chunks(chunks, int(rate[1]) if rate else _USUAL_PCM_RATE))
 
 
 def _text(content: Any) -> str:
@@ -209,7 +233,6 @@ _DECODERS: dict[str, Callable[[bytes], Reply]] = {
     "chat": _chat,
     "chat-linked": _chat_linked,
     "gemini": _gemini,
-    "sound": lambda body: Reply(audio=body),
     # From a local voice: mono and 16-bit, so that it needs no second copy.
     "flac": lambda body: Reply(audio=body),
 }

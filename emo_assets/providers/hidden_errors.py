@@ -9,6 +9,7 @@ _BAD_GATEWAY = 502
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 # Spares the parsing of megabytes of speech.
 _WORTH_A_LOOK = [f'"{word}"'.encode() for word in _BROKEN_OFF]
+_NOT_IN_TEXT = re.compile(rb"[\x00-\x08\xff]")
 _STATUS_BY_WORDS = {
     429: re.compile(r"rate.?limit|quota|RESOURCE_EXHAUSTED|too many requests", re.IGNORECASE),
     401: re.compile(r"authentication_error|UNAUTHENTICATED"),
@@ -27,6 +28,9 @@ def stream_payloads(body: bytes) -> Iterator[bytes]:
 
 def hidden_error(body: bytes, wants_sound: bool = False) -> tuple[int, bytes] | None:
     """The status that it should have come with, and the server's words."""
+    # Bare samples may begin with any byte, and soon have one that no text has.
+    if wants_sound and _NOT_IN_TEXT.search(body[:4096]):
+        return None
     start = body.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
     is_json = start in (b"{", b"[")
     if is_json or is_stream(body):

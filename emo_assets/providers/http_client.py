@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import ssl
 import threading
 import time
@@ -16,11 +17,13 @@ from pydantic_core import to_json
 from emo_assets.providers.base import CallFailed, Provider
 from emo_assets.providers.hidden_errors import hidden_error
 from emo_assets.providers.http_errors import interpret, interpret_transport
-from emo_assets.providers.secrets import read_secret, redact
+from emo_assets.providers.secrets import read_secret, redact, secrets_of, with_secrets
 from emo_assets.study.engines import Endpoint
 
 _CONNECT_SECONDS = 20
 _MAX_REPLY_MB = 300
+_MOST_REDIRECTS = 5
+_LAST_EVENT = re.compile(rb"\ndata: ?\[DONE\]\s*$")
 _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _loading_certificates = threading.Lock()
 
@@ -35,7 +38,7 @@ def _tls() -> ssl.SSLContext:
 
 def new_client(**options: Any) -> httpx2.Client:
     with _loading_certificates:
-        return httpx2.Client(verify=_tls(), **options)
+        return httpx2.Client(verify=_tls(), max_redirects=_MOST_REDIRECTS, **options)
 
 
 def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Received:
@@ -45,7 +48,9 @@ def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Rece
     """
     deadline = time.monotonic() + seconds
     timeout = httpx2.Timeout(seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
-    outcome: queue.SimpleQueue[Received | Exception] = queue.SimpleQueue()
+    responses: list[httpx2.Response] = []
+    chunks: list[bytes] = []
+    ending: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
     def request() -> None:
         try:
@@ -55,7 +60,8 @@ def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Rece
             with client.stream(
                 method, url, content=sent, headers=headers, timeout=timeout
             ) as response:
-                chunks, size = [], 0
+                responses.append(response)
+                size, tail = 0, b""
                 for chunk in response.iter_bytes():
                     if time.monotonic() > deadline:
                         return
@@ -63,24 +69,37 @@ def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Rece
                         detail = f"the reply is over the limit of {_MAX_REPLY_MB} MB"
                         raise CallFailed("too_large", detail, rejected=True)
                     chunks.append(chunk)
-            outcome.put((response, b"".join(chunks)))
+                    # Some servers leave the connection open after their last event.
+                    if _LAST_EVENT.search(tail := (tail + chunk[-64:])[-64:]):
+                        break
+            ending.put(None)
         except Exception as error:
-            outcome.put(error)
+            ending.put(error)
 
     threading.Thread(target=request, daemon=True).start()
     try:
-        received = outcome.get(timeout=seconds)
+        error = ending.get(timeout=seconds)
     except queue.Empty:
-        raise httpx2.ReadTimeout("the whole call took too long") from None
-    if isinstance(received, Exception):
-        raise received
-    return received
+        error = httpx2.ReadTimeout("the whole call took too long")
+    content = b"".join(chunks.copy())
+    # A reply that came whole is paid for, however its connection ended.
+    if error and not (isinstance(error, httpx2.RequestError) and _is_whole_json(content)):
+        raise error
+    return responses[0], content
+
+
+def _is_whole_json(content: bytes) -> bool:
+    try:
+        return isinstance(json.loads(content), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 class HttpProvider(Provider):
     def __init__(self, endpoint: Endpoint, key_header: str | None = None) -> None:
         """The key is sent as a bearer token, or else in `key_header`."""
-        super().__init__(endpoint.params)
+        super().__init__(with_secrets(endpoint.params))
+        self._secrets = secrets_of(endpoint)
         self._base_url = endpoint.base_url
         self._timeout = endpoint.timeout
         self._key = read_secret(endpoint.key_variable) if endpoint.key_variable else None
@@ -99,7 +118,8 @@ class HttpProvider(Provider):
             response, content = fetch(self.client, self._base_url + path, body, self._timeout)
         except httpx2.RequestError as error:
             raise interpret_transport(error) from None
-        content = redact(content, self._key)
+        for secret in self._secrets:
+            content = redact(content, secret)
         if not response.is_success:
             raise interpret(response.status_code, response.headers, content, self._key)
         if error_in_reply := hidden_error(content, wants_sound):

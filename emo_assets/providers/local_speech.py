@@ -1,10 +1,14 @@
 """Voices that run on this CPU. None follows an instruction, so a tone is pitch and rate."""
 
+import _ctypes
 import atexit
 import ctypes
 import shutil
+import sys
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +29,7 @@ _SUPERTONIC_SPEED = 1.05
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 # eSpeak's state is global to the process.
 _espeak_in_use = threading.Lock()
+_unload = getattr(_ctypes, "FreeLibrary" if sys.platform == "win32" else "dlclose")
 
 
 def _reply(clip: Clip) -> Raw:
@@ -33,19 +38,34 @@ def _reply(clip: Clip) -> Raw:
 
 
 @cache
-def _espeak() -> tuple[ctypes.CDLL, int]:
-    library = ctypes.CDLL(espeakng_loader.get_library_path())
+def _espeak_data() -> Path:
     data = Path(espeakng_loader.get_data_path())
-    if len(bytes(data)) > _LONGEST_PATH:
-        # It keeps the path in a short buffer, and goes on reading its voices from there.
-        link = Path(tempfile.mkdtemp()) / data.name
-        link.symlink_to(data, target_is_directory=True)
-        atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
-        data = link
-    rate = library.espeak_Initialize(_SYNCHRONOUS, 0, bytes(data), _DO_NOT_EXIT)
-    if rate <= 0:
-        raise Stopped("not_installed", f"eSpeak cannot read {data}. Install under a shorter path.")
-    return library, rate
+    if len(bytes(data)) <= _LONGEST_PATH:
+        return data
+    # It keeps the path in a short buffer, and goes on reading its voices from there.
+    link = Path(tempfile.mkdtemp()) / data.name
+    link.symlink_to(data, target_is_directory=True)
+    atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
+    return link
+
+
+@contextmanager
+def _fresh_espeak() -> Iterator[tuple[ctypes.CDLL, int]]:
+    """Its waves go on from the last text, and only loading it again resets them."""
+    with _espeak_in_use:
+        library, data = ctypes.CDLL(espeakng_loader.get_library_path()), _espeak_data()
+        try:
+            rate = library.espeak_Initialize(_SYNCHRONOUS, 0, bytes(data), _DO_NOT_EXIT)
+            if rate <= 0:
+                fix = "Install under a shorter path."
+                raise Stopped("not_installed", f"eSpeak cannot read {data}. {fix}")
+            library.espeak_ng_SetRandSeed(ctypes.c_long(1))
+            try:
+                yield library, rate
+            finally:
+                library.espeak_Terminate()
+        finally:
+            _unload(library._handle)
 
 
 class EspeakVoice(Provider):
@@ -63,8 +83,7 @@ class EspeakVoice(Provider):
         options = request.options
         # Control characters would be taken as commands, and a NUL would end the text.
         text = "".join(c if c.isprintable() else " " for c in request.text).encode()
-        with _espeak_in_use:
-            library, rate = _espeak()
+        with _fresh_espeak() as (library, rate):
             library.espeak_SetSynthCallback(callback)
             if library.espeak_SetVoiceByName(options["voice"].encode()):
                 raise Stopped("no_voice", f"eSpeak has no voice '{options['voice']}'. Try 'ko+f3'.")

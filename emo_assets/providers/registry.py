@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.devices import lease_device
 from emo_assets.providers.longer_wins import LongerWinsJudge
+from emo_assets.providers.secrets import with_secrets
 from emo_assets.providers.worker import Worker
 from emo_assets.study import engines
 from emo_assets.study.schema import Study
@@ -72,5 +73,5 @@ def in_process_provider(study: Study, engine: engines.Engine) -> Provider:
         case engines.LongerWins():
             return LongerWinsJudge({})
         case engines.Custom():
-            return custom_class(study, engine)(dict(engine.params))
+            return custom_class(study, engine)(with_secrets(engine.params))
     raise TypeError(f"a {engine.kind} engine makes no calls")

@@ -9,10 +9,9 @@ from typing import Any
 
 from emo_assets.providers.base import Stopped
 from emo_assets.providers.hidden_errors import is_stream, stream_payloads
-from emo_assets.study.schema import Study
+from emo_assets.study.credentials import SHORTEST_SECRET, VARIABLE
+from emo_assets.study.engines import Engine
 
-# A shorter key is a placeholder such as EMPTY, and removing it would damage replies.
-_SHORTEST_SECRET = 8
 _MASK = "[key]"
 _ESCAPED_LETTER = re.compile(rb"\\u00[3-7]")
 
@@ -29,9 +28,31 @@ def read_secret(variable: str) -> str:
     return value
 
 
+def with_secrets(params: Any) -> Any:
+    """`params` as they are sent, with each "${NAME}" read from the environment."""
+    if isinstance(params, dict):
+        return {name: with_secrets(value) for name, value in params.items()}
+    if isinstance(params, list):
+        return [with_secrets(value) for value in params]
+    is_variable = isinstance(params, str) and VARIABLE.fullmatch(params)
+    return read_secret(params[2:-1]) if is_variable else params
+
+
+def secrets_of(engine: Engine) -> list[str]:
+    """Its key and those in its `params`, as far as the environment has them."""
+    names = [
+        getattr(engine, "key_variable", None),
+        *VARIABLE.findall(str(getattr(engine, "params", ""))),
+    ]
+    if storage := getattr(engine, "storage", None):
+        names += [storage.access_key_env, storage.secret_key_env]
+    values = (os.environ.get(name, "").strip() for name in names if name)
+    return [value for value in values if len(value) >= SHORTEST_SECRET]
+
+
 def redact(body: bytes, secret: str | None) -> bytes:
     """Removes the key from a reply, however JSON spells it and however a stream cuts it up."""
-    if not secret or len(secret) < _SHORTEST_SECRET:
+    if not secret or len(secret) < SHORTEST_SECRET:
         return body
     body = _spellings(secret, _ESCAPED_LETTER.search(body) is not None).sub(_MASK.encode(), body)
     try:
@@ -98,14 +119,7 @@ def without_url_signatures(text: str) -> str:
 
 def without_key_fragments(text: str, secret: str | None) -> str:
     """Servers quote the two ends of a key that they refuse."""
-    if not secret or len(secret) < _SHORTEST_SECRET:
+    if not secret or len(secret) < SHORTEST_SECRET:
         return text
-    start, end = re.escape(secret[:_SHORTEST_SECRET]), re.escape(secret[-4:])
+    start, end = re.escape(secret[:SHORTEST_SECRET]), re.escape(secret[-4:])
     return re.sub(rf"{start}[\w*.…-]*|[\w-]*(?:\*+|\.\.\.|…){end}", _MASK, text)
-
-
-def key_values(study: Study) -> list[str]:
-    """The keys of the study's endpoints, as far as the environment has them."""
-    names = (getattr(engine, "key_variable", None) for _, engine in study.engines())
-    values = (os.environ.get(name, "").strip() for name in names if name)
-    return [value for value in values if len(value) >= _SHORTEST_SECRET]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
+from emo_assets.providers.secrets import with_secrets
 from emo_assets.records import Raw, Request
 from emo_assets.study.engines import Local
 from emo_assets.study.schema import Study
@@ -106,7 +107,8 @@ class Worker(Provider):
         self._messages: queue.Queue[dict[str, Any] | None] = queue.Queue()
         reading = (self._process.stdout, self._messages)
         threading.Thread(target=_read, args=reading, daemon=True).start()
-        self._send(self._engine.model_dump() | {"on_gpu": self._gpu is not None})
+        settings = self._engine.model_dump() | {"params": with_secrets(self._engine.params)}
+        self._send(settings | {"on_gpu": self._gpu is not None})
         try:
             # A first load downloads the weights, which `timeout` is not meant for.
             self._receive(float("inf"))

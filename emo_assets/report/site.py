@@ -19,6 +19,7 @@ from emo_assets.report.dialogues import write_dialogues
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Row, Sheet
 from emo_assets.study.engines import ModelVoice
+from emo_assets.study.names import without_folders
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE
 
@@ -91,6 +92,7 @@ def _index_page(study: Study, results: Results, folder: Path) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(link=finding_link, explained=explained, saved=saved)
+    environment.filters["short_name"] = without_folders
     environment.globals.update(rows=rows, most_unfolded=_MOST_UNFOLDED)
     decisions = Decisions(rows("findings"))
     views = judge_views(rows, decisions)

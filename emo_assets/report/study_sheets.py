@@ -165,5 +165,5 @@ def upkeep(rows: Rows) -> Iterator[Sheet]:
     names = "measure judge model variant opponent axis n_repeats mean sd lowest highest"
     note = "same_reply is the share of replies that equal repeat 1."
     yield sheet("Spread between repeats", "repeat_spread", names, note, True)
-    names = "owner task n_calls text_tokens_in text_tokens_out audio_tokens_in audio_tokens_out usd"
-    yield sheet("Calls and cost", "cost", names)
+    tokens = "text_tokens_in text_tokens_out audio_tokens_in audio_tokens_out"
+    yield sheet("Calls and cost", "cost", f"owner task n_calls n_lost {tokens} usd")

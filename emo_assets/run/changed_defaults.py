@@ -38,6 +38,15 @@ class ChangedDefault:
         return f"{self.key} = {json.dumps(value)}"
 
 
+_LOUDNESS = ChangedDefault(
+    None,
+    "match_loudness",
+    False,
+    True,
+    "Listeners now hear every reply at one loudness, and earlier votes then do not count",
+)
+
+
 @dataclass(frozen=True)
 class Demand:
     """The calls of one version of a study, by key."""
@@ -58,6 +67,21 @@ class Upgrade:
         self.choices: dict[ChangedDefault, int] = {}
         if self._earlier:
             self._weigh(list(self._unset()))
+        if "match_loudness" not in self.study.model_fields_set and self._has_unmatched_ballots():
+            self.choices.setdefault(_LOUDNESS, 0)
+        for change in self.choices:
+            self.study = change.kept_in(self.study)
+
+    def _has_unmatched_ballots(self) -> bool:
+        """Votes, or packets that raters may still be at work on."""
+        if len(self.study.candidates("audio")) < 2:
+            return False
+        store = self._materials.store
+        entries = list(store.votes.values())
+        for note in list(store.notes.values()):
+            if isinstance(note, dict):
+                entries += note.get("entries", [])
+        return any(each["modality"] == "audio" and not each.get("is_matched") for each in entries)
 
     def _unset(self) -> Iterator[ChangedDefault]:
         study = self.study
@@ -65,6 +89,9 @@ class Upgrade:
         if has_speech and "audio_situation" not in study.model_fields_set:
             effect = "Audio prompts no longer give the situation, which bare text does not get"
             yield ChangedDefault(None, "audio_situation", True, False, effect)
+        has_listener = any(judge.modality == "audio" for judge in study.active_judges.values())
+        if has_listener and "match_loudness" not in study.model_fields_set:
+            yield _LOUDNESS
         verdicts = [record for record in self._earlier if record["task"] == "judge"]
         # Only a release with no minimum of controls logged no request.
         had_no_minimum = any(not record.get("is_logged") for record in verdicts)
@@ -91,8 +118,6 @@ class Upgrade:
                 self._weigh_prompts(as_run, own)
             else:
                 self._weigh_controls(as_run, name, own)
-        for change in self.choices:
-            self.study = change.kept_in(self.study)
 
     def _weigh_prompts(self, as_run: Study, changes: Sequence[ChangedDefault]) -> None:
         before = self._demand(as_run)
@@ -155,8 +180,9 @@ class Upgrade:
             for change, further in self.choices.items():
                 if change.judge == name:
                     now = change.line(change.now)
-                    lines.append(f"# {change.effect}. To take that, for up to {further:,} calls,")
-                    lines += [f"# write {now} instead.", change.line(change.earlier)]
+                    price = f", for up to {further:,} calls," if further else ","
+                    lines += [f"# {change.effect}.", f"# To take that{price} write {now} instead."]
+                    lines.append(change.line(change.earlier))
         return "\n".join(lines)
 
 

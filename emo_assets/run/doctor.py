@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import date
 from typing import NamedTuple
 
+from emo_assets.calls.answers import Answers
 from emo_assets.errors import InputError
 from emo_assets.inputs.dialogues import study_samples
 from emo_assets.providers.base import CallFailed, Stopped
@@ -18,7 +19,7 @@ from emo_assets.providers.media_bucket import MediaBucket
 from emo_assets.providers.registry import custom_class
 from emo_assets.providers.secrets import read_secret
 from emo_assets.run.damage import losses
-from emo_assets.run.entries import entry_notices, refuse_borrowed_answers
+from emo_assets.run.entries import changed_entries, entry_notices, refuse_borrowed_answers
 from emo_assets.stimuli.recordings import Recordings
 from emo_assets.store.store import Store
 from emo_assets.study import engines
@@ -41,7 +42,7 @@ def examine(study: Study) -> Iterator[Finding]:
     n_samples = 0
     try:
         samples, _ = study_samples(study)
-        Recordings(Store(study.data_path)).check(study, samples)
+        Recordings(Store(study.data_path, only_reads=True)).check(study, samples)
         n_samples = len(samples)
         yield Finding("ok", "pool", f"{n_samples} dialogues")
     except InputError as error:
@@ -74,10 +75,12 @@ def examine(study: Study) -> Iterator[Finding]:
 
 def _store(study: Study) -> Iterator[Finding]:
     try:
-        store = Store(study.data_path)
+        store = Store(study.data_path, only_reads=True)
         for notice in (*losses(store), *entry_notices(store, study)):
             yield Finding("warning", *notice)
         refuse_borrowed_answers(store, study)
+        for place, question in changed_entries(Answers(store), study).items():
+            yield Finding("error", place, "another model may now answer for it", question)
     except InputError as error:
         yield Finding("error", "store", "cannot be used as it is", str(error))
 

@@ -4,7 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from emo_assets.calls.answers import Answers
+from emo_assets.calls.provenance import role_of
+from emo_assets.calls.weights import folder_fingerprint
 from emo_assets.errors import InputError
+from emo_assets.imports.sources import changed_imports
 from emo_assets.records import digest
 from emo_assets.store.store import Store
 from emo_assets.study.engines import Endpoint, Engine
@@ -44,16 +48,25 @@ def refuse_borrowed_answers(store: Store, study: Study) -> None:
                 )
 
 
+def changed_entries(answers: Answers, study: Study) -> dict[str, str]:
+    """By place, the question to each entry that another model may now answer for."""
+    questions = {}
+    for place, own in study.engines():
+        engine = study.answering(own)
+        weights = folder_fingerprint(study, engine, answers.store)
+        if question := answers.provenance.question(place, engine, weights):
+            questions[place] = question
+    return questions
+
+
 def entry_notices(store: Store, study: Study) -> Iterator[Notice]:
     """What to know before spending anything."""
+    for file in changed_imports(store):
+        fix = "Restore it, or delete it and import its verdicts again."
+        yield Notice("store", f"{file} has changed since it was imported", fix)
     if damaged := store.damaged_records:
         finding = f"{len(damaged)} damaged record(s) are skipped, the first in {damaged[0]}"
         yield Notice("store", finding, "Restore that file, or a call that it held is made again.")
-    for place, endpoint, origins in _endpoints(store, study):
-        hosts = {host for _, host in origins}
-        if hosts and endpoint.base_url not in hosts and not endpoint.moved_from:
-            finding = f"its answers came from {min(hosts)}, and that server is taken to have moved"
-            yield Notice(place, finding, f"{_IF_ANOTHER}.")
     for section, entries in (("models", study.active_models), ("judges", study.active_judges)):
         yield from _twins(section, entries)
         for name, other in lookalikes(entries):
@@ -98,11 +111,7 @@ def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Endpoint, set[
         if not identity and (engine := written.get(owner)) and engine.account == account:
             identity, host = engine.identity, engine.host
         if identity and host:
-            origins[_role(owner), identity].add((owner, host))
+            origins[role_of(owner), identity].add((owner, host))
     for place, engine in study.engines():
         if isinstance(engine, Endpoint):
-            yield place, engine, origins[_role(place), engine.identity]
-
-
-def _role(place: str) -> str:
-    return "tts" if place.endswith(".voice") else place.partition(".")[0]
+            yield place, engine, origins[role_of(place), engine.identity]

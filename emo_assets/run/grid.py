@@ -3,28 +3,32 @@
 Assets, `emo plan`, `emo status` and the tables all read this one view, so they cannot disagree.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from emo_assets.calls.answers import Answers
 from emo_assets.errors import InputError
 from emo_assets.inputs.dialogues import study_samples
 from emo_assets.run.changed_defaults import Upgrade
-from emo_assets.run.entries import refuse_borrowed_answers
+from emo_assets.run.entries import changed_entries, refuse_borrowed_answers
+from emo_assets.run.raters import excluded_raters
 from emo_assets.stages import STAGES, assets_of
 from emo_assets.stages.stage import Cell, Materials, Slot, Stage, Target
-from emo_assets.store.store import Store
+from emo_assets.store.store import Store, is_of_earlier_format
 from emo_assets.study.schema import Study
 
 Survey = Mapping[Slot, Sequence[Cell]]
 
 
 class Grid(Materials):
-    def __init__(self, study: Study, like: Materials | None = None) -> None:
+    def __init__(
+        self, study: Study, like: Materials | None = None, only_reads: bool = False
+    ) -> None:
         """With `like`, that one's dialogues and answers are used, and nothing is read."""
         # What study.toml must say before a call may be made.
         self.open_question = ""
         if not like:
-            like = Materials(study, *study_samples(study), Answers(Store(study.data_path)))
+            answers = Answers(Store(study.data_path, only_reads))
+            like = Materials(study, *study_samples(study), answers)
             refuse_borrowed_answers(like.store, study)
             like.recordings.check(study, like.samples.values())
             upgrade = Upgrade(like)
@@ -36,6 +40,19 @@ class Grid(Materials):
     def refuse_unasked_calls(self) -> None:
         if self.open_question:
             raise InputError(self.open_question)
+
+    def questions(self, only: Collection[str] = ()) -> list[str]:
+        """All that study.toml must say before these entries, or else all, may call."""
+        found = [self.open_question] if self.open_question else []
+        for place, question in changed_entries(self.answers, self.study).items():
+            entry = place.removesuffix(".ears").removesuffix(".voice").partition(".")[2]
+            if not only or not entry or entry in only:
+                found.append(question)
+        try:
+            excluded_raters(self.store, self.study)
+        except InputError as error:
+            found.append(str(error))
+        return found
 
     def seen_through(self, answers: Answers, study: Study | None = None) -> "Grid":
         """The same dialogues with other answers, such as a forecast's."""
@@ -60,6 +77,15 @@ class Grid(Materials):
 
     def survey(self) -> Survey:
         return {slot: self.cells(slot) for slot in self.slots()}
+
+
+def grid_for_calls(study: Study, only: Collection[str] = ()) -> Grid:
+    """Refuses while a question is open, and a store of an earlier format then stays as it is."""
+    for only_reads in (True, False) if is_of_earlier_format(study.data_path) else (False,):
+        grid = Grid(study, only_reads=only_reads)
+        if questions := grid.questions(only):
+            raise InputError("\n\n".join(questions[::-1]))
+    return grid
 
 
 def cells_of(stage: type[Stage], survey: Survey) -> list[Cell]:

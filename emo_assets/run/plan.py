@@ -8,7 +8,7 @@ from statistics import mean
 
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
-from emo_assets.calls.spending import is_billed_to
+from emo_assets.calls.spending import LOST_REPLIES, is_billed_to
 from emo_assets.db.results import Table, open_results
 from emo_assets.errors import InputError
 from emo_assets.records import Usage
@@ -121,7 +121,11 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
     guess = _WHOLE_DIALOGUE if getattr(engine, "whole_dialogue", False) else _GUESSES[role]
     usd = count * (mean(known) if known else engine.prices.of(guess) or 0)
     basis = "its calls so far" if past else "a guess"
+    lost = [m for m in grid.store.misses if m["cause"] in LOST_REPLIES]
     spent = sum(usd or 0 for _, usd in bill)
+    spent += sum(is_billed_to(m, place, engine) for m in lost) * prices.of_lost_call(
+        max(known, default=0)
+    )
     if count and engine.spending_cap is not None and spent + usd > engine.spending_cap:
         basis += "; over spending_cap"
     return round(usd, 4), basis

@@ -3,15 +3,19 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from emo_assets.calls.call import Answer, Call
 from emo_assets.calls.state import OK, State
 from emo_assets.calls.stops import standing_stop, stop_notice
 from emo_assets.records import Sample, transcript
+from emo_assets.run.arrival import arrival, without_media
 from emo_assets.run.exchanges import Exchange, Witness
 from emo_assets.run.grid import Grid
 from emo_assets.run.settle import work_on
 from emo_assets.stages import STAGES
 from emo_assets.stages.stage import Probe, Stage
 from emo_assets.store.store import Store
+from emo_assets.study.engines import Endpoint
+from emo_assets.study.names import model_id
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class Outcome:
     exchanges: list[Exchange]
     # Why it proves nothing, if it does not.
     problem: str | None
+    # What it could neither prove nor disprove.
+    doubts: list[str]
+    # Each as a label and its text.
+    facts: list[tuple[str, str]]
 
 
 def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Outcome]:
@@ -39,8 +47,46 @@ def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Outcome]:
         for probe in probes(witness.grid):
             state, seen = witness.during(probe.look)
             # The turns of a stimulus would bury the call that it was spoken for.
-            own = [each for each in seen if each.call.owner != "tts" or probe.entry == "tts"]
-            yield Outcome(probe, own, _problem(grid.store, state))
+            hidden = {"tts", "intelligibility"} - {probe.entry}
+            own = [each for each in seen if each.call.owner not in hidden]
+            yield _outcome(grid, probe, own, _problem(grid.store, state))
+
+
+def _outcome(grid: Grid, probe: Probe, exchanges: list[Exchange], problem: str | None) -> Outcome:
+    doubts, facts = [], []
+    for exchange in exchanges:
+        call, record = exchange.call, grid.store.answers.get((exchange.call.key, 0))
+        if record and (served := grid.answers.provenance.served_by(record)):
+            facts.append(("served by", served))
+            if isinstance(call.engine, Endpoint) and not _are_alike(served, call.engine.model):
+                doubts.append(f"{call.engine.model} was asked for, and {served} answered.")
+        if problem or not exchange.answer or not (control := without_media(exchange)):
+            continue
+        found = arrival(call, exchange.answer, *_answer_to(grid, control))
+        if found.has_arrived:
+            facts.append(("media", found.words))
+        elif found.has_arrived is None:
+            doubts.append(found.words)
+        else:
+            problem = found.words
+    return Outcome(probe, exchanges, problem, doubts, facts)
+
+
+def _answer_to(grid: Grid, call: Call) -> tuple[Answer | None, bool]:
+    """Its answer, and whether it was rejected."""
+
+    def ask() -> tuple[State, list[Answer]]:
+        return grid.answers.ask(call, lambda answer: None)
+
+    list(work_on(grid, [call.key], lambda key: [ask()[0]]))
+    state, answers = ask()
+    return (answers[-1] if answers else None), bool(state.retry)
+
+
+def _are_alike(served: str, asked: str) -> bool:
+    """A server may add a snapshot's date or a file's ending, and drop a `latest`."""
+    one, other = model_id(served), model_id(asked).removesuffix("latest")
+    return one in other or other in one
 
 
 def _trial_dialogue(grid: Grid) -> Sample:

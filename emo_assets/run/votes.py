@@ -1,14 +1,15 @@
 """People's votes: what there is to rate, and the votes as verdicts."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
-from typing import Any
+from itertools import combinations, permutations
+from typing import Any, NamedTuple
 
 from emo_assets.calls.state import OK, Blocked
-from emo_assets.records import Sample, digest, transcript
+from emo_assets.records import Media, Sample, digest, transcript
 from emo_assets.run.grid import Grid
 from emo_assets.stages.comparisons import Side, Sides
 from emo_assets.stages.rulings import Verdict
@@ -28,13 +29,23 @@ class Ballot:
     sides: Sides
     # For an attention check, whose first side is the sound one.
     control: str | None = None
+    # Whether its speech is played at matched loudness.
+    is_matched: bool = False
 
     @cached_property
     def key(self) -> str:
+        return self.key_under([side.model for side in self.sides])
+
+    def key_under(self, names: Sequence[str]) -> str:
         """It covers all that the rater saw, so a vote on a reply that was redone stops counting."""
-        shown = sorted((s.model, s.audio.sha256 if s.audio else s.text) for s in self.sides)
+        replies = (side.audio.sha256 if side.audio else side.text for side in self.sides)
+        shown = sorted(zip(names, replies, strict=True))
         context = self.sample.situation, transcript(self.sample.turns_for("respond"))
-        return digest(self.modality, self.sample.id, self.variant, context, shown)
+        levels = ["matched"] if self.is_matched else []
+        return digest(self.modality, self.sample.id, self.variant, context, shown, *levels)
+
+    def played(self, grid: Grid, speech: Media) -> Media:
+        return grid.answers.at_matched_loudness(speech) if self.is_matched else speech
 
     @cached_property
     def pair(self) -> frozenset[str]:
@@ -53,6 +64,7 @@ class Ballot:
             "variant": self.variant,
             "models": models,
             **(check if self.control else {}),
+            **({"is_matched": True} if self.is_matched else {}),
         }
 
 
@@ -82,32 +94,67 @@ def attention_check(grid: Grid, like: Ballot) -> Ballot | None:
     """On the same dialogue, two replies of which anyone who attends knows the better."""
     comparisons, kind = grid.stage(Verdicts).comparisons, ATTENTION_CHECKS[like.modality]
     sides = comparisons.known_answer(kind, like.sample, like.variant, like.sides)
-    return sides and Ballot(like.modality, like.sample, like.variant, sides, kind)
+    return sides and replace(like, sides=sides, control=kind)
 
 
-def counted_sides(grid: Grid, entry: Entry) -> Sides | None:
-    """In the order shown; or None, if what the rater saw is no longer part of the study."""
-    study, modality, variant = grid.study, entry["modality"], entry["variant"]
-    if "respond" not in study.tasks or not (sample := grid.samples.get(entry["sample_id"])):
+class Vote(NamedTuple):
+    """A stored vote on replies that are still part of the study."""
+
+    record: Entry
+    # Of its ballot today, whatever the models were called when it was cast.
+    key: str
+    # In the order shown.
+    sides: Sides
+
+    def choices_as_in(self, entry: Entry) -> dict[str, str]:
+        """For the order of `entry`, which is on the same replies and has today's names."""
+        if self.record.get("control"):
+            is_same_order = self.record["expected"] == entry["expected"]
+        else:
+            is_same_order = self.sides[0].model == entry["models"][0]
+        other = {} if is_same_order else {"1": "2", "2": "1"}
+        return {axis: other.get(choice, choice) for axis, choice in self.record["choices"].items()}
+
+
+def counted(grid: Grid, record: Entry) -> Vote | None:
+    """None if what the rater saw is no longer part of the study."""
+    study, modality, variant = grid.study, record["modality"], record["variant"]
+    if "respond" not in study.tasks or not (sample := grid.samples.get(record["sample_id"])):
         return None
-    if entry.get("control"):
+    first, second = record["models"]
+    if record.get("control"):
         # It tells of the rater, whatever became of the replies.
-        return Side(entry["models"][0]), Side(entry["models"][1])
-    if variant not in study.variants or not set(entry["models"]) <= set(study.candidates(modality)):
-        return None
-    ballot = _ballot(grid, modality, sample, variant, entry["models"])
-    return ballot.sides if ballot and ballot.key == entry["key"] else None
+        return Vote(record, record["key"], (Side(first), Side(second)))
+    pairs = list(permutations(study.candidates(modality), 2)) if variant in study.variants else []
+    # A model may have been renamed, so each pair's replies are tried under the names of that day.
+    for pair in sorted(pairs, key=lambda pair: (pair[0] != first) + (pair[1] != second)):
+        ballot = _ballot(grid, modality, sample, variant, pair)
+        if ballot and ballot.key_under([first, second]) == record["key"]:
+            return Vote(record, ballot.key, ballot.sides)
+    return None
+
+
+def standing_votes(grid: Grid, rater: str | None = None) -> dict[tuple[str, str], Vote]:
+    """By rater and ballot, the latest. One without choices has withdrawn those before it."""
+    latest = {}
+    for record in sorted(grid.store.votes.values(), key=lambda record: record["at"]):
+        if rater in (None, record["rater"]) and (vote := counted(grid, record)):
+            latest[record["rater"], vote.key] = vote
+    return {place: vote for place, vote in latest.items() if vote.record["choices"]}
+
+
+def store_vote(grid: Grid, fields: Entry, replaced: Vote | None) -> None:
+    """It stands in place of `replaced`, even if the clock has been set back since."""
+    at = max(time.time(), replaced.record["at"] + 1e-6 if replaced else 0)
+    grid.store.add("vote", **{**fields, "at": at})
 
 
 def vote_verdicts(grid: Grid) -> Iterator[Verdict]:
-    for vote in list(grid.store.votes.values()):
-        if sides := counted_sides(grid, vote):
-            modality, choices = vote["modality"], vote["choices"]
-            about = PEOPLE[modality], modality, grid.samples[vote["sample_id"]], vote["variant"]
-            who: dict[str, Any] = {
-                name: vote.get(name) for name in ("rater", "control", "expected")
-            }
-            yield Verdict(*about, *sides, tuple(choices), OK, choices, **who)
+    for record, _, sides in standing_votes(grid).values():
+        modality, choices = record["modality"], record["choices"]
+        about = PEOPLE[modality], modality, grid.samples[record["sample_id"]], record["variant"]
+        who: dict[str, Any] = {name: record.get(name) for name in ("rater", "control", "expected")}
+        yield Verdict(*about, *sides, tuple(choices), OK, choices, **who)
 
 
 def _ballot(
@@ -115,5 +162,6 @@ def _ballot(
 ) -> Ballot | None:
     with suppress(Blocked):
         sides = grid.stage(Verdicts).comparisons.replies(pair, sample, variant, modality)
-        return Ballot(modality, sample, variant, sides)
+        is_matched = modality == "audio" and grid.study.match_loudness
+        return Ballot(modality, sample, variant, sides, is_matched=is_matched)
     return None

@@ -1,18 +1,16 @@
 """Artifacts: each dialogue as the text, picture and speech files that models are shown."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from emo_assets import audio
-from emo_assets.calls.answers import Fault, needs_whole_speech
-from emo_assets.calls.call import Answer, Call
-from emo_assets.calls.read_aloud import read_dialogue
+from emo_assets.calls.call import Call, Fault
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.font import missing_glyphs
 from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.stages.dialogue_speech import EARS, FAULTS, DialogueSpeech
 from emo_assets.stages.stage import (
     POOL,
     STATE_COLUMNS,
@@ -31,7 +29,8 @@ from emo_assets.stimuli.folder import ArtifactFolder, BadFile, File
 from emo_assets.stimuli.naming import file_stems
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import RECORDED, VARIANTS
-from emo_assets.study.wording import NEUTRAL_TONE
+
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,9 @@ class Artifact:
     content: Part | None = None
     source: str = "rendered"
     missing_glyphs: str = ""
+    pause_seconds: float = 0
+    # False for one that is known to be faulty, or is still to be checked.
+    may_be_sent: bool = True
 
     @property
     def facts(self) -> Sequence[object]:
@@ -71,15 +73,15 @@ class Artifacts(Stage[Artifact]):
         self._store = materials.store
         self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
         self._made: dict[tuple[str, str, str], Artifact] = {}
-        # They are looked up again and again while the voice is at work.
-        self._speech_calls = cache(self._calls_to_speak)
+        self.speech = DialogueSpeech(materials, self._folder)
         self.stems = file_stems(materials.samples, self._folder.names())
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
+        owners = ["tts", EARS] if study.intelligibility else ["tts"]
         for task in study.tasks:
             description = f"Each dialogue as text, picture or speech, for {task}."
-            yield Asset(Target(cls.name, task), description, [POOL], ["tts"])
+            yield Asset(Target(cls.name, task), description, [POOL], owners)
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Artifact]:
         names = self._written_with(variant)
@@ -106,11 +108,7 @@ class Artifacts(Stage[Artifact]):
     def notices(self, cells: Sequence[Artifact]) -> Iterator[str]:
         if adopted := sorted({c.path for c in cells if c.source == "adopted" and c.state is OK}):
             yield f"Adopted {len(adopted)} file(s) of your own, such as {adopted[0]}."
-        if lacking := {c.sample.id: c.missing_glyphs for c in cells if c.missing_glyphs}:
-            characters = sorted(set("".join(lacking.values())))
-            named = ", ".join(f"{character} (U+{ord(character):04X})" for character in characters)
-            yield f"The font lacks {named}: pictures show a box in {', '.join(list(lacking)[:10])}."
-
+        yield from _on_faulty([cell for cell in cells if cell.variant in self._study.variants])
         unrecorded = Counter(c.task for c in cells if c.state.cause == "no_recording")
         for task, count in unrecorded.items():
             yield f"{RECORDED} leaves {count} dialogue(s) out of {task}, for want of a recording."
@@ -122,11 +120,11 @@ class Artifacts(Stage[Artifact]):
         heard = (name for name in self._study.variants if VARIANTS[name].modality == "audio")
         if spoken := [name for name in heard if name != RECORDED]:
             task = "classify" if "classify" in self._study.tasks else "respond"
-            for call in self._speech_calls(sample, task, VARIANTS[spoken[0]].emotional)[:1]:
-                yield Probe("tts", "speech out", partial(self._state_of, call))
+            for call, fault in self.speech.calls(sample, task, VARIANTS[spoken[0]].emotional)[:1]:
+                yield Probe("tts", "speech out", partial(self._state_of, call, fault))
 
-    def _state_of(self, call: Call) -> State:
-        return self._answers.ask(call, needs_whole_speech)[0]
+    def _state_of(self, call: Call, fault: Fault) -> State:
+        return self._answers.ask(call, fault)[0]
 
     def artifact(self, sample: Sample, task: str, variant: str, write: bool = False) -> Artifact:
         """With `write`, whatever needs no call is rendered and put in its place."""
@@ -138,23 +136,38 @@ class Artifacts(Stage[Artifact]):
 
     def _look_up(self, sample: Sample, task: str, variant: str, write: bool) -> Artifact:
         file = self._folder.file(f"{task}/{self.stems[sample.id]}-{VARIANTS[variant].file_suffix}")
-        made = partial(Artifact, sample, task, variant, file.path)
+        blank = Artifact(sample, task, variant, file.path, OK)
         if file.is_users_own:
             try:
-                return made(OK, self._folder.adopt(file, VARIANTS[variant].modality), "adopted")
+                own = self._folder.adopt(
+                    file, VARIANTS[variant].modality, self._standing_for(blank)
+                )
+                return replace(blank, content=own, source="adopted")
             except BadFile as error:
-                return made(impossible("bad_file", str(error)), source="adopted")
+                return replace(blank, state=impossible("bad_file", str(error)), source="adopted")
         self._folder.mend_store_from(file)
         try:
-            content, lacking = self._render(sample, task, variant, file, write)
+            made = self._render(blank, file, write)
         except Blocked as blocked:
+            made = replace(blank, state=blocked.state)
+        if (content := made.content) is None:
             if file.sha256 and write:
                 file.path.unlink()  # ours, but of an earlier version of the dialogue
-            return made(blocked.state)
+            return made
         is_there = file.holds(content) or (isinstance(content, Media) and content.path == file.path)
         if write and not is_there:
             self._folder.place(file, content)
-        return made(OK if write or is_there else WAITING, content, missing_glyphs=lacking)
+        return made if write or is_there or made.state is not OK else replace(made, state=WAITING)
+
+    def _standing_for(self, artifact: Artifact) -> str:
+        """All of its dialogue that a file in its place would show."""
+        sample = artifact.sample
+        turns = [(turn.speaker, turn.text) for turn in sample.turns_for(artifact.task)]
+        is_unwritten = not all(text for _, text in turns)
+        sounds = [recording.path.name for recording in sample.recordings if is_unwritten]
+        return digest(
+            turns, sounds, VARIANTS[artifact.variant].shows_situation and sample.situation
+        )
 
     def _written_with(self, variant: str) -> list[str]:
         """Text and pictures are free, so the first variant of their kind writes its siblings."""
@@ -165,92 +178,56 @@ class Artifacts(Stage[Artifact]):
         kin = (name for name, other in VARIANTS.items() if other.modality == modality)
         return [variant, *(name for name in kin if name not in evaluated)]
 
-    def _render(
-        self, sample: Sample, task: str, name: str, file: File, write: bool
-    ) -> tuple[Part, str]:
-        variant = VARIANTS[name]
-        if name == RECORDED:
-            return self._recorded(sample, task, file, write), ""
+    def _render(self, blank: Artifact, file: File, write: bool) -> Artifact:
+        sample, task, variant = blank.sample, blank.task, VARIANTS[blank.variant]
+        if blank.variant == RECORDED:
+            spoken = self.speech.recorded(sample, task, file, write)
+            return replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
         if not all(turn.text for turn in sample.turns):
             raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
         if variant.modality == "audio":
-            return self._speech(sample, task, variant.emotional, file, write), ""
+            spoken = self.speech.voiced(sample, task, variant.emotional, file, write)
+            state = self.speech.fitness(sample, task, variant.emotional, spoken)
+            made = replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
+            return replace(made, state=state, may_be_sent=state is OK)
         heading = self._study.wording.heading(sample.situation)
         text = variant.compose(heading, sample.turns_for(task))
         if variant.modality == "text":
-            return text, ""
+            return replace(blank, content=text)
+        return self._drawn(blank, text, write)
 
-        def draw() -> Row:
-            drawn = self._store.put_media("image", picture.draw(text))
-            return drawn | {"missing_glyphs": missing_glyphs(text)}
-
-        stored = self._answers.derived(digest("picture", picture.LAYOUT, text), ".png", draw, write)
-        return self._store.media(stored), stored.get("missing_glyphs", "")
-
-    def _calls_to_speak(self, sample: Sample, task: str, emotional: bool) -> list[Call]:
-        tone = (self._study.tone(sample.category) if emotional else None) or NEUTRAL_TONE
-        return read_dialogue(self._study, sample.turns_for(task), tone)
-
-    def _speech(self, sample: Sample, task: str, emotional: bool, file: File, write: bool) -> Media:
-        if not (calls := self._speech_calls(sample, task, emotional)):
-            raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
-
-        def turns(fault: Fault) -> list[Media]:
-            return [a.audio for a in self._answers.require_all(calls, fault) if a.audio]
-
-        return self._joined(turns(_was_spoken), partial(turns, needs_whole_speech), file, write)
-
-    def _recorded(self, sample: Sample, task: str, file: File, write: bool) -> Media:
-        # A recording of the whole would give away the turn that `respond` asks for.
-        if sample.audio and task == "classify":
-            return self._materials.recordings.media(sample.audio)
-        recordings = [turn.audio for turn in sample.turns_for(task)]
-        if None in recordings:
-            gap = f"turn {recordings.index(None) + 1} has no recording of its own"
-            raise Blocked(impossible("no_recording", gap))
-        spoken = [self._materials.recordings.media(each) for each in recordings if each]
-        return self._joined(spoken, lambda: spoken, file, write) if spoken[1:] else spoken[0]
-
-    def _joined(
-        self, spoken: list[Media], whole: Callable[[], list[Media]], file: File, write: bool
-    ) -> Media:
-        """`whole` gives the same turns, once their files are needed.
-
-        The file is the clip's only copy: the turns in the store give the same bytes again.
-        """
-        pause = self._study.pause_seconds
-        if sum((turn.seconds or 0) + pause for turn in spoken) > audio.MAX_SECONDS:
-            raise Blocked(impossible("too_long", f"over {audio.MAX_SECONDS} s of speech"))
-
-        def join() -> Row:
-            clip = audio.join([self._at_speech_rate(turn) for turn in whole()], pause)
-            return {"blob": f"{self._folder.write(file, clip.wav())}.wav", "seconds": clip.seconds}
-
-        def is_there(stored: object) -> bool:
-            is_in_place = isinstance(stored, dict) and stored.get("blob") == f"{file.sha256}.wav"
-            return is_in_place or self._store.has_whole(stored)
-
-        key = digest("dialogue", [turn.sha256 for turn in spoken], pause)
-        stored = self._answers.derived(key, ".wav", join, write, is_there)
-        clip = self._store.media(stored)
-        is_loose = key in self._store.notes and not self._store.has_whole(stored)
-        return replace(clip, path=file.path) if is_loose else clip
-
-    def _at_speech_rate(self, turn: Media) -> audio.Clip:
-        """What had to be resampled is kept, since another resampler would give other bytes."""
-        clip = self._answers.clip_in(turn.path)
-        if clip.rate == audio.SPEECH_RATE:
-            return clip
-
-        def resample() -> Row:
-            return {"blob": self._store.put_blob(clip.at(audio.SPEECH_RATE).flac(), ".flac")}
-
-        stored = self._answers.derived(digest("resampled", turn.sha256), ".flac", resample)
-        return self._answers.clip_in(self._store.media(stored).path)
+    def _drawn(self, blank: Artifact, text: str, write: bool) -> Artifact:
+        key = digest("picture", picture.LAYOUT, text)
+        known = self._store.notes.get(key)
+        # The font is slow to read, and a stored picture says what it lacks.
+        lacking = known.get("missing_glyphs") if isinstance(known, dict) else missing_glyphs(text)
+        if lacking:
+            state = impossible("missing_glyphs", f"the font lacks {_named(lacking)}")
+            return replace(blank, state=state, missing_glyphs=lacking)
+        stored = self._answers.derived(
+            key, ".png", lambda: self._store.put_media("image", picture.draw(text)), write
+        )
+        return replace(blank, content=self._store.media(stored))
 
 
-def _was_spoken(answer: Answer) -> str | None:
-    """A turn whose file is lost still names the dialogue's clip, and so the answers to that."""
-    return (
-        None if answer.audio_problem == "damaged" and answer.audio else needs_whole_speech(answer)
-    )
+def _named(characters: str) -> str:
+    return ", ".join(f"{each} (U+{ord(each):04X})" for each in sorted(set(characters)))
+
+
+def _on_faulty(cells: Sequence[Artifact]) -> Iterator[str]:
+    by_cause = defaultdict(list)
+    for cell in cells:
+        if cell.state.cause in (*FAULTS, "missing_glyphs", "bad_file"):
+            by_cause[cell.state.cause].append(cell)
+    for cause, faulty in by_cause.items():
+        ids = list(dict.fromkeys(cell.sample.id for cell in faulty))
+        where = ", ".join(ids[:_MOST_NAMED]) + (" and others" if ids[_MOST_NAMED:] else "")
+        if cause == "missing_glyphs":
+            why = f"the font lacks {_named(''.join(cell.missing_glyphs for cell in faulty))}"
+            why += ". Edit the pool, or put a picture of your own in its place."
+        elif cause in FAULTS:
+            why = f"{FAULTS[cause]}. Mend [tts], or put a clip of your own in its place."
+        else:
+            why = faulty[0].state.detail or ""
+        variants = ", ".join(dict.fromkeys(cell.variant for cell in faulty))
+        yield f"No model gets {variants} of {where}: {why}"

@@ -223,7 +223,7 @@ class Outputs(Stage[Output]):
 
     def _stimulus(self, sample: Sample, task: str, variant: str) -> Part:
         artifact = self._artifacts.artifact(sample, task, variant)
-        if artifact.content is not None:
+        if artifact.content is not None and artifact.may_be_sent:
             return artifact.content
         lost = impossible("no_stimulus", artifact.state.detail)
         raise Blocked(lost if artifact.state.settled else WAITING)

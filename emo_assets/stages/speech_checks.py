@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from emo_assets.audio import load_clip
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging import speech_faults
+from emo_assets.loudness import loudness
 from emo_assets.records import HUMAN, Media, Part, Sample, digest
 from emo_assets.stages.artifacts import Artifacts
+from emo_assets.stages.dialogue_speech import EARS, signal_of
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import Asset, Details, Probe, Row, Stage, Target, cell_row
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import VARIANTS
 
 STIMULUS = "(stimuli)"
-_OWNER = "intelligibility"
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class SpeechChecks(Stage[SpeechCheck]):
     name = "speech_checks"
     columns = (
         "model task sample_id variant status audio_path heard character_error_rate:DOUBLE "
-        "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN repeat:BIGINT"
+        "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN repeat:BIGINT "
+        "loudness:DOUBLE sample_rate:BIGINT"
     )
     also_reads = (Artifacts.name, Outputs.name)
 
@@ -54,7 +56,7 @@ class SpeechChecks(Stage[SpeechCheck]):
                 Target(Outputs.name, "respond", name) for name in _speakers(study) if name != HUMAN
             ]
             description = "Whisper's transcript of each stimulus and spoken reply."
-            yield Asset(Target(cls.name), description, parents, [_OWNER])
+            yield Asset(Target(cls.name), description, parents, [EARS])
 
     def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[SpeechCheck]:
         checks = []
@@ -84,7 +86,7 @@ class SpeechChecks(Stage[SpeechCheck]):
         if self._study.intelligibility:
             spoken = (s for v in self._study.variants for s in self._spoken(sample, v))
             speech = next((part for *_, part, _ in spoken if isinstance(part, Media)), None)
-            yield Probe(_OWNER, "speech in, text out", partial(self._probe, sample, speech))
+            yield Probe(EARS, "speech in, text out", partial(self._probe, sample, speech))
 
     def _probe(self, sample: Sample, speech: Media | None) -> State:
         if speech is None:
@@ -114,7 +116,7 @@ class SpeechChecks(Stage[SpeechCheck]):
             return check
         try:
             [heard] = transcribe(
-                self._answers, _OWNER, self._study.intelligibility, [speech], self._study.wording
+                self._answers, EARS, self._study.intelligibility, [speech], self._study.wording
             )
         except Blocked as blocked:
             return replace(check, state=blocked.state)
@@ -123,15 +125,25 @@ class SpeechChecks(Stage[SpeechCheck]):
     def _measures(self, check: SpeechCheck) -> Row:
         if (speech := check.audio) is None:
             return {}
-        signal = self._materials.store.derive(
-            digest("signal", speech.sha256),
-            lambda: speech_faults.signal_faults(load_clip(speech.path)),
-            holds=lambda value: isinstance(value, dict),
+        store, read = self._materials.store, cache(partial(load_clip, speech.path))
+        signal, pause_seconds, pace = signal_of(store, speech.sha256, read), 0.0, 1.0
+        measures: Row = {"sample_rate": signal["sample_rate"]}
+        if check.speaker == STIMULUS:
+            artifacts = self._materials.stage(Artifacts)
+            pause_seconds = artifacts.artifact(
+                check.sample, check.task, check.variant
+            ).pause_seconds
+            pace = artifacts.speech.pace
+        else:
+            measures["loudness"] = store.derive(
+                digest("loudness", speech.sha256),
+                lambda: loudness(read()),
+                holds=lambda value: isinstance(value, float | None),
+            )
+        measures |= speech_faults.signal_faults(signal, pause_seconds)
+        measures["stops_early"] = speech_faults.stops_early(
+            check.text, check.heard or "", speech.seconds or 0, self._study.wording, pace
         )
-        is_cut = speech_faults.stops_early(
-            check.text, check.heard or "", speech.seconds or 0, self._study.wording
-        )
-        measures = signal | {"stops_early": is_cut}
         if check.heard is not None:
             rate = speech_faults.character_error_rate(check.text, check.heard)
             measures["character_error_rate"] = rate

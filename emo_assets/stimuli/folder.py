@@ -17,8 +17,8 @@ MAX_ADOPTED_MB = 250
 
 
 class BadFile(Exception):
-    def __init__(self, path: Path, problem: str) -> None:
-        super().__init__(f"{path}: {problem}. Replace or remove it.")
+    def __init__(self, path: Path, problem: str, fix: str = "Replace or remove it.") -> None:
+        super().__init__(f"{path}: {problem}. {fix}")
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,15 @@ class ArtifactFolder:
         if file.sha256 and file.path.suffix == ".png" and not self._store.has_whole(blob):
             self._store.put_blob(file.path.read_bytes(), file.path.suffix)
 
-    def adopt(self, file: File, modality: str) -> Part:
-        if file.path.stat().st_size > MAX_ADOPTED_MB * 1e6:
+    def adopt(self, file: File, modality: str, dialogue: str) -> Part:
+        """A file stands for the dialogue that had its name when it was saved, and for no other."""
+        stat = file.path.stat()
+        if stat.st_size > MAX_ADOPTED_MB * 1e6:
             raise BadFile(file.path, f"over {MAX_ADOPTED_MB} MB")
+        saved = digest("adopted for", file.name, file.sha256, stat.st_mtime_ns)
+        if self._store.derive(saved, lambda: dialogue, durable=True) != dialogue:
+            fix = "If it still fits, save it again; else replace or remove it."
+            raise BadFile(file.path, "its dialogue has changed since it was saved", fix)
         if modality == "text":
             return _read_text(file.path)
         key = digest("adopted", modality, file.sha256)

@@ -44,7 +44,11 @@ class Recordings:
         except (IsADirectoryError, NotADirectoryError, PermissionError) as error:
             problem = f"{error.strerror}. Name a sound file that can be read"
         except audio.BadAudio as error:
-            problem = f"{error}. Replace it with a WAV, FLAC, MP3 or Ogg file"
+            is_too_long = error.cause == "too_long"
+            fix = (
+                "Cut it shorter" if is_too_long else "Replace it with a WAV, FLAC, MP3 or Ogg file"
+            )
+            problem = f"{error}. {fix}"
         raise InputError(f"{recording.place}: the recording {recording.path}: {problem}.")
 
     def _take_in(self, recording: Recording) -> Record:

@@ -3,7 +3,10 @@
 import hashlib
 import json
 import os
+import sys
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,12 +35,33 @@ def write_atomically(path: Path, data: bytes) -> None:
     aside = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with aside.open("wb", buffering=1 << 18) as file:
+            _hold(file)
             _write_with_holes(file, data)
             file.flush()
             os.fsync(file.fileno())
         aside.replace(path)
     finally:
         aside.unlink(missing_ok=True)
+
+
+def sweep(folders: Iterable[Path], before: float) -> None:
+    """Removes what a kill left of `write_atomically`: older files that no writer holds."""
+    for folder in folders:
+        for path in folder.rglob(".*.tmp"):
+            with suppress(OSError), path.open("r+b") as file:
+                if path.stat().st_mtime < before and _hold(file):
+                    path.unlink()
+
+
+def _hold(file: BinaryIO) -> bool:
+    """Locks a file until it is closed or its process dies. Returns whether that worked."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+    return False
 
 
 def _write_with_holes(file: BinaryIO, data: bytes) -> None:

@@ -8,7 +8,8 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -16,25 +17,62 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from emo_assets.store.files import sync_folder
+from emo_assets.store.files import sync_folder, write_atomically
 from emo_assets.store.schema import is_sound
 
 Record = dict[str, Any]
+# The end of the name of a file whose lines hold their own checksums.
+_CHECKSUMMED = "-crc.jsonl"
+_LINE_END = b',"crc":"%08x"}\n'
+_END_BYTES = len(_LINE_END % 0)
+
+
+def line_of(record: Record) -> bytes:
+    body = json.dumps(record, separators=(",", ":")).encode()[:-1]
+    return body + _LINE_END % zlib.crc32(body)
+
+
+def _holds_its_checksum(line: bytes) -> bool:
+    return line.endswith(_LINE_END % zlib.crc32(line[:-_END_BYTES]))
 
 
 class Journal:
+    """Beside its folder, `extents` says how long each file is known to have been, and `checksums`
+    has those of the lines that were written without one.
+    """
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._extents = folder.with_name("extents")
+        self._checksums = folder.with_name("checksums")
         self._segment: FileIO | None = None
+        self._extent: FileIO | None = None
         self._own: set[str] = set()
         self._read_up_to: dict[str, int] = {}
         self.damaged: list[str] = []
         self._writing = threading.Lock()
 
-    def append(self, record: Record, *, durable: bool) -> None:
-        line = memoryview(json.dumps(record, separators=(",", ":")).encode() + b"\n")
+    @property
+    def is_open(self) -> bool:
+        return self._segment is not None
+
+    def open(self, is_measured: bool = True) -> FileIO:
+        """An open file can be written even after its folder has moved."""
         with self._writing:
-            segment = self._segment = self._segment or self._new_segment()
+            if not self._segment:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}{_CHECKSUMMED}"
+                self._own.add(name)
+                if is_measured:
+                    self._extents.mkdir(exist_ok=True)
+                    self._extent = FileIO(self._extents / name, "w")
+                self._segment = FileIO(self.folder / name, "a")
+                sync_folder(self.folder)
+            return self._segment
+
+    def append(self, record: Record, *, durable: bool) -> None:
+        line, segment = memoryview(line_of(record)), self.open()
+        with self._writing:
             try:
                 while line:
                     line = line[segment.write(line) :]
@@ -42,34 +80,65 @@ class Journal:
                 # The next record must not be glued to this one's torn end.
                 self._segment = None
                 raise
+            length = segment.tell()
         if durable:
             os.fsync(segment.fileno())
+            with self._writing:
+                if self._extent and segment is self._segment:
+                    self._extent.seek(0)
+                    self._extent.write(b"%020d" % length)
+
+    def read_all(self) -> Iterator[Record]:
+        """The first read, which also notices a file that has lost its end."""
+        extents = {path: path.read_bytes() for path in self._extents.glob("[!.]*")}
+        yield from self.read_new()
+        for path, extent in sorted(extents.items()):
+            # A power cut may leave it empty, since it is never synced.
+            if extent.isdigit() and (size := self._read_up_to.get(path.name, 0)) < int(extent):
+                self.damaged.append(
+                    f"{self.folder / path.name}, which ends at byte {size} of {int(extent)} "
+                    f"(if it is lost for good, delete {path})"
+                )
 
     def read_new(self) -> Iterator[Record]:
         """What other writers have added since the last read."""
-        for path in sorted(self.folder.glob("[!.]*.jsonl")):
+        for path in self._files():
             offset = self._read_up_to.get(path.name, 0)
-            if path.name in self._own:
-                continue
             with path.open("rb") as file:
                 file.seek(offset)
+                is_unchanged = None
                 for line in file:
                     if not line.endswith(b"\n"):
                         break  # still being written, or torn by a crash before it was confirmed
                     offset += len(line)
-                    if is_sound(record := _parsed(line)):
+                    is_unchanged = is_unchanged or self._test_of(path.name)
+                    if is_unchanged(line) and is_sound(record := _parsed(line)):
                         yield record
                     else:
                         self.damaged.append(f"{path}, before byte {offset}")
             self._read_up_to[path.name] = offset
 
-    def _new_segment(self) -> FileIO:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl"
-        self._own.add(name)
-        segment = FileIO(self.folder / name, "a")
-        sync_folder(self.folder)
-        return segment
+    def _files(self) -> list[Path]:
+        return sorted(p for p in self.folder.glob("[!.]*.jsonl") if p.name not in self._own)
+
+    def _test_of(self, name: str) -> Callable[[bytes], bool]:
+        if name.endswith(_CHECKSUMMED):
+            return _holds_its_checksum
+        try:
+            known = set((self._checksums / name).read_bytes().split())
+        except FileNotFoundError:
+            return lambda line: True
+        return lambda line: b"%08x" % zlib.crc32(line) in known
+
+    def seal(self) -> None:
+        """Records the checksums and the length of each file of an earlier format, as it is now."""
+        for path in self._files():
+            if not path.name.endswith(_CHECKSUMMED):
+                with path.open("rb") as file:
+                    lines = [line for line in file if line.endswith(b"\n")]
+                checksums = b"".join(b"%08x\n" % zlib.crc32(line) for line in lines)
+                write_atomically(self._checksums / path.name, checksums)
+                write_atomically(self._extents / path.name, b"%020d" % sum(map(len, lines)))
 
 
 def _parsed(line: bytes) -> Any:

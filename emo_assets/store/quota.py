@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -37,7 +38,16 @@ class Quota:
             return None
         first_minute = self.last_reset().timestamp() // 60
         used = sum(n for minute, n in self._read()["calls"].items() if int(minute) >= first_minute)
+        used += sum(at // 60 >= first_minute for at in self._uncounted)
         return max(0, self.limits.daily_calls - used)
+
+    @cached_property
+    def _uncounted(self) -> list[float]:
+        """When its model was sent a request while it had no `daily_calls`, and so kept no count."""
+        server = self.limits.account, self.limits.host
+        requests = self._store.answer_log + self._store.misses
+        free = (record for record in requests if record.get("is_counted") is False)
+        return [record["at"] for record in free if (record["account"], record["host"]) == server]
 
     def take(self) -> bool:
         """Count a call before it is made, so that a crash can only overcount."""
@@ -60,9 +70,12 @@ class Quota:
         if self.limits.requests_per_minute is None:
             return 0
         with self._ledger() as ledger:
-            turn = max(time.time(), ledger["next_turn"])
-            ledger["next_turn"] = turn + 60 / self.limits.requests_per_minute
-            return turn - time.time()
+            now, spacing = time.time(), 60 / self.limits.requests_per_minute
+            # If the clock was set back since the last booking, the bookings go back with it.
+            booked_at = ledger.get("booked_at", ledger["next_turn"] - spacing)
+            turn = max(now, ledger["next_turn"] - max(0, booked_at - now))
+            ledger |= {"next_turn": turn + spacing, "booked_at": now}
+            return turn - now
 
     def _count(self, ledger: dict[str, Any], change: int) -> None:
         now = int(time.time() // 60)

@@ -19,6 +19,14 @@ _FIELDS: dict[str, dict[str, Any]] = {
     },
     "note": {"key": str, "value": object},
     "error": {"key": str, "attempt": int, "cause": str, "detail": str, "rejected_with": str | None},
+    "miss": {
+        "key": str,
+        "owner": str,
+        "task": str,
+        "account": str,
+        "cause": str,
+        "prices": dict | None,
+    },
     "retry": {"key": str, "attempt": int},
     "vote": {
         "rater": str,
@@ -35,7 +43,7 @@ _ALSO: dict[str, Callable[[dict[str, Any]], object]] = {
     "answer": lambda r: (
         (isinstance(r["body"], str) if "body" in r else BLOB_NAME.fullmatch(r["blob"]))
         and all(name in _PRICES and price >= 0 for name, price in (r["prices"] or {}).items())
-        and all(isinstance(r.get(name), str | None) for name in ("host", "engine"))
+        and all(isinstance(r.get(name), str | None) for name in ("host", "engine", "served"))
     ),
     "vote": lambda r: r["modality"] in ("text", "audio") and len(r["models"]) == 2,
     "stop": lambda r: r["until"] is None or datetime.fromisoformat(r["until"]),

@@ -1,6 +1,7 @@
 """The truth of a study: every reply as it arrived. docs/store.md describes the format."""
 
 import hashlib
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -10,13 +11,13 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
-from emo_assets.errors import InputError
+from emo_assets.errors import InputError, StudyMoved
 from emo_assets.records import Media, Raw, digest
 from emo_assets.store.files import sha256_of, sync_folder, write_atomically
 from emo_assets.store.journal import Journal, Record
 from emo_assets.store.schema import BLOB_NAME
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 INLINE_BYTES = 16_384
 _SUFFIXES = {"audio": ".wav", "image": ".png"}
 # The raw replies that are a sound file and nothing else, by format.
@@ -40,6 +41,10 @@ def check_format(data_dir: Path) -> int | None:
     return int(found)
 
 
+def is_of_earlier_format(data_dir: Path) -> bool:
+    return check_format(data_dir) not in (None, FORMAT_VERSION)
+
+
 def named_lock(data_dir: Path, name: str) -> BaseFileLock:
     """A lock across processes, which the system releases when its holder dies."""
     return FileLock(data_dir / "locks" / f"{name}.lock")
@@ -52,14 +57,23 @@ def written_files(data_dir: Path) -> list[Path]:
 
 
 class Store:
-    def __init__(self, data_dir: Path) -> None:
+    """With `only_reads`, what it derives is kept for this process alone, and no file changes."""
+
+    def __init__(self, data_dir: Path, only_reads: bool = False) -> None:
         check_format(data_dir)
         self.root = data_dir / "store"
+        self._place = _place_of(self.root)
+        self._scratch = tempfile.TemporaryDirectory() if only_reads else None
+        self._in_scratch: set[str] = set()
         self.answers: dict[tuple[str, int], Record] = {}
+        # The same, in the order of reading, for those who keep a running sum.
+        self.answer_log: list[Record] = []
         self.errors: dict[str, Record] = {}
         self.retries: dict[str, Record] = {}
         self.votes: dict[tuple[str, str], Record] = {}
         self.stops: list[Record] = []
+        # Each request that was sent and brought no answer.
+        self.misses: list[Record] = []
         self.notes: dict[str, Any] = {}
         self._journal = Journal(self.root / "journal")
         # Apart from the journal, which every process reads whole.
@@ -69,46 +83,96 @@ class Store:
         self._is_marked = False
         self._whole: set[str] = set()
         self.damaged_records = self._journal.damaged
-        self.refresh()
+        for record in self._journal.read_all():
+            self._index(record)
 
     def refresh(self) -> None:
+        self.check_in_place()
         with self._indexing:
             for record in self._journal.read_new():
                 self._index(record)
 
-    def mark_format(self) -> None:
-        """Format 2 only adds FLAC blobs to format 1, so the number is all that an upgrade changes.
+    @property
+    def has_moved(self) -> bool:
+        return self._place is not None and _place_of(self.root) != self._place
 
-        An older release would skip their records and ask again, and must refuse the store instead.
+    def check_in_place(self) -> None:
+        """Whatever was written to its old path would be lost to it."""
+        if self.has_moved:
+            raise StudyMoved(self.root.parent)
+
+    def mark_format(self) -> None:
+        """Before any write. Earlier formats lack only what this one adds, and so stay as they are.
+
+        An older release would skip new records and ask again, so it must refuse the store.
         """
+        self.check_in_place()
         if not self._is_marked and check_format(self.root.parent) != FORMAT_VERSION:
-            write_atomically(self.root / "FORMAT", f"{FORMAT_VERSION}\n".encode())
-            sync_folder(self.root)
-        self._is_marked = True
+            with self.lock("format"):
+                if check_format(self.root.parent) != FORMAT_VERSION:
+                    self._journal.seal()
+                    write_atomically(self.root / "FORMAT", f"{FORMAT_VERSION}\n".encode())
+                    sync_folder(self.root)
+        self._is_marked, self._place = True, self._place or _place_of(self.root)
+
+    def open_for_answers(self) -> None:
+        """From here on a reply can be kept, even if the folder is moved while it is on its way."""
+        self.mark_format()
+        self._journal.open()
+        self._requests.open(is_measured=False)
 
     def add(self, record_type: str, durable: bool = True, **fields: Any) -> None:
-        self.mark_format()
         record = {"type": record_type, "at": time.time(), **fields}
-        self._journal.append(record, durable=durable)
+        # The later of two records stands, so this one must be the later whatever the clock says.
+        if superseded := self._superseded_by(record):
+            record["at"] = max(record["at"], superseded["at"] + 1e-6)
+        if not self._scratch:
+            if not self._journal.is_open:
+                self.mark_format()
+            self._journal.append(record, durable=durable)
         with self._indexing:
             self._index(record)
 
+    def _superseded_by(self, record: Record) -> Record | None:
+        match record["type"]:
+            case "error":
+                return self.errors.get(record["key"])
+            case "retry":
+                return self.retries.get(record["key"])
+            case "vote":
+                return self.votes.get((record["rater"], record["key"]))
+            case "stop":
+                return max(self.stops, key=lambda stop: stop["at"], default=None)
+        return None
+
     def add_answer(self, raw: Raw, **fields: Any) -> None:
-        if len(raw.body) <= INLINE_BYTES and raw.format not in SOUND_SUFFIXES:
-            fields["body"] = raw.body.decode(errors="surrogateescape")
+        blob = None
+        if len(raw.body) > INLINE_BYTES or raw.format in SOUND_SUFFIXES:
+            try:
+                blob = self.put_blob(raw.body, SOUND_SUFFIXES.get(raw.format, ".raw"))
+            except (StudyMoved, FileNotFoundError):
+                if not self.has_moved:
+                    raise
+        # After a move, only the journal's open file still reaches the store.
+        if blob and not self.has_moved:
+            fields["blob"] = blob
         else:
-            fields["blob"] = self.put_blob(raw.body, SOUND_SUFFIXES.get(raw.format, ".raw"))
+            fields["body"] = raw.body.decode(errors="surrogateescape")
         self.add("answer", format=raw.format, **fields)
 
     def log_request(self, key: str, prompt: str) -> None:
-        self.mark_format()
-        self._requests.append({"key": key, "prompt": prompt}, durable=False)
+        if not self._scratch:
+            self.mark_format()
+            self._requests.open(is_measured=False)
+            self._requests.append({"key": key, "prompt": prompt}, durable=False)
 
     def request_logs(self) -> list[Path]:
         return sorted(self._requests.folder.glob("[!.]*.jsonl"))
 
     def relative(self, blob: Path) -> str:
         """Its path from `data_dir`, which may move."""
+        if blob.name in self._in_scratch:
+            return blob.name
         return blob.relative_to(self.root.parent).as_posix()
 
     def raw(self, answer: Record) -> Raw | None:
@@ -137,9 +201,12 @@ class Store:
         return self.notes[key]
 
     def put_blob(self, data: bytes, suffix: str) -> str:
-        self.mark_format()
         name = hashlib.sha256(data).hexdigest() + suffix
+        if not self._scratch:
+            self.mark_format()
         if not self.has_whole({"blob": name}):
+            if self._scratch:
+                self._in_scratch.add(name)
             write_atomically(path := self.blob_path(name), data)
             sync_folder(path.parent)
             self.derive(self._stat_key(name), lambda: True)
@@ -173,6 +240,8 @@ class Store:
         return digest("whole", name, stat.st_size, stat.st_mtime_ns)
 
     def blob_path(self, name: str) -> Path:
+        if self._scratch and name in self._in_scratch:
+            return Path(self._scratch.name, name)
         return self._blobs / f"{name[:2]}/{name}"
 
     def put_media(self, kind: str, data: bytes, seconds: float | None = None) -> Record:
@@ -185,12 +254,14 @@ class Store:
         return Media("image" if suffix == "png" else "audio", sha256, path, stored.get("seconds"))
 
     def lock(self, name: str) -> BaseFileLock:
+        self.check_in_place()
         return named_lock(self.root.parent, name)
 
     def _index(self, record: Record) -> None:
         match record["type"]:
             case "answer":
-                self.answers.setdefault((record["key"], record["attempt"]), record)
+                if self.answers.setdefault((record["key"], record["attempt"]), record) is record:
+                    self.answer_log.append(record)
             case "note" if record.get("replaces"):
                 self.notes[record["key"]] = record["value"]
             case "note":
@@ -203,6 +274,17 @@ class Store:
                 _keep_latest(self.votes, (record["rater"], record["key"]), record)
             case "stop":
                 self.stops.append(record)
+            case "miss":
+                self.misses.append(record)
+
+
+def _place_of(folder: Path) -> tuple[int, int] | None:
+    """What stays the same for a folder, and differs for a new one of its name."""
+    try:
+        stat = folder.stat()
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino
 
 
 def _keep_latest(index: dict[Any, Record], key: Any, record: Record) -> None:

@@ -10,15 +10,26 @@ from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_v
 
 from emo_assets.records import Usage, digest
 from emo_assets.study.base import Settings
+from emo_assets.study.credentials import without_credentials
 from emo_assets.study.names import model_id
 
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Price = Annotated[float, Field(ge=0)]
 Voices = Annotated[list[str], Field(min_length=1)]
+# More than any model writes in one reply. A spending cap counts on it.
+MOST_TOKENS_PER_CALL = 250_000
+_USUAL_CALL = Usage(text_in=700, text_out=120, audio_in=400, audio_out=120)
 _GOOGLE = "generativelanguage.googleapis.com"
 
-_LATER_SETTINGS = {"shared_with_server", "whole_dialogue", "template_options", "moved_from"}
+_LATER_SETTINGS = {
+    "shared_with_server",
+    "whole_dialogue",
+    "template_options",
+    "moved_from",
+    "pcm_rate",
+    "keeps_answers",
+}
 
 
 class Engine(Settings):
@@ -27,12 +38,38 @@ class Engine(Settings):
 
     kind: str
     revision: str | None = None
+    # Earlier addresses, served names and weights of what the user says is this same model.
+    moved_from: Annotated[
+        list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+    ] = []
+    # "EARLIER-NOW": while its identity would be NOW, it is EARLIER. See credentials.py.
+    keeps_answers: Annotated[str, Field(pattern=r"^[0-9a-f]{32}-[0-9a-f]{32}$")] | None = None
 
     @cached_property
     def identity(self) -> str:
+        earlier, _, meant_for = (self.keeps_answers or "").partition("-")
+        own = self._identity_with({})
+        return earlier if own == meant_for else own
+
+    def _identity_with(self, changes: dict[str, Any]) -> str:
         # Unset values are left out, so that a new setting keeps old keys valid.
         values = {name: getattr(self, name) for name in ("kind", "revision", *self.DECISIVE)}
-        return digest({name: value for name, value in values.items() if value})
+        return digest({name: value for name, value in (values | changes).items() if value})
+
+    @model_validator(mode="after")
+    def _params_hold_no_credential(self) -> Self:
+        params = getattr(self, "params", {})
+        safe, variables = without_credentials(params)
+        if variables:
+            place, variable = next(iter(variables.items()))
+            keeping = f"{self._identity_with({})}-{self._identity_with({'params': safe})}"
+            others = "".join(f', {at} = "${{{name}}}"' for at, name in list(variables.items())[1:])
+            raise ValueError(
+                f"{place} looks like a credential, which would reach the report and every export. "
+                f'Write {place} = "${{{variable}}}"{others}, and put the value in .env. If this '
+                f'entry has stored answers, add keeps_answers = "{keeping}" too.'
+            )
+        return self
 
     def digest_of_settings(self, without: set[str] | None = None) -> str:
         """Stored stops and rejections name this, so a later setting counts only once it is set."""
@@ -80,6 +117,18 @@ class Prices(Settings):
         """None when tokens have a price and were not reported."""
         if not usage.is_reported and any(getattr(self, name) for name in vars(usage)):
             return self.per_call or None
+        return self._of_tokens(usage)
+
+    def of_lost_call(self, dearest: float) -> float:
+        """What a call is taken to have cost if its reply never came: as much as any before it."""
+        return dearest or self._of_tokens(_USUAL_CALL)
+
+    @property
+    def most_per_call(self) -> float:
+        per_token = max(self.text_in, self.text_out, self.audio_in, self.audio_out) / 1e6
+        return self.per_call + MOST_TOKENS_PER_CALL * per_token
+
+    def _of_tokens(self, usage: Usage) -> float:
         per_million = sum(count * getattr(self, name) for name, count in vars(usage).items())
         return self.per_call + per_million / 1e6
 
@@ -119,9 +168,6 @@ class Endpoint(Metered):
     base_url: str = "https://api.openai.com/v1"
     model: str
     api_key_env: str | None = None
-    moved_from: Annotated[
-        list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
-    ] = []
     timeout: Positive = 180
     params: dict[str, JsonValue] = {}
 
@@ -199,6 +245,8 @@ class SpeechEndpoint(Endpoint):
 
     kind: Literal["openai-speech"]
     voices: Voices = ["coral", "ash"]
+    # Of a server that sends bare samples. None: 24,000, as OpenAI's are.
+    pcm_rate: Count | None = None
 
 
 class GeminiSpeech(Endpoint):

@@ -37,6 +37,10 @@ def read_toml(file: Path) -> dict[str, Any]:
         ) from None
     except UnicodeDecodeError:
         raise InputError(f"{file}: not UTF-8 text. Save it again as UTF-8.") from None
+    except RecursionError:
+        raise InputError(
+            f"{file}: its brackets are nested too deeply to read. Close them."
+        ) from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{file}: not valid TOML: {error}. Put text in straight quotes, and use / in paths."

@@ -28,3 +28,12 @@ def model_id(name: str) -> str:
     """A model's name without its publisher, its snapshot's date, its case and its punctuation."""
     bare = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name.rpartition("/")[2])
     return re.sub(r"[\W_]", "", bare.casefold())
+
+
+def is_path(name: str) -> bool:
+    """Whether it says where something is on a machine. A name on the hub does not."""
+    return bool(re.match(r"/.|~/|\.\.[/\\]|[A-Za-z]:[/\\]", name))
+
+
+def without_folders(name: str) -> str:
+    return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path(name) else name

@@ -64,6 +64,7 @@ class Study(Settings):
     tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
     audio_situation: bool = False
+    match_loudness: bool = True
     pause_seconds: Annotated[float, Field(ge=0, le=5)] = 0.5
     seed: int = 0
     name: str | None = None

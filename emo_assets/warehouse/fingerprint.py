@@ -22,6 +22,7 @@ def fingerprint(grid: Grid, survey: Survey) -> str:
         [(str(f), f.stat().st_mtime_ns, f.stat().st_size) for f in own_files(grid.study.sql_path)],
         [version_of(cells) for cells in survey.values()],
         len(grid.store.answers),
+        len(grid.store.misses),
         max((error["at"] for error in grid.store.errors.values()), default=None),
         unanswered_entries(grid),
         sorted(vote["at"] for vote in grid.store.votes.values()),

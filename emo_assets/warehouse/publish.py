@@ -7,7 +7,9 @@ from pathlib import Path
 from emo_assets.db.build import build, run_check
 from emo_assets.db.own_sql import own_problems
 from emo_assets.db.results import built_from, open_results
+from emo_assets.imports.sources import seal_imports
 from emo_assets.run.grid import Grid, Survey
+from emo_assets.run.raters import keep_pseudonyms
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 from emo_assets.warehouse.fingerprint import fingerprint
@@ -26,6 +28,8 @@ def current_tables(study: Study) -> Iterator[tuple[Grid, Survey]]:
         version = fingerprint(grid, survey)
         if built_from(study.data_path) != version:
             keep_earlier_findings(study.data_path)
+            keep_pseudonyms(grid.store)
+            seal_imports(grid.store)
             sources, own = raw_sources(grid, survey), own_queries(study)
             build(study.data_path, table_graph(), sources, sql_functions(), version, own)
         yield grid, survey

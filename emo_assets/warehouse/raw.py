@@ -12,16 +12,16 @@ from emo_assets.inputs.rows import column_name
 from emo_assets.judging.controls import detected_by
 from emo_assets.records import COMMON_VOICE, HUMAN, transcript
 from emo_assets.run.grid import Grid, Survey, cells_of
+from emo_assets.run.raters import excluded_raters, pseudonyms
 from emo_assets.run.status import calls_left, unanswered_entries
 from emo_assets.run.votes import vote_verdicts
 from emo_assets.stages import STAGES
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
-from emo_assets.study.names import rater_name
 from emo_assets.study.schema import PEOPLE
 from emo_assets.study.variants import VARIANTS
-from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows
+from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows, lost_call_rows, served_model_rows
 
 
 def _stage_rows(stage: type[Stage], grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -127,6 +127,7 @@ def _unanswered(grid: Grid, survey: Survey) -> Iterator[Row]:
 def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
     yield {
         "audio_situation": grid.study.audio_situation,
+        "match_loudness": grid.study.match_loudness,
         "data_dir": grid.study.data_path,
         "n_categories": len(grid.categories),
         "n_dialogues": len(grid.samples),
@@ -135,7 +136,11 @@ def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
 
 
 def _excluded_raters(grid: Grid, survey: Survey) -> Iterator[Row]:
-    return ({"rater": rater_name(name)} for name in grid.study.exclude_raters)
+    return iter([{"rater": name} for name in excluded_raters(grid.store, grid.study)])
+
+
+def _pseudonyms(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return ({"rater": name, "alias": alias} for name, alias in pseudonyms(grid.store).items())
 
 
 class RawTable(NamedTuple):
@@ -190,16 +195,19 @@ RAW_TABLES = {
         lambda grid, survey: iter(()),
     ),
     "raw.calls": RawTable(tuple(STAGES), CALL_COLUMNS, call_rows),
+    "raw.lost_calls": RawTable(tuple(STAGES), "key owner model task usd:DOUBLE", lost_call_rows),
+    "raw.served_models": RawTable(tuple(STAGES), "entry model served_model", served_model_rows),
     # Its rows are on disk too.
     REQUESTS: RawTable((), "key prompt", lambda grid, survey: iter(())),
     "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
     "raw.settings": RawTable(
         (),
         "audio_situation:BOOLEAN data_dir n_categories:BIGINT n_dialogues:BIGINT "
-        "n_calls_left:BIGINT",
+        "n_calls_left:BIGINT match_loudness:BOOLEAN",
         _settings,
     ),
     "raw.excluded_raters": RawTable((), "rater", _excluded_raters),
+    "raw.pseudonyms": RawTable((), "rater alias", _pseudonyms),
 }
 
 

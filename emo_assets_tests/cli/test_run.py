@@ -1,6 +1,7 @@
 """`emo run` as a process: its exit codes, its faults, and its secrets."""
 
 import json
+import multiprocessing
 import signal
 import threading
 import time
@@ -8,10 +9,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from emo_assets.dagster_private.step_events import NeverBlockingEvent
 from emo_assets.store.store import Store
 from emo_assets_tests import interruption
 from emo_assets_tests.fakes.endpoint import Response, completion
-from emo_assets_tests.lab import wait_for
+from emo_assets_tests.lab import bundled_dialogues, wait_for
 from emo_assets_tests.servers import kill_group
 
 pytestmark = pytest.mark.slow
@@ -28,7 +30,7 @@ def test_a_killed_and_then_interrupted_run_resumes_to_the_same_tables(lab, undis
     n_calls, results = undisturbed
     lab.endpoint.latency = 0.2
     lab = interruption.study(lab.folder, lab.endpoint)
-    assert len(interruption.trial(lab, 0, n_calls, ["call", "call"])) == 2
+    assert len(interruption.trial(lab, 0, n_calls, ["call"] * 3)) == 3
     assert lab.results() == results
 
 
@@ -47,6 +49,42 @@ def test_ctrl_c_waits_for_a_slow_reply_and_a_second_one_does_not(lab):
         said = run.communicate(timeout=10)[1]
     arrives.release()
     assert run.returncode == 3 and "Ctrl-C again" in said and "Every answer is stored" not in said
+
+
+def test_a_folder_that_is_renamed_in_mid_run_ends_it_in_one_sentence_and_loses_nothing(lab):
+    lab.pool = bundled_dialogues(8)
+    lab.model("good", speaks=True, concurrency=3)
+    arrives = threading.Event()
+    lab.endpoint.override = lambda call: arrives.wait(120) and None
+    with lab.start("run") as run:
+        wait_for(lambda: len(lab.endpoint.calls) == 3)
+        old, lab.folder = lab.folder, lab.folder.rename(lab.folder.with_name("renamed"))
+        arrives.set()
+        said = run.communicate(timeout=60)[1]
+    assert run.returncode == 3 and "Traceback" not in said, said
+    assert "was moved" in said.splitlines()[-1] and not list(old.glob("data/store"))
+    assert len(lab.run()) == 5 and set(lab.states("outputs")) == {("ok", None)}
+
+
+def _sleep_on(event, is_asleep):
+    is_asleep.release()
+    event.wait()
+
+
+def test_a_step_that_died_asleep_does_not_hold_up_the_order_to_stop():
+    """The event of `multiprocessing` never returns from this `set`."""
+    context = multiprocessing.get_context("fork")
+    event, is_asleep = NeverBlockingEvent(context), context.Semaphore(0)
+    steps = [context.Process(target=_sleep_on, args=(event, is_asleep)) for _ in range(2)]
+    for step in steps:
+        step.start()
+        is_asleep.acquire()
+    time.sleep(0.1)
+    steps[0].kill()
+    steps[0].join()
+    event.set()
+    steps[1].join(10)
+    assert steps[1].exitcode == 0 and event.is_set()
 
 
 def test_two_runs_at_once_make_each_call_once(lab, undisturbed):

@@ -1,6 +1,8 @@
 from collections import Counter
 
-from emo_assets_tests.fakes.endpoint import Response, error, noise, wav_of
+import pytest
+
+from emo_assets_tests.fakes.endpoint import Response, completion, error, noise, wav_of
 from emo_assets_tests.koed import on_stand_ins
 from emo_assets_tests.lab import bundled_dialogues
 
@@ -20,11 +22,12 @@ def test_the_template_is_proved_by_calls_that_the_study_needs_anyway(lab, monkey
     assert Counter(call.task for call in calls) == {
         "speak": 1,
         "respond": 1,
-        "classify": 2,
-        "judge": 2,
+        # A request that holds media is made again without it.
+        "classify": 3,
+        "judge": 3,
     }
     saved = {entry: before[entry] - row["calls"] for entry, row in lab.plan().items()}
-    assert saved.pop("tts") == saved.pop("intelligibility") == 1
+    assert (saved.pop("tts"), saved.pop("intelligibility")) == (1, 2)
     assert saved == {entry: 3 if entry.startswith("models.") else 1 for entry in saved}
     for words in (
         "ok: qwen, text in, speech out",
@@ -72,3 +75,29 @@ def test_clips_over_a_limit_are_foreseen_from_the_first(lab):
     lab.run()
     too_long = lab.states("outputs").count(("failed", "too_long"))
     assert 0 < too_long < 12 and abs(foreseen - too_long) <= 2
+
+
+@pytest.mark.parametrize(
+    ("server", "code", "words"),
+    [
+        ("sound", 0, "the speech adds 50 prompt tokens"),
+        ("strips", 3, "the speech adds no prompt tokens, and the reply is the same"),
+        ("strips and samples", 0, "Answered, with a doubt above: good."),
+        ("another model", 0, "good was asked for, and llama.gguf answered"),
+    ],
+)
+def test_media_and_the_model_that_was_asked_for_are_proved_to_arrive(lab, server, code, words):
+    lab.settings |= {"variants": ["audio-neutral"], "tasks": ["classify"]}
+    lab.hosted_voice()
+    lab.model("good")
+
+    def answer(call):
+        if call.task == "classify" and server != "sound":
+            reply = completion(f"슬픔 {call.digest}" if "samples" in server else "슬픔").body
+            usage = {"prompt_tokens": 100 + 50 * len(call.sounds) * ("strips" not in server)}
+            name = "llama.gguf" if server == "another model" else "good-2026-01-01"
+            return Response(reply | {"model": name, "usage": usage})
+
+    lab.endpoint.override = answer
+    printed, _ = tried(lab, "good", expect=code)
+    assert words in printed and ("Proved: good" in printed) == (server == "sound")

@@ -12,12 +12,13 @@ import re
 import sys
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import soundfile
+import soxr
 
 RATE = 24_000
 GOOD, WEAK = "정말 마음이 쓰였겠다", "그렇구나, 그런데 오늘 날씨 얘기를 좀 해 보자"
@@ -89,6 +90,16 @@ def noise(seed, seconds=0.3):
     return generator.integers(-8000, 8000, round(seconds * RATE), dtype=np.int16)
 
 
+def time_to_say(text):
+    """About the least that is not taken for speech that stops early."""
+    return 0.1 + len(re.findall("[가-힣]", text)) / 12 + len(re.findall("[A-Za-z]", text)) / 25
+
+
+def _voiceprint(samples, rate):
+    opening = soxr.resample(samples[: rate // 100].astype(np.float32), rate, 16_000)[16:112]
+    return round(len(samples) / rate, 2), opening / (np.linalg.norm(opening) or 1)
+
+
 def b64(data):
     return base64.b64encode(data).decode()
 
@@ -118,6 +129,17 @@ def _as_openai_refuses(call):
     if call.model.startswith("gpt-audio") and not has_audio:
         return "This model requires that either input content or output modality contain audio."
     return None
+
+
+def _as_served(response, call):
+    """A completion names the model that was asked for, and counts the media that it got."""
+    if not isinstance(response.body, dict) or response.body.get("model") != "planted":
+        return response
+    body = response.body | {"model": call.model}
+    if body.get("usage") is USAGE and (n_media := sum("text" not in part for part in call.parts)):
+        counts = ("prompt_tokens", "total_tokens")
+        body["usage"] = USAGE | {name: USAGE[name] + 50 * n_media for name in counts}
+    return replace(response, body=body)
 
 
 class Endpoint:
@@ -160,11 +182,11 @@ class Endpoint:
             self.first_call_at = self.first_call_at or call.at
             self.calls += [call] * self._keep_calls
         time.sleep(self.latency)
-        return self.override(call) or self.planted(call)
+        return _as_served(self.override(call) or self.planted(call), call)
 
     def planted(self, call):
         if call.path.endswith("/audio/speech"):
-            return Response(self.speak(call.text, 0, json.dumps(call.body)))
+            return Response(self.speak(call.text, 0, json.dumps(call.body), time_to_say(call.text)))
         if refusal := _as_openai_refuses(call):
             return error(400, refusal)
         if call.task == "judge":
@@ -177,19 +199,26 @@ class Endpoint:
             f"{WEAK if call.model == 'weak' else GOOD} {call.digest[: 3 + ord(call.digest[7]) % 5]}"
         )
         wants_speech = "audio" in call.body.get("modalities", [])
-        return completion(text, self.speak(text, call.model == "good") if wants_speech else None)
+        seconds = time_to_say(call.text.rpartition("\n\n")[2]) if call.task == "speak" else None
+        speech = self.speak(text, call.model == "good", seconds=seconds) if wants_speech else None
+        return completion(text, speech)
 
-    def speak(self, text, charm, seed=""):
-        samples = noise(f"{text}{charm}{seed}", 0.1 + len(text) / 100)
-        self._spoken[hashlib.sha256(samples.tobytes()).digest()] = text, charm
+    def speak(self, text, charm, seed="", seconds=None):
+        samples = noise(f"{text}{charm}{seed}", seconds or 0.1 + len(text) / 100)
+        length, opening = _voiceprint(samples, RATE)
+        self._spoken.setdefault(length, {})[opening.tobytes()] = opening, (text, charm)
         return wav_of(samples)
+
+    def _recognised(self, samples, rate):
+        """At any level and rate. A clip that was never spoken here is padded or degraded."""
+        length, opening = _voiceprint(samples, rate)
+        known = list(self._spoken.get(length, {}).values())
+        return next((said for other, said in known if opening @ other > 0.99), ("", -9))
 
     def _judge(self, call):
         if sounds := call.sounds:
             clips = [soundfile.read(io.BytesIO(sound), dtype="int16") for sound in sounds]
-            keys = (hashlib.sha256(samples.tobytes()).digest() for samples, _ in clips)
-            # A clip that was never spoken here is a padded or a degraded one.
-            replies = [self._spoken.get(key, ("", -9)) for key in keys]
+            replies = [self._recognised(*clip) for clip in clips]
             lengths = [len(samples) / rate for samples, rate in clips]
         else:
             found = re.search(r"Reply 1:\n(.*)\n\nReply 2:\n(.*)\n\nAnswer", call.text, re.DOTALL)

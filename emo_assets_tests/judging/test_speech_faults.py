@@ -1,7 +1,12 @@
 import numpy as np
 
 from emo_assets.audio import Clip
-from emo_assets.judging.speech_faults import character_error_rate, signal_faults, stops_early
+from emo_assets.judging.speech_faults import (
+    character_error_rate,
+    signal_faults,
+    signal_of,
+    stops_early,
+)
 from emo_assets.study.languages import KOREAN
 
 TEXT = "오늘 정말 힘들었겠다. 집에 가서 푹 쉬어."
@@ -23,7 +28,8 @@ def test_speech_that_stops_early_is_told_from_speech_that_is_misheard():
 
 def test_silence_and_clipping_are_flagged():
     def flags(samples):
-        return [name for name, on in signal_faults(Clip.from_floats(samples, 16_000)).items() if on]
+        signal = signal_of(Clip.from_floats(samples, 16_000))
+        return [name for name, on in signal_faults(signal).items() if on]
 
     assert flags(TONE * 0.3) == []
     assert flags(TONE * 3) == ["is_clipped"]

@@ -2,11 +2,13 @@
 
 import json
 import re
+import time
 from collections import Counter
 
 import pytest
 
 from emo_assets.listen.draw import Draw, Wishes
+from emo_assets.listen.rating import Rating
 from emo_assets_tests.fakes.endpoint import GOOD, WEAK
 from emo_assets_tests.lab import Lab, bundled_dialogues
 
@@ -130,3 +132,91 @@ def test_people_correct_a_judge_under_pseudonyms_and_a_careless_one_can_be_left_
     text = b"".join(file.read_bytes() for file in sent).decode().lower()
     assert not re.search("yuna|minho|careless", text)
     assert "2 raters gave 48 votes" in text and "the judge, people, and the corrected rate" in text
+
+
+def people(lab):
+    sql = "SELECT model, opponent, winrate, n_samples FROM winrate_overall "
+    return lab.values(sql + "WHERE judge = 'people-text' AND axis = 'overall' ORDER BY ALL")
+
+
+def test_a_vote_follows_its_replies_when_models_are_renamed_or_swap_names(answered):
+    [packet] = exported(answered, "--raters", 1, "--pairs", 12)
+    file = sent_back(answered, packet, "Kim", attentive(answered))
+    answered.cli("import", "votes", file)
+    before, models = people(answered), answered.settings["models"]
+    for names in ({"alpha7": "beta9", "beta9": "alpha7"}, {"alpha7": "zeta", "beta9": "beta9"}):
+        answered.settings["models"] = {names[name]: model for name, model in models.items()}
+        renamed = [(names.get(a, a), names.get(b, b), *rest) for a, b, *rest in before]
+        assert people(answered) == sorted(renamed)
+        assert "; 0 new." in answered.cli("import", "votes", file).stdout
+
+
+def local_page(lab, pairs):
+    return Rating(Draw(lab.grid(), Wishes(pairs=pairs)), None)
+
+
+def test_a_packets_votes_show_the_right_way_round_on_the_local_page(answered):
+    [packet] = exported(answered, "--raters", 1, "--pairs", 12)
+    choose = attentive(answered)
+    answered.cli("import", "votes", sent_back(answered, packet, "Kim", choose))
+    before, page = people(answered), local_page(answered, 12)
+    items = page.open("kim")["items"]
+    in_packet = {item["id"]: item["replies"] for item in packet["items"]}
+    mirrored = [item for item in items if item["replies"] != in_packet[item["id"]]]
+    assert mirrored and all(
+        set(item["vote"]["choices"].values()) == {choose(item)} for item in items
+    )
+    for item in mirrored:
+        page.vote(
+            item["id"], "kim", item["vote"]["choices"] | {"empathy": "tie"}, item["vote"]["at"]
+        )
+    assert people(answered) == before
+
+
+def test_no_import_overwrites_a_vote_unasked(answered):
+    page, choose = local_page(answered, 6), attentive(answered)
+    opened = page.open("Kim")
+    for item in opened["items"]:
+        page.vote(item["id"], "Kim", {axis: choose(item) for axis, _ in opened["axes"]}, None)
+    before = people(answered)
+    [packet] = exported(answered, "--raters", 1, "--pairs", 6)
+    file = sent_back(answered, packet, "Kim", lambda item: "tie", at=time.time() + 60)
+    for options, message in (([], "at this machine"), (["--rater", "kim"], "Add --replace")):
+        refused = answered.cli("import", "votes", file, *options)
+        assert refused.exit_code == 2 and message in refused.stderr
+        assert people(answered) == before
+    told = answered.cli("import", "votes", file, "--rater", "kim", "--replace").stdout
+    assert "8 replaced" in told and {row[2] for row in people(answered)} == {0.5}
+
+
+def test_one_packet_under_two_names_is_one_rater_until_the_user_says_otherwise(answered):
+    [packet] = exported(answered, "--raters", 1, "--pairs", 6)
+    full, short = (sent_back(answered, packet, n, lambda item: "1") for n in ("박서연", "서연"))
+    answered.cli("import", "votes", full)
+    refused = answered.cli("import", "votes", short)
+    assert refused.exit_code == 2 and "come back from '박서연'" in refused.stderr
+    answered.cli("import", "votes", short, "--rater", "서연")
+    assert answered.values("SELECT rater FROM raters") == ["박서연", "서연"]
+    told = answered.cli("import", "votes", short, "--rater", "박서연").stdout
+    assert "no longer count for 서연" in told
+    assert answered.values("SELECT rater, n_votes FROM raters") == [("박서연", 6)]
+
+
+def test_a_pseudonym_never_changes_and_can_be_excluded(answered):
+    packets, given = exported(answered, "--raters", 4, "--pairs", 2), []
+    for packet, name in zip(packets, ("Seo", "Kim", "Lee", "Ahn"), strict=True):
+        answered.cli("import", "votes", sent_back(answered, packet, name, lambda item: "1"))
+        given.append((name.lower(), f"P{len(given) + 1}"))
+        assert answered.values("SELECT rater, alias FROM raters") == given
+    answered.settings["exclude_raters"] = ["P2", "LEE"]
+    assert answered.values("SELECT rater FROM raters WHERE is_excluded") == ["kim", "lee"]
+    answered.settings["exclude_raters"] = ["Kimm"]
+    for command in ("run", "report"):
+        refused = answered.cli(command)
+        assert refused.exit_code and "no rater is called 'Kimm'" in refused.stderr
+
+
+def test_a_votes_file_over_the_limit_is_told_so(lab):
+    lab.save()
+    (file := lab.folder / "votes.json").write_bytes(b" " * 5_000_001)
+    assert "over the limit of 5 MB" in lab.cli("import", "votes", file).stderr

@@ -11,7 +11,7 @@ import soundfile
 from emo_assets_tests import cases
 from emo_assets_tests.fakes.endpoint import Response, b64, completion, event_stream, noise, wav_of
 
-PCM = noise("pcm", 0.2)
+PCM = noise("pcm", 0.5)
 
 
 @pytest.fixture(autouse=True)
@@ -168,7 +168,7 @@ def test_gemini_tts_gets_the_tone_apart_from_the_text(lab, monkeypatch, inline):
     assert call.headers["x-goog-api-key"] == "a-key-for-the-voice"
     [part] = call.body["contents"][0]["parts"]
     assert part["text"] == "밥은 먹었니" and "fondly" in part["speech_metadata"]["style"]
-    assert lab.cells("artifacts")[0].content.seconds == pytest.approx(0.2)
+    assert lab.cells("artifacts")[0].content.seconds == pytest.approx(0.5)
 
 
 def test_hosted_speech_is_stored_and_budgeted_like_any_call(lab):

@@ -14,6 +14,7 @@ from emo_assets_tests.released import as_format_1, stored_study
 
 KEEPING = {
     "audio_situation": True,
+    "match_loudness": False,
     "judges": {
         "faithful": {"controls": False},
         "checked": {"echo_control": False},
@@ -88,10 +89,11 @@ def test_with_those_lines_it_runs_at_no_call_and_lists_what_is_withdrawn_once(st
 
 def test_the_new_values_go_on_too_and_cost_no_more_than_was_said(stored):
     said = stored.cli("run").stderr
+    take(stored, {"match_loudness": False})
     take(stored, {"audio_situation": True, "judges": {"listener": {"controls": False}}})
     take(stored, {"judges": {"faithful": {"controls": True}, "checked": {"echo_control": True}}})
     most = [int(count) for count in re.findall(r"up to (\d+) calls", said)]
-    assert 0 < len(stored.run()) <= most[1] + most[2]
+    assert 0 < len(stored.run()) <= most[2] + most[3]
     stored.settings["audio_situation"] = False
     assert any(call.task == "respond" for call in stored.run())
     del stored.settings["audio_situation"]
@@ -101,7 +103,34 @@ def test_the_new_values_go_on_too_and_cost_no_more_than_was_said(stored):
 def test_a_key_that_costs_nothing_is_not_asked_for(stored):
     stored.settings["variants"] = ["text-bare"]
     stored.settings["judges"] = {}
+    # Only its votes on speech are left to keep.
+    assert printed_lines(stored.cli("run").stderr) == {"match_loudness": False}
+    stored.settings["models"]["weak"]["enabled"] = False
     assert stored.run() == []
+
+
+def test_stored_verdicts_and_votes_on_a_louder_model_are_kept_and_decide_nothing(stored):
+    take(stored, KEEPING)
+    on_speech = "FROM findings WHERE kind = 'pair' AND modality = 'audio' AND axis = 'overall'"
+    found = stored.table(on_speech)
+    assert {row["judge"] for row in found} == {"listener", "people-audio"}
+    for row in found:
+        assert "unequal_loudness" in row["withheld"]
+        assert "good was heard 20 dB louder than weak" in row["sentence"]
+    stored.settings["match_loudness"] = True
+    assert {call.task for call in stored.run()} == {"judge"}
+    [again] = stored.table(on_speech)
+    assert again["judge"] == "listener" and "loud" not in again["sentence"]
+
+
+def test_a_command_that_only_reads_changes_nothing_of_an_earlier_store(stored):
+    def files():
+        return {p: p.read_bytes() for p in (stored.data / "store").rglob("*") if p.is_file()}
+
+    before = files()
+    for command in (["plan"], ["status"], ["doctor"], ["show", stored.pool[0]["id"]], ["run"]):
+        stored.cli(*command)
+        assert files() == before, command
 
 
 def test_a_study_of_this_release_is_never_stopped(lab):

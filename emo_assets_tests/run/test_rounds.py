@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -117,7 +118,9 @@ def test_speech_is_left_for_the_step_that_asked_for_it_to_decode_until_that_has_
             grid = lab.grid()
             for name in ("good", "weak"):
                 cells = [cell for cell in lab.cells("outputs") if cell.model == name]
-                calls = [call for cell in cells for call in cell.state.needs]
+                # Without a fault to look for, the first answers are not decoded to be weighed.
+                needs = [call for cell in cells for call in cell.state.needs]
+                calls = [replace(call, fault=None) for call in needs]
                 with closing(Dispatch(grid.study, grid.answers, calls[0], threading.Event())) as d:
                     list(d.run(calls))
         return len(judged_by_round) < 6

@@ -42,7 +42,7 @@ def test_a_reply_is_read_back_byte_for_byte_even_if_it_is_not_utf_8(lab, body):
 def test_a_newer_format_is_refused_and_left_alone(lab):
     lab.model("good")
     lab.run()
-    (lab.data / "store" / "FORMAT").write_text("3\n")
+    (lab.data / "store" / "FORMAT").write_text("4\n")
     before = sorted(lab.data.rglob("*"))
     result = lab.cli("run")
     assert result.exit_code == 2 and "Upgrade emo-assets" in result.stderr
@@ -112,17 +112,19 @@ def test_a_store_of_format_1_opens_whole_and_needs_no_call(lab):
     assert lab.values("SELECT text FROM outputs WHERE model = 'retired'") == ["그래"]
 
 
-def test_format_1_becomes_2_by_its_number_alone_and_the_release_then_leaves_it_alone(lab, tmp_path):
+def test_format_1_becomes_3_with_no_file_changed_and_the_release_then_leaves_it_alone(
+    lab, tmp_path
+):
     store = lab.data / "store"
     shutil.copytree(Path(__file__).with_name("format_1"), store)
     stored_study(lab)
     files = {path: path.read_bytes() for path in store.rglob("*.*") if path.is_file()}
     lab.settings["variants"].append("audio-neutral")
     assert {call.task for call in lab.run() if not call.sounds} == {"judge"}
-    assert (store / "FORMAT").read_text() == "2\n" and list(store.rglob("*.flac"))
+    assert (store / "FORMAT").read_text() == "3\n" and list(store.rglob("*.flac"))
     assert {path: path.read_bytes() for path in files} == files
     code = "import sys, pathlib, emo_assets.store.store as s; s.Store(pathlib.Path(sys.argv[1]))"
-    with pytest.raises(AssertionError, match="has format 2, newer than the format 1"):
+    with pytest.raises(AssertionError, match="has format 3, newer than the format 1"):
         released_python(tmp_path / "released")(code, lab.data)
 
 
@@ -139,8 +141,8 @@ def test_blocks_of_zeros_read_back_wherever_they_are(tmp_path):
 
 def stored_study(lab):
     lab.pool = [{"id": "x", "category": "정", "turns": ["밥은 먹었니", "네"]}]
-    lab.settings["variants"] = ["image-bare"]
-    lab.model("good", speaks=True)
-    lab.model("weak", speaks=True)
-    lab.judge("faithful", pairs=[["good", "weak"]])
-    lab.judge("listener", model="faithful", modality="audio")
+    lab.settings |= {"variants": ["image-bare"], "match_loudness": False}
+    lab.model("good", speaks=True, moved_from="planted")
+    lab.model("weak", speaks=True, moved_from="planted")
+    lab.judge("faithful", pairs=[["good", "weak"]], moved_from="planted")
+    lab.judge("listener", model="faithful", modality="audio", moved_from="planted")

@@ -1,0 +1,114 @@
+"""Who gave each stored answer. No key holds that, so a change is noticed here, before it mixes."""
+
+import json
+import re
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from emo_assets.calls.call import Call
+from emo_assets.providers.decoding import served_model
+from emo_assets.store.journal import Record
+from emo_assets.store.store import Store
+from emo_assets.study.engines import Engine
+
+
+def role_of(place: str) -> str:
+    """A model and a judge may have equal settings, and be on different servers."""
+    return "tts" if place.endswith(".voice") else place.partition(".")[0]
+
+
+@dataclass
+class _Sources:
+    # When each first answered.
+    models: dict[str, float] = field(default_factory=dict)
+    hosts: set[str] = field(default_factory=set)
+    has_unnamed: bool = False
+
+
+class Provenance:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sources: dict[tuple[str, str], _Sources] = defaultdict(_Sources)
+        self._n_read = 0
+        self._reading = threading.RLock()
+
+    def served_by(self, record: Record) -> str | None:
+        """The served name, hub commit or fingerprint. An earlier format has it in its raw reply."""
+        if "served" in record:
+            return record["served"]
+
+        def read() -> str | None:
+            is_nameless = record["format"] in ("plain", "flac", "sound")
+            raw = None if is_nameless else self._store.raw(record)
+            return served_model(raw) if raw else None
+
+        key = f"served-{record['key']}-{record['attempt']}"
+        return self._store.derive(key, read, holds=lambda value: isinstance(value, str | None))
+
+    def models(self, owner: str, engine: Engine) -> list[str]:
+        """All that have answered for this entry, the earliest first."""
+        firsts: dict[str, float] = {}
+        with self._reading:
+            for sources in self._sources_of(owner, engine):
+                for name, at in sources.models.items():
+                    firsts[name] = min(at, firsts.get(name, at))
+        return sorted(firsts, key=firsts.__getitem__)
+
+    def is_another_models(self, call: Call, record: Record) -> bool:
+        """The entry's own model is the first that answered for it."""
+        served = self.served_by(record)
+        if served is None or served in call.engine.moved_from:
+            return False
+        names = self.models(call.owner, call.engine)
+        return served != next((n for n in names if n not in call.engine.moved_from), served)
+
+    def question(self, owner: str, engine: Engine, weights: str | None = None) -> str | None:
+        """What study.toml must say before the entry may call. `weights` are in its folder now."""
+        with self._reading:
+            own = self._sources_of(owner, engine)
+            hosts = {host for sources in own for host in sources.hosts} - {engine.host}
+            names = self.models(owner, engine)
+        if weights and any(sources.has_unnamed for sources in own):
+            # Its earlier answers are taken to be from the weights that it was first seen with.
+            first = self._store.derive(f"weights-{engine.identity}", lambda: weights, durable=True)
+            names.insert(0, str(first))
+        names += [weights] if weights and names else []
+        accepted = {address.rstrip("/") for address in engine.moved_from} | set(engine.moved_from)
+        names = [name for name in dict.fromkeys(names) if name not in accepted]
+        earlier = [*sorted(hosts - accepted), *names[:-1]]
+        if not earlier:
+            return None
+        now = [engine.host if hosts - accepted else None, names[-1] if names[1:] else None]
+        # For a model on the hub, a revision must be one that exists there.
+        is_commit = bool(names[1:] and re.fullmatch("[0-9a-f]{40}", names[-1]))
+        label = names[-1] if is_commit else "some label"
+        moved_from = json.dumps([*engine.moved_from, *earlier])
+        return (
+            f"{owner} has answers from {' and '.join(earlier)}, and now has "
+            f"{' and '.join(filter(None, now))} under the same name. If that is the same model, "
+            f"moved, set moved_from = {moved_from}. If it is another model, set "
+            f'revision = "{label}", and it is asked anew.'
+        )
+
+    def _sources_of(self, owner: str, engine: Engine) -> list[_Sources]:
+        for record in self._store.answer_log[self._n_read :]:
+            self._n_read += 1
+            # Store format 1 names only the entry and its model.
+            identity = record.get("engine")
+            group = (
+                (role_of(record["owner"]), identity)
+                if identity
+                else (record["owner"], record["account"])
+            )
+            sources = self._sources[group]
+            served = self.served_by(record)
+            if served:
+                at: float = record["at"]
+                sources.models[served] = min(at, sources.models.get(served, at))
+            sources.has_unnamed = sources.has_unnamed or not served
+            if record.get("host"):
+                sources.hosts.add(record["host"])
+        groups = [(role_of(owner), engine.identity)]
+        groups += [] if engine.revision else [(owner, engine.account)]
+        return [self._sources[group] for group in groups if group in self._sources]
