@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime
 from itertools import count, pairwise
 from zoneinfo import ZoneInfo
@@ -11,7 +12,7 @@ import pytest
 from emo_assets.run.rounds import Launch
 from emo_assets.run.settle import settle
 from emo_assets.stages.stage import Target
-from emo_assets_tests.fakes.endpoint import error
+from emo_assets_tests.fakes.endpoint import Response, b64, error, event_stream, noise
 from emo_assets_tests.lab import bundled_dialogues, free_port
 
 
@@ -196,3 +197,35 @@ def test_the_spending_cap_holds_under_concurrency_and_cost_records_it(lab):
     assert lab.values(sql) == [(6, 600, 60, pytest.approx(0.9))]
     assert lab.plan()["models.good"]["usd"] == pytest.approx(14 * 0.15)
     assert "over spending_cap" in lab.plan()["models.good"]["usd_basis"]
+
+
+def test_a_finished_stream_is_kept_though_its_connection_stays_open(lab):
+    lab.model("good", speaks=True, stream_audio=True, timeout=5)
+    audio = {"data": b64(noise("a reply").tobytes()), "transcript": "그랬구나"}
+    stream = event_stream({"choices": [{"delta": {"audio": audio}, "finish_reason": "stop"}]})
+    lab.endpoint.override = lambda call: replace(stream, lingers=True)
+    assert len(lab.run()) == 2 and set(lab.states("outputs")) == {("ok", None)}
+
+
+def test_a_redirect_loop_stops_the_entry_with_its_cause(lab):
+    lab.model("good", concurrency=1)
+    lab.endpoint.override = lambda call: Response(b"", 307, {"Location": call.path})
+    assert len(lab.run()) == 6 and "redirect" in lab.cli("status").stdout
+
+
+def test_calls_from_before_the_quota_was_set_count(lab):
+    lab.model("good")
+    lab.run()
+    lab.model("good", daily_calls=3)
+    lab.pool = bundled_dialogues(6)
+    assert len(lab.run()) == 1
+
+
+def test_a_clock_that_is_set_back_holds_up_no_call(lab, monkeypatch):
+    lab.model("good", requests_per_minute=600)
+    now = time.time
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time", lambda: now() + 9 * 3600)
+        lab.run()
+    lab.pool = bundled_dialogues(4)
+    assert len(lab.run()) == 2

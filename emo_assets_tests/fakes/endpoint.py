@@ -35,6 +35,8 @@ class Response:
     cut_at: int | None = None
     # Send the body a byte at a time, with this many seconds between.
     drip: float = 0
+    # Promise more than the body, and keep the connection open.
+    lingers: bool = False
 
 
 @dataclass
@@ -275,7 +277,7 @@ def _handler(endpoint):
             self.send_response(response.status)
             for name, value in ({"Content-Type": "application/json"} | response.headers).items():
                 self.send_header(name.replace("_", "-"), str(value))
-            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Length", str(len(body) + response.lingers))
             self.end_headers()
             for piece in (
                 (bytes([byte]) for byte in body) if response.drip else [body[: response.cut_at]]

@@ -123,6 +123,21 @@ def test_back_corrects_a_vote_and_a_stale_tab_cannot_undo_that(page, url):
     assert chosen(page) == ["2"] * 4
 
 
+def test_a_change_is_saved_on_the_way_back_and_forward(page, url):
+    enter(page, url, "To And Fro")
+    rate(page, "1 1 1 1", 1)
+    rate(page, "1 1 1 1", 2)
+    expect(page.locator("#forward")).to_be_disabled()
+    page.click("#back")
+    press(page, "2 2 2 2")
+    page.click("#back")
+    expect(page.locator("#back")).to_be_disabled()
+    assert chosen(page) == ["1"] * 4
+    page.click("#forward")
+    expect(page.locator("#back")).to_be_enabled()
+    assert chosen(page) == ["2"] * 4
+
+
 def test_a_save_whose_answer_is_lost_is_told_in_sight_and_can_be_tried_again(page, served):
     page.set_viewport_size({"width": 390, "height": 500})
     enter(page, served, "unlucky")

@@ -1,13 +1,20 @@
 """A damaged store is mended where it can be, is never sent to a model, and gives no traceback."""
 
+import fcntl
 import json
 import os
+import shutil
+import time
 
 import pytest
 
+from emo_assets.errors import InputError
 from emo_assets.run.status import grant_retries, stop_notices
+from emo_assets.store.files import sweep
 from emo_assets.store.store import Store
+from emo_assets.study.load import load_study
 from emo_assets_tests.fakes.endpoint import Response, b64, completion, event_stream
+from emo_assets_tests.released import stored_study
 
 
 def spoil_quietly(path):
@@ -75,6 +82,8 @@ def test_any_one_field_of_any_record_may_be_damaged(lab):
     records = [
         json.loads(line) for file in journal.iterdir() for line in file.read_text().splitlines()
     ]
+    # They go into a file of an earlier format, where no checksum would catch them first.
+    shutil.rmtree(journal.with_name("extents"))
     for index, record in enumerate(records):
         for name in record:
             for spoilt in ({k: v for k, v in record.items() if k != name}, record | {name: [7]}):
@@ -140,3 +149,44 @@ def test_an_echoed_key_reaches_neither_the_store_nor_the_judge(lab, monkeypatch,
     assert len(judged) == 4 and all("a [key] b" in text for text in judged)
     files = [path for path in lab.data.rglob("*") if path.is_file()]
     assert not [path for path in files if b"/abcdef" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+@pytest.mark.parametrize("harm", ["one byte", "cut"])
+def test_a_changed_or_cut_journal_is_named(lab, harm, is_upgraded):
+    if is_upgraded:
+        stored_study(lab).grid().store.mark_format()
+    else:
+        lab.model("good")
+        lab.judge("faithful", anchor="human")
+        lab.run()
+    assert "damaged" not in lab.cli("doctor").output
+    files = (lab.data / "store" / "journal").iterdir()
+    file = next(file for file in files if b"planted 1" in file.read_bytes())
+    whole = file.read_bytes()
+    half = whole[: whole.index(b"\n", len(whole) // 2) + 1]
+    file.write_bytes(half if harm == "cut" else whole.replace(b"planted 1", b"planted 2", 1))
+    for command in ("doctor", "plan"):
+        assert file.name in lab.cli(command).output.replace("\n", "").replace(" ", "")
+
+
+def test_a_changed_file_of_imported_verdicts_is_named(lab):
+    lab.verdicts([{"sample_id": 1, "first_model": "a", "second_model": "b", "verdict": "1"}])
+    [file] = (lab.data / "store" / "imports").rglob("*.jsonl")
+    file.write_bytes(file.read_bytes().replace(b'"a"', b'"c"'))
+    assert f"{file} has changed" in lab.cli("plan").stderr
+
+
+def test_what_a_kill_left_is_swept_and_a_file_in_the_writing_is_not(tmp_path):
+    left, held = tmp_path / ".left.tmp", tmp_path / ".held.tmp"
+    left.touch()
+    with held.open("wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        sweep([tmp_path], before=time.time() + 1)
+    assert list(tmp_path.iterdir()) == [held]
+
+
+def test_brackets_nested_without_end_get_a_message(lab):
+    lab.save().write_text("a = " + "[" * 5_000)
+    with pytest.raises(InputError, match="nested too deeply"):
+        load_study(lab.file)
