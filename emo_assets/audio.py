@@ -48,6 +48,10 @@ class Clip:
     def floats(self) -> NDArray[np.float32]:
         return self.samples.astype(np.float32) / np.float32(32768)
 
+    def with_floats(self, samples: NDArray[np.floating]) -> "Clip":
+        """At its rate. What would be clipped is made softer as a whole."""
+        return Clip.from_floats(samples / np.abs(samples).max(initial=1), self.rate)
+
     def at(self, rate: int) -> "Clip":
         if rate == self.rate:
             return self

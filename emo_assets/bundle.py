@@ -15,3 +15,4 @@ TEMPLATES = {
 POOLS = {"quickstart": SAMPLE_POOL, "english": _ROOT / "data" / "english_pool.json"}
 DAGSTER_YAML = _PACKAGE / "templates" / "dagster.yaml"
 CLUSTER_DAGSTER_YAML = _PACKAGE / "templates" / "cluster.dagster.yaml"
+LANGUAGES_DIR = _PACKAGE / "languages"

@@ -20,7 +20,7 @@ from emo_assets.db.results import open_results
 from emo_assets.run.grid import Grid
 from emo_assets.run.settle import settle
 from emo_assets.runtime import environment
-from emo_assets.study.languages import KOREAN
+from emo_assets.study.languages import built_in
 from emo_assets.study.load import load_study
 from emo_assets.warehouse.publish import publish_tables
 
@@ -30,7 +30,7 @@ EMO = str(Path(sys.executable).with_name("emo"))
 needs_reference = pytest.mark.skipif(
     not REFERENCE.is_dir(), reason="the reference data is not here; set EMO_REFERENCE"
 )
-CATEGORIES = list(KOREAN.categories)
+CATEGORIES = list(built_in("ko").categories)
 RESULT_TABLES = ["outputs", "verdicts", "accuracy", "winrate_by_variant", "leaderboard"]
 
 

@@ -31,6 +31,7 @@ class InUse(Answers):
 
 def settings_in_use(study: Study) -> Row:
     settings = study.model_dump(mode="json", exclude={"file"})
+    settings["language"] = study.wording.model_dump(mode="json")
     disabled = study.models.keys() - study.active_models.keys()
     settings["models"] = {name: settings["models"][name] for name in study.active_models}
     settings["judges"] = {name: settings["judges"][name] for name in study.active_judges}

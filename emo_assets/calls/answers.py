@@ -200,10 +200,14 @@ class Answers:
 
         `holds` says whether its file is still there, if that is not simply a blob of the store.
         """
-        if not now and key not in self.store.notes:
+        self.wait_unless_made(key, now)
+        return self.store.derive(key, make, holds=holds or self.store.has_whole)
+
+    def wait_unless_made(self, key: str, makes_it: bool) -> None:
+        """A derived value is made by one step, and every other waits for it."""
+        if not makes_it and key not in self.store.notes:
             self._miss((key, 0))
             raise Blocked(WAITING)
-        return self.store.derive(key, make, holds=holds or self.store.has_whole)
 
     def derived_clip(self, recipe: Sequence[object], make: Callable[[], Clip]) -> Media:
         def stored() -> Record:

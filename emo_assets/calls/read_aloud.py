@@ -35,10 +35,11 @@ def read_aloud(
             )
             options = reader.request_options
         case engines.Espeak():
-            names = names or study.wording.voices(voice.kind)
+            code = study.wording.code
+            names = names or study.wording.voices.get("espeak") or [f"{code}+m3", f"{code}+f3"]
             options = {"pitch": tone.pitch, "rate": tone.rate}
         case engines.Piper():
-            names = names or study.wording.voices(voice.kind)
+            names = names or study.wording.voices["piper"]
             options = {"rate": tone.rate}
         case engines.Supertonic():
             options = {"rate": tone.rate, **study.wording.request_options}
@@ -54,12 +55,13 @@ def audible_turns(turns: Sequence[Turn]) -> list[Turn]:
     return [turn for turn in turns if any(character.isalnum() for character in turn.text)]
 
 
-def read_dialogue(study: Study, turns: Sequence[Turn], tone: Tone) -> list[Call]:
+def read_dialogue(
+    study: Study, owner: str, voice: engines.Voice, turns: Sequence[Turn], tone: Tone
+) -> list[Call]:
     """A call for each turn, or one for all from a voice that can speak a whole dialogue."""
-    voice = study.tts
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     calls = [
-        read_aloud(study, "tts", voice, turn.text, speakers.index(turn.speaker), tone)
+        read_aloud(study, owner, voice, turn.text, speakers.index(turn.speaker), tone)
         for turn in audible_turns(turns)
     ]
     if len(calls) < 2 or not getattr(voice, "whole_dialogue", False):
@@ -67,4 +69,4 @@ def read_dialogue(study: Study, turns: Sequence[Turn], tone: Tone) -> list[Call]
     texts = tuple(call.request.text for call in calls)
     voices = [call.request.options["voice"] for call in calls]
     request = Request("speak", texts, True, {"instruction": tone.instruction, "voices": voices})
-    return [Call("tts", voice, request, phase=Phase.SPEAK)]
+    return [Call(owner, voice, request, phase=Phase.SPEAK)]

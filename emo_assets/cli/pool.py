@@ -68,7 +68,7 @@ def pool(
     from emo_assets.inputs.draw import draw_pool
     from emo_assets.inputs.pool import pool_json
     from emo_assets.store.files import write_atomically
-    from emo_assets.study.languages import LANGUAGES
+    from emo_assets.study.languages import built_in
 
     if out.resolve() == source.resolve():
         raise InputError(f"{out}: --out would overwrite the source. Name another file.")
@@ -82,7 +82,7 @@ def pool(
         labels=labels,
         keep_all=keep_all,
         encoding=encoding,
-        language=LANGUAGES[language],
+        language=built_in(language),
     )
     write_atomically(out, pool_json(draw.samples, out.absolute().parent).encode())
     sizes = Counter(sample.category for sample in draw.samples)

@@ -16,7 +16,8 @@ from emo_assets.errors import WORK_LEFT, InputError
 def try_(names: tuple[str, ...]) -> None:
     """Prove each model, judge and voice with the fewest real calls.
 
-    NAME is a model, a judge, tts or intelligibility. The calls are stored and budgeted as usual.
+    NAME is a model, a judge, tts, intelligibility, or a derived variant that has a voice. The calls
+    are stored and budgeted as usual.
     """
     from emo_assets.run.clip_lengths import long_clip_warnings
     from emo_assets.run.grid import Grid, grid_for_calls
@@ -25,9 +26,8 @@ def try_(names: tuple[str, ...]) -> None:
     grid = grid_for_calls(study := chosen_study(), names)
     if not grid.samples:
         raise InputError(f'{study.file}: there is nothing to try. Add pool = "FILE" and a model.')
-    names = known(
-        "NAME", names, [*study.active_models, *study.active_judges, "tts", "intelligibility"]
-    )
+    entries = [*study.active_models, *study.active_judges, *study.derived_variants]
+    names = known("NAME", names, [*entries, "tts", "intelligibility"])
     changes_have_begun()
     leave_on_second_interrupt()
     tried, failed, doubted, started = {}, {}, {}, time.time()

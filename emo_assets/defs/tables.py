@@ -23,7 +23,7 @@ from emo_assets.warehouse.raw import RAW_TABLES
 _GROUPS = {
     "study_rows": "dialogues samples artifacts models outputs judges verdicts speech_checks "
     "verdict_rows unanswered calls variant_verdicts served_models clusters variants "
-    "model_ids absent_replies cut_replies loudness_gaps",
+    "model_ids absent_replies cut_replies loudness_gaps measures",
     "classification": "labels label_outcomes accuracy confusion category_recall accuracy_by_group",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
     "winrate_between_variants winrate_by_group pairs verdict_counts looks stops outcomes",

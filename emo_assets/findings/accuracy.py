@@ -10,7 +10,6 @@ from emo_assets.findings.claim import Claim, comparing
 from emo_assets.findings.evidence import Evidence, Row
 from emo_assets.findings.measurement import Measurement, Reading, Side, difference, rate_reading
 from emo_assets.findings.phrases import figures
-from emo_assets.stats.contrasts import planned_contrasts
 from emo_assets.stats.outcomes import Outcomes
 
 
@@ -36,7 +35,7 @@ class Classifications:
         for variant, models in sorted(by_variant.items()):
             differences += [self._between_models(variant, *two) for two in combinations(models, 2)]
         for model, variants in sorted(by_model.items()):
-            for _, variant, baseline, _ in planned_contrasts(variants, self._evidence.unequal):
+            for _, variant, baseline, _ in self._evidence.variants.contrasts(variants):
                 differences.append(self._between_variants(model, variant, baseline))
         yield from filter(None, differences)
 

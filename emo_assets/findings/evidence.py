@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from emo_assets.judging.checks import overall_first
-from emo_assets.stats.contrasts import Unequal, unequal_in
+from emo_assets.stats.contrasts import Variants
 from emo_assets.stats.outcomes import Outcomes
 
 Row = dict[str, Any]
@@ -50,8 +50,8 @@ class Evidence:
         return self.rows("settings")[0]
 
     @cached_property
-    def unequal(self) -> Unequal:
-        return unequal_in(self.frames["unequal_variants"])
+    def variants(self) -> Variants:
+        return Variants(self.frames["variants"], self.frames["unequal_variants"])
 
     @cached_property
     def judged_outcomes(self) -> dict[tuple[str, ...], Outcomes]:

@@ -14,11 +14,6 @@ from emo_assets.findings.finding import Finding
 from emo_assets.findings.measurement import Measurement, Side, difference, over_half, win_rate
 from emo_assets.findings.phrases import so_far, with_interval
 from emo_assets.records import COMMON_VOICE, HUMAN
-from emo_assets.stats.contrasts import text_baseline
-
-
-def _is_speech(variant: str) -> bool:
-    return variant.startswith("audio")
 
 
 def _judges_to_compare(evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -31,7 +26,7 @@ def _judges_to_compare(evidence: Evidence) -> Iterator[tuple[str, str]]:
     judges: dict[str, list[Row]] = {"audio": [], "text": []}
     for row in evidence.rows("judges"):
         seen = variants.get((row["judge"], row["modality"]), set())
-        has_both = any(map(_is_speech, seen)) and any(name.startswith("text") for name in seen)
+        has_both = all(evidence.variants.presets_of(kind, seen) for kind in ("audio", "text"))
         if has_both and not row["judge"].endswith(COMMON_VOICE):
             judges[row["modality"]].append(row)
     for listener, reader in product(judges["audio"], judges["text"]):
@@ -50,7 +45,8 @@ def matching_claims(evidence: Evidence) -> Iterator[Claim]:
                 {"judge": listener, "modality": "audio", "axis": axis},
                 {"judge": reader, "modality": "text", "axis": axis},
             )
-            if subject and _is_speech(one) and other.startswith("text"):
+            is_speech = subject and evidence.variants.presets_of("audio", [one])
+            if is_speech and evidence.variants.presets_of("text", [other]):
                 met_itself.add(subject)
                 spoken, written = (
                     _against_itself(evidence, j, subject, one, other) for j in judges
@@ -92,8 +88,8 @@ def _effects(
     heard, read = (evidence.outcomes(judge, model, opponent) for judge in judges)
     assert heard and read
     shared = heard.variants & read.variants
-    speech = sorted(filter(_is_speech, shared))
-    if not speech or not (text := text_baseline(speech[0], shared, evidence.unequal)):
+    speech = evidence.variants.presets_of("audio", shared)
+    if not speech or not (text := evidence.variants.text_baseline(speech[0], shared)):
         return []
     effects = []
     for judge, outcomes in zip(judges, (heard, read), strict=True):

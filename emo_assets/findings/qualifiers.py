@@ -12,7 +12,6 @@ from emo_assets.findings.rules import trust_of
 from emo_assets.records import COMMON_VOICE
 from emo_assets.stats.length_control import LEAST_OVERLAP
 from emo_assets.stats.outcomes import Outcomes
-from emo_assets.study.variants import VARIANTS
 
 _NOTABLE_CUTS = 0.05
 _NO_OVERLAP = "Their lengths barely overlap, so quality cannot be told from length."
@@ -26,7 +25,7 @@ def qualifiers(evidence: Evidence, claim: Claim) -> list[str]:
         if claim.is_decided and length_caution(evidence, measurement):
             found.append(_on_length(measurement))
         found += on_cuts(evidence, measurement)
-        found += _on_tone(measurement)
+        found += _on_tone(evidence, measurement)
         found += on_standing(evidence, measurement)
     return list(dict.fromkeys(found))
 
@@ -69,7 +68,7 @@ def on_cuts(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
     task = "respond" if about.get("judge") else "classify"
     is_own_speech = about.get("modality") == "audio" and not about["judge"].endswith(COMMON_VOICE)
     variants = {about.get("variant"), *(name for pair in measurement.contrasted for name in pair)}
-    variants &= VARIANTS.keys()
+    variants &= evidence.variants.rows.keys()
     for name in filter(None, (about["model"], about.get("opponent"))):
         rows = evidence.like("cut_replies", {"model": name, "task": task}, "model", "task")
         rows = [row for row in rows if not variants or row["variant"] in variants]
@@ -130,11 +129,11 @@ def _on_length(measurement: Measurement) -> str:
     return f"Length may explain it: the median reply has {medians}."
 
 
-def _on_tone(measurement: Measurement) -> Iterator[str]:
+def _on_tone(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
     names = {
         measurement.about.get("variant"),
         *(n for pair in measurement.contrasted for n in pair),
     }
-    for name, variant in VARIANTS.items():
-        if variant.emotional and name in names:
+    for name, row in evidence.variants.rows.items():
+        if row["is_emotional"] and name in names:
             yield f"The tone of {name} came from the gold label."

@@ -15,7 +15,6 @@ from emo_assets.stats.intervals import ALPHA
 from emo_assets.stats.outcomes import Outcomes
 from emo_assets.stats.stopping import threshold_so_far
 from emo_assets.study.names import model_id
-from emo_assets.study.variants import VARIANTS
 
 # Why, and the remedy; or None if the rule has nothing against it.
 Objection = tuple[str, str] | None
@@ -85,7 +84,7 @@ def unchecked_raters(evidence: Evidence, measurement: Measurement) -> Objection:
 
 def unequal_information(evidence: Evidence, measurement: Measurement) -> Objection:
     for variants in measurement.contrasted:
-        if warning := evidence.unequal.get(variants):
+        if warning := evidence.variants.unequal.get(variants):
             why = f"The sides differ in more than their modality: {warning}."
             return why, "Variants that tell the same would settle it: see `audio_situation`."
     return None
@@ -106,9 +105,9 @@ def failed_manipulation(evidence: Evidence, measurement: Measurement) -> Objecti
                 "Stimuli that differ, such as from a voice that follows a tone, would settle it.",
             )
         for name in (one, other):
-            tells = evidence.one("variants", {"variant": name}, "variant").get("tells_situation")
-            is_twin = {one, other} == {name, name.replace("-ctx", "-bare")}
-            if is_twin and name in VARIANTS and VARIANTS[name].shows_situation and not tells:
+            row = evidence.variants.rows.get(name, {})
+            adds_situation = row.get("contrast") == "context" and row["baseline"] in (one, other)
+            if adds_situation and not row["tells_situation"]:
                 why = (
                     f"The manipulation failed: {name} adds the situation, and no dialogue has one."
                 )

@@ -6,7 +6,6 @@ from emo_assets.findings.claim import Claim, comparing
 from emo_assets.findings.evidence import AXIS, Evidence
 from emo_assets.findings.measurement import Side, difference, win_rate
 from emo_assets.findings.phrases import figures
-from emo_assets.stats.contrasts import planned_contrasts
 
 
 def head_to_head_claims(evidence: Evidence) -> Iterator[Claim]:
@@ -34,7 +33,7 @@ def contrast_claims(evidence: Evidence) -> Iterator[Claim]:
     """A model's win rate against another, under two variants."""
     for pair, outcomes in evidence.shown_pairs():
         model, opponent = pair["model"], pair["opponent"]
-        for _, variant, baseline, _ in planned_contrasts(outcomes.variants, evidence.unequal):
+        for _, variant, baseline, _ in evidence.variants.contrasts(outcomes.variants):
             about = pair | {"variant": variant, "baseline": baseline}
             one, other = (
                 Side(outcomes.under([name]), 1, (f"{model} from {name}", f"{opponent} from {name}"))

@@ -23,7 +23,6 @@ from emo_assets.study.location import imported_models_dir
 from emo_assets.study.names import lookalikes
 from emo_assets.study.roles import Model
 from emo_assets.study.schema import NAME_PATTERN, NAME_RULE, Study
-from emo_assets.study.variants import VARIANTS
 
 _TASKS = ("classify", "respond")
 
@@ -87,7 +86,7 @@ def import_outputs(
             f"'{name}' would be counted apart from '{other}'. Use that name, or a new one."
         )
     store = Store(study.data_path)
-    files = _reply_files(samples, folder)
+    files = _reply_files(study, samples, folder)
     for file, _, _ in files:
         _read(file)
     notes = [
@@ -110,8 +109,9 @@ def import_outputs(
             own[shown]["situation"] = sample.situation
             notes += [f"{group} of {sample.id}: {note}"] if note else []
         speaks = any("audio" in reply for group in replies.values() for reply in group.values())
+        known, variants = study.known_variants, {group.split("/")[1] for group in replies}
         modalities = {
-            "inputs": sorted({VARIANTS[group.split("/")[1]].modality for group in replies}),
+            "inputs": sorted({known[name].modality for name in variants if name in known}),
             "outputs": ["text", "audio"] if speaks else ["text"],
         }
         store.mark_format()
@@ -131,13 +131,15 @@ def _merged(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], s
     return new, f"its {which} changed and its {other} did not. Check that they still agree."
 
 
-def _reply_files(samples: Sequence[Sample], folder: Path) -> list[tuple[Path, str, Sample]]:
+def _reply_files(
+    study: Study, samples: Sequence[Sample], folder: Path
+) -> list[tuple[Path, str, Sample]]:
     stems = file_stems(sample.id for sample in samples)
     expected = {
         f"{stem}-{variant}": (sample, variant)
         for sample in samples
         for stem in (sample.id, hashed_stem(sample.id))
-        for variant in VARIANTS
+        for variant in study.known_variants
     }
     files = []
     for task_folder in sorted(path for path in folder.glob("*") if path.name.lower() in _TASKS):

@@ -10,7 +10,7 @@ from emo_assets.inputs.rows import column_name, read_rows
 from emo_assets.judging.labels import mentions_label
 from emo_assets.records import Sample
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import RECORDED, VARIANTS
+from emo_assets.study.variants import RECORDED
 
 
 def study_samples(study: Study) -> tuple[list[Sample], list[str]]:
@@ -44,7 +44,7 @@ def study_samples(study: Study) -> tuple[list[Sample], list[str]]:
 
 def _misfits(study: Study, samples: Sequence[Sample], categories: list[str]) -> Iterator[str]:
     """What study.toml asks for, and this pool cannot give."""
-    if any(VARIANTS[name].emotional for name in study.variants):
+    if any(study.variant(name).emotional for name in study.variants):
         for category in sorted({s.category for s in samples if not study.tone(s.category)}):
             yield (
                 f"tones: audio-emotion needs a tone for '{category}'. "
@@ -52,7 +52,8 @@ def _misfits(study: Study, samples: Sequence[Sample], categories: list[str]) -> 
             )
     for category in study.descriptions.keys() - categories:
         yield f"descriptions: '{category}' is no category. {suggest(category, categories)}"
-    prompts = (study.prompt(model, "classify") for model in study.active_models.values())
+    prompts = [study.prompt(model, "classify") for model in study.active_models.values()]
+    prompts += [study.variant(name).prompts.get("classify", "") for name in study.variants]
     if any("{descriptions}" in prompt for prompt in prompts):
         for category in (name for name in categories if not study.description(name)):
             yield f'descriptions: a prompt uses them, so add "{category}" = "one line".'

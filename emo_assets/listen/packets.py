@@ -22,7 +22,7 @@ def write_packets(draw: Draw, folder: Path, n_raters: int) -> Iterator[Path]:
         key = {"axes": list(draw.axes), "entries": [ballot.entry(viewer) for ballot in ballots]}
         name = digest(seat, key)
         draw.grid.store.derive(digest("packet", name), key.copy, durable=True)
-        about = {"id": name, "number": seat + 1, "language": draw.grid.study.language}
+        about = {"id": name, "number": seat + 1, "language": draw.grid.study.wording.code}
         items = [item(ballot, viewer, partial(_embedded, draw.grid, ballot)) for ballot in ballots]
         file = folder / f"rater-{seat + 1:02}-{name[:6]}.html"
         write_atomically(file, page(about | {"axes": list(draw.axes.items()), "items": items}))

@@ -36,7 +36,10 @@ class Rating:
             own = item(ballot, rater, lambda n, _: "/audio?" + urlencode(query | {"reply": n}))
             return own | {"vote": _as_shown(votes.get((rater, ballot.key)), ballot, rater)}
 
-        about = {"axes": list(self._draw.axes.items()), "language": self._draw.grid.study.language}
+        about = {
+            "axes": list(self._draw.axes.items()),
+            "language": self._draw.grid.study.wording.code,
+        }
         return about | {"items": list(map(shown, self._of(rater).values()))}
 
     def speech(self, key: str, name: str, reply: int) -> bytes:

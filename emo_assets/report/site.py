@@ -50,7 +50,7 @@ def write_report(study: Study) -> Path:
     (aside / "tables").mkdir(parents=True)
     with open_results(study.data_path) as results:
         _export_tables(results, aside / "tables")
-        write_dialogues(results, aside, study.data_path, study.language)
+        write_dialogues(results, aside, study.data_path, study.wording.code)
         page = _index_page(study, results, aside)
     (aside / "index.html").write_text(page, encoding="utf-8")
     for name in ("dialogues.html", "dialogues.js", "style.css"):

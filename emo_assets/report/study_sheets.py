@@ -159,6 +159,9 @@ def upkeep(rows: Rows) -> Iterator[Sheet]:
     yield sheet("Replies planned and given", "coverage", names)
     names = "model variant n median_characters median_seconds n_truncated"
     yield sheet("Reply length", "response_length", names, is_open=True)
+    names = "model task variant baseline n share_changed ci_low ci_high"
+    note = "A model that samples also changes its answers by chance."
+    yield sheet("Answers that change with the variant", "variant_changes", names, note)
     names = "model n median_character_error_rate n_mostly_silent n_clipped n_stops_early"
     note = "The error rate is of Whisper's transcript, and includes Whisper's own errors."
     yield sheet("Is the speech intelligible?", "intelligibility", names, note, True)

@@ -13,7 +13,6 @@ from emo_assets.stages import STAGES, assets_of
 from emo_assets.stages.stage import Materials
 from emo_assets.store.journal import Record
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import VARIANTS
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Upgrade:
 
     def _unset(self) -> Iterator[ChangedDefault]:
         study = self.study
-        has_speech = any(VARIANTS[name].modality == "audio" for name in study.variants)
+        has_speech = study.variants_of("audio")
         if has_speech and "audio_situation" not in study.model_fields_set:
             effect = "Audio prompts no longer give the situation, which bare text does not get"
             yield ChangedDefault(None, "audio_situation", True, False, effect)

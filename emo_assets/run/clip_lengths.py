@@ -6,7 +6,6 @@ from emo_assets.providers.dialects import hearing_limit
 from emo_assets.records import Media, Sample
 from emo_assets.run.grid import Grid
 from emo_assets.stages.artifacts import Artifacts
-from emo_assets.study.variants import VARIANTS
 
 
 def long_clip_warnings(grid: Grid) -> Iterator[str]:
@@ -27,7 +26,7 @@ def long_clip_warnings(grid: Grid) -> Iterator[str]:
 def _longest_clips(grid: Grid) -> list[float]:
     """Each dialogue's longest clip: measured, or else at the pace of those that are made."""
     artifacts = grid.stage(Artifacts)
-    spoken = [name for name in grid.study.variants if VARIANTS[name].modality == "audio"]
+    spoken = grid.study.variants_of("audio")
     clips = {
         (sample, task, variant): artifacts.artifact(sample, task, variant).content
         for sample in grid.samples.values()

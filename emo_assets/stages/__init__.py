@@ -1,6 +1,7 @@
 """The stages of a study, a module each. `stage.py` is what they all have in common."""
 
 from emo_assets.stages.artifacts import Artifacts
+from emo_assets.stages.measures import Measures
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.speech_checks import SpeechChecks
 from emo_assets.stages.stage import Asset, Stage
@@ -10,7 +11,8 @@ from emo_assets.study.schema import Study
 
 # By name, each after the ones that it reads.
 STAGES: dict[str, type[Stage]] = {
-    stage.name: stage for stage in (Artifacts, Outputs, Verdicts, VariantVerdicts, SpeechChecks)
+    stage.name: stage
+    for stage in (Artifacts, Outputs, Verdicts, VariantVerdicts, SpeechChecks, Measures)
 }
 
 

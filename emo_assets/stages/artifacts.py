@@ -8,8 +8,7 @@ from pathlib import Path
 
 from emo_assets.calls.call import Call, Fault
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
-from emo_assets.font import missing_glyphs
-from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.records import Media, Part, Sample, digest, transcript
 from emo_assets.stages.dialogue_speech import EARS, FAULTS, DialogueSpeech
 from emo_assets.stages.stage import (
     POOL,
@@ -24,11 +23,11 @@ from emo_assets.stages.stage import (
     cell_row,
     content_of,
 )
-from emo_assets.stimuli import picture
+from emo_assets.stages.stepping import LacksGlyphs, Stepping, named
 from emo_assets.stimuli.folder import ArtifactFolder, BadFile, File
 from emo_assets.stimuli.naming import file_stems
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import RECORDED, VARIANTS
+from emo_assets.study.variants import PRESETS, RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
 
 _MOST_NAMED = 10
 
@@ -44,7 +43,9 @@ class Artifact:
     content: Part | None = None
     source: str = "rendered"
     missing_glyphs: str = ""
+    # Of speech: the silence put between its turns, and how many times as fast as people it may be.
     pause_seconds: float = 0
+    pace: float = 1
     # False for one that is known to be faulty, or is still to be checked.
     may_be_sent: bool = True
 
@@ -73,12 +74,14 @@ class Artifacts(Stage[Artifact]):
         self._store = materials.store
         self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
         self._made: dict[tuple[str, str, str], Artifact] = {}
-        self.speech = DialogueSpeech(materials, self._folder)
+        self._stepping = Stepping(materials)
+        self._speech = DialogueSpeech(materials, self._folder)
         self.stems = file_stems(materials.samples, self._folder.names())
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:
-        owners = ["tts", EARS] if study.intelligibility else ["tts"]
+        roles = ("tts", EARS, "derived_variants.")
+        owners = [place for place, _ in study.engines() if place.startswith(roles)]
         for task in study.tasks:
             description = f"Each dialogue as text, picture or speech, for {task}."
             yield Asset(Target(cls.name, task), description, [POOL], owners)
@@ -91,14 +94,20 @@ class Artifacts(Stage[Artifact]):
         for cell in cells:
             yield cell_row(cell) | {
                 "task": cell.task,
-                "modality": VARIANTS[cell.variant].modality,
+                "modality": self._study.variant(cell.variant).modality,
                 "source": cell.source,
                 "path": cell.path,
                 "text": cell.content if isinstance(cell.content, str) else None,
                 "audio_seconds": cell.content.seconds if isinstance(cell.content, Media) else None,
                 "missing_glyphs": cell.missing_glyphs or None,
-                "content_hash": cell.content and digest(content_of(cell.content)),
+                "content_hash": cell.content and self._hash_of(cell),
             }
+
+    def _hash_of(self, cell: Artifact) -> str:
+        """Of all that its variant decides of a request."""
+        variant = self._study.variant(cell.variant)
+        is_shuffled = variant.shuffles_categories and cell.task == "classify"
+        return digest(content_of(cell.content), variant.prompts.get(cell.task), is_shuffled)
 
     def details(self, cells: Sequence[Artifact]) -> Details:
         own = cells[0]
@@ -117,11 +126,15 @@ class Artifacts(Stage[Artifact]):
             yield f'The pool names recordings, and nothing uses them. Add "{RECORDED}" to variants.'
 
     def probes(self, sample: Sample) -> Iterator[Probe]:
-        heard = (name for name in self._study.variants if VARIANTS[name].modality == "audio")
-        if spoken := [name for name in heard if name != RECORDED]:
-            task = "classify" if "classify" in self._study.tasks else "respond"
-            for call, fault in self.speech.calls(sample, task, VARIANTS[spoken[0]].emotional)[:1]:
-                yield Probe("tts", "speech out", partial(self._state_of, call, fault))
+        task = "classify" if "classify" in self._study.tasks else "respond"
+        first_of_each: dict[str, str] = {}
+        for name in self._study.variants:
+            if self._study.variant(name).speaking:
+                first_of_each.setdefault(self._study.voice_of(name)[0], name)
+        for owner, name in first_of_each.items():
+            for call, fault in self._speech.calls(sample, task, name)[:1]:
+                entry = name if owner != "tts" else owner
+                yield Probe(entry, "speech out", partial(self._state_of, call, fault))
 
     def _state_of(self, call: Call, fault: Fault) -> State:
         return self._answers.ask(call, fault)[0]
@@ -135,12 +148,14 @@ class Artifacts(Stage[Artifact]):
         return artifact
 
     def _look_up(self, sample: Sample, task: str, variant: str, write: bool) -> Artifact:
-        file = self._folder.file(f"{task}/{self.stems[sample.id]}-{VARIANTS[variant].file_suffix}")
+        file = self._folder.file(
+            f"{task}/{self.stems[sample.id]}-{self._study.variant(variant).file_suffix}"
+        )
         blank = Artifact(sample, task, variant, file.path, OK)
         if file.is_users_own:
             try:
                 own = self._folder.adopt(
-                    file, VARIANTS[variant].modality, self._standing_for(blank)
+                    file, self._study.variant(variant).modality, self._standing_for(blank)
                 )
                 return replace(blank, content=own, source="adopted")
             except BadFile as error:
@@ -148,6 +163,8 @@ class Artifacts(Stage[Artifact]):
         self._folder.mend_store_from(file)
         try:
             made = self._render(blank, file, write)
+        except LacksGlyphs as lacking:
+            made = replace(blank, state=lacking.state, missing_glyphs=lacking.characters)
         except Blocked as blocked:
             made = replace(blank, state=blocked.state)
         if (content := made.content) is None:
@@ -166,64 +183,78 @@ class Artifacts(Stage[Artifact]):
         is_unwritten = not all(text for _, text in turns)
         sounds = [recording.path.name for recording in sample.recordings if is_unwritten]
         return digest(
-            turns, sounds, VARIANTS[artifact.variant].shows_situation and sample.situation
+            turns,
+            sounds,
+            self._study.variant(artifact.variant).shows_situation and sample.situation,
         )
 
     def _written_with(self, variant: str) -> list[str]:
-        """Text and pictures are free, so the first variant of their kind writes its siblings."""
-        modality = VARIANTS[variant].modality
-        evaluated = [name for name in self._study.variants if VARIANTS[name].modality == modality]
-        if modality == "audio" or variant != evaluated[0]:
+        """Text and pictures are free, so the first preset of their kind writes its siblings."""
+        modality = self._study.variant(variant).modality
+        kin = [name for name, preset in PRESETS.items() if preset.modality == modality]
+        evaluated = [name for name in self._study.variants if name in kin]
+        if modality == "audio" or [variant] != evaluated[:1]:
             return [variant]
-        kin = (name for name, other in VARIANTS.items() if other.modality == modality)
         return [variant, *(name for name in kin if name not in evaluated)]
 
     def _render(self, blank: Artifact, file: File, write: bool) -> Artifact:
-        sample, task, variant = blank.sample, blank.task, VARIANTS[blank.variant]
-        if blank.variant == RECORDED:
-            spoken = self.speech.recorded(sample, task, file, write)
+        variant = self._study.variant(blank.variant)
+        if variant.speaking:
+            made = self._voiced(blank, None if variant.steps[1:] else file, write)
+        else:
+            made = self._source(blank, variant.source, file, write)
+        for number in range(bool(variant.speaking), len(variant.steps)):
+            if made.content is None or not made.may_be_sent:
+                raise Blocked(made.state)
+            content = self._stepping.after(blank.variant, number, made.content, write)
+            stretch = _seconds(content) / _seconds(made.content)
+            made = replace(made, content=content, pause_seconds=made.pause_seconds * stretch)
+            made = replace(made, pace=max(1, made.pace / stretch))
+        return made
+
+    def _source(self, blank: Artifact, source: str, file: File, write: bool) -> Artifact:
+        sample, task = blank.sample, blank.task
+        if source == RECORDINGS:
+            spoken = self._speech.recorded(sample, task, file, write)
             return replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
-        if not all(turn.text for turn in sample.turns):
-            raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
-        if variant.modality == "audio":
-            spoken = self.speech.voiced(sample, task, variant.emotional, file, write)
-            state = self.speech.fitness(sample, task, variant.emotional, spoken)
-            made = replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
-            return replace(made, state=state, may_be_sent=state is OK)
-        heading = self._study.wording.heading(sample.situation)
-        text = variant.compose(heading, sample.turns_for(task))
-        if variant.modality == "text":
-            return replace(blank, content=text)
-        return self._drawn(blank, text, write)
+        if source in (TURNS, SITUATION_AND_TURNS):
+            _require_transcript(sample)
+            heading = self._study.wording.heading(sample.situation) if source != TURNS else ""
+            return replace(blank, content=heading + transcript(sample.turns_for(task)))
+        other = self.artifact(sample, task, source, write)
+        if other.content is None or not other.may_be_sent:
+            raise Blocked(other.state)
+        made = replace(blank, content=other.content)
+        return replace(made, pause_seconds=other.pause_seconds, pace=other.pace)
 
-    def _drawn(self, blank: Artifact, text: str, write: bool) -> Artifact:
-        key = digest("picture", picture.LAYOUT, text)
-        known = self._store.notes.get(key)
-        # The font is slow to read, and a stored picture says what it lacks.
-        lacking = known.get("missing_glyphs") if isinstance(known, dict) else missing_glyphs(text)
-        if lacking:
-            state = impossible("missing_glyphs", f"the font lacks {_named(lacking)}")
-            return replace(blank, state=state, missing_glyphs=lacking)
-        stored = self._answers.derived(
-            key, ".png", lambda: self._store.put_media("image", picture.draw(text)), write
-        )
-        return replace(blank, content=self._store.media(stored))
+    def _voiced(self, blank: Artifact, file: File | None, write: bool) -> Artifact:
+        sample, task, variant = blank.sample, blank.task, blank.variant
+        _require_transcript(sample)
+        spoken = self._speech.voiced(sample, task, variant, file, write)
+        state = self._speech.fitness(sample, task, variant, spoken)
+        made = replace(blank, content=spoken.clip, state=state, may_be_sent=state is OK)
+        return replace(made, pause_seconds=spoken.pause_seconds, pace=self._speech.pace(variant))
 
 
-def _named(characters: str) -> str:
-    return ", ".join(f"{each} (U+{ord(each):04X})" for each in sorted(set(characters)))
+def _require_transcript(sample: Sample) -> None:
+    if not all(turn.text for turn in sample.turns):
+        raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
+
+
+def _seconds(content: Part) -> float:
+    return (content.seconds if isinstance(content, Media) else None) or 1
 
 
 def _on_faulty(cells: Sequence[Artifact]) -> Iterator[str]:
     by_cause = defaultdict(list)
     for cell in cells:
-        if cell.state.cause in (*FAULTS, "missing_glyphs", "bad_file"):
+        if cell.state.cause in (*FAULTS, "missing_glyphs", "bad_file", "step_failed"):
             by_cause[cell.state.cause].append(cell)
     for cause, faulty in by_cause.items():
         ids = list(dict.fromkeys(cell.sample.id for cell in faulty))
         where = ", ".join(ids[:_MOST_NAMED]) + (" and others" if ids[_MOST_NAMED:] else "")
         if cause == "missing_glyphs":
-            why = f"the font lacks {_named(''.join(cell.missing_glyphs for cell in faulty))}"
+            why = f"the font lacks {named(''.join(cell.missing_glyphs for cell in faulty))}"
             why += ". Edit the pool, or put a picture of your own in its place."
         elif cause in FAULTS:
             why = f"{FAULTS[cause]}. Mend [tts], or put a clip of your own in its place."

@@ -11,10 +11,10 @@ from emo_assets.calls.read_aloud import audible_turns, read_dialogue
 from emo_assets.calls.state import OK, Blocked, State, impossible
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging import speech_faults
+from emo_assets.judging.measures import SIGNAL
 from emo_assets.records import Media, Sample, digest
 from emo_assets.stages.stage import Materials, Row
 from emo_assets.stimuli.folder import ArtifactFolder, File
-from emo_assets.store.store import Store
 from emo_assets.study.engines import Espeak
 from emo_assets.study.wording import NEUTRAL_TONE, Tone
 
@@ -37,14 +37,6 @@ class Spoken:
     pause_seconds: float = 0
 
 
-def signal_of(store: Store, sha256: str, clip: Callable[[], audio.Clip]) -> dict[str, float]:
-    return store.derive(
-        digest("signal", 2, sha256),
-        lambda: speech_faults.signal_of(clip()),
-        holds=lambda value: isinstance(value, dict),
-    )
-
-
 class DialogueSpeech:
     def __init__(self, materials: Materials, folder: ArtifactFolder) -> None:
         self._study, self._answers, self._store = (
@@ -57,34 +49,37 @@ class DialogueSpeech:
         # They are looked up again and again while the voice is at work.
         self.calls = cache(self._calls)
 
-    @property
-    def pace(self) -> float:
-        voice = self._study.tts
+    def pace(self, variant: str) -> float:
+        """How many times as fast as people its voice may be."""
+        _, voice = self._study.voice_of(variant)
         words = voice.words_per_minute if isinstance(voice, Espeak) else 0
         return max(1, words / _USUAL_WORDS_PER_MINUTE)
 
-    def _tone(self, sample: Sample, emotional: bool) -> Tone:
-        return (self._study.tone(sample.category) if emotional else None) or NEUTRAL_TONE
+    def _tone(self, sample: Sample, variant: str) -> Tone:
+        is_emotional = self._study.variant(variant).emotional
+        return (self._study.tone(sample.category) if is_emotional else None) or NEUTRAL_TONE
 
-    def _calls(self, sample: Sample, task: str, emotional: bool) -> list[tuple[Call, Fault]]:
-        turns = sample.turns_for(task)
-        calls = read_dialogue(self._study, turns, self._tone(sample, emotional))
+    def _calls(self, sample: Sample, task: str, variant: str) -> list[tuple[Call, Fault]]:
+        turns, (owner, voice) = sample.turns_for(task), self._study.voice_of(variant)
+        calls = read_dialogue(self._study, owner, voice, turns, self._tone(sample, variant))
         texts = [turn.text for turn in audible_turns(turns)]
         if len(calls) < len(texts):
             texts = [" ".join(texts)]
-        faults = [partial(self._fault_of_turn, text) for text in texts]
+        faults = [partial(self._fault_of_turn, text, self.pace(variant)) for text in texts]
         return list(zip(calls, faults, strict=True))
 
-    def _fault_of_turn(self, text: str, answer: Answer) -> str | None:
+    def _fault_of_turn(self, text: str, pace: float, answer: Answer) -> str | None:
         # A turn whose file is lost still names the dialogue's clip, and so the answers to that.
         if answer.audio_problem == "damaged" and answer.audio:
             return None
-        seconds, pace = answer.audio and answer.audio.seconds, _LEEWAY_OF_A_TURN * self.pace
+        seconds, pace = answer.audio and answer.audio.seconds, _LEEWAY_OF_A_TURN * pace
         is_cut = seconds and speech_faults.is_too_short(text, seconds, self._study.wording, pace)
         return needs_whole_speech(answer) or ("stops_early" if is_cut else None)
 
-    def voiced(self, sample: Sample, task: str, emotional: bool, file: File, write: bool) -> Spoken:
-        if not (calls := self.calls(sample, task, emotional)):
+    def voiced(
+        self, sample: Sample, task: str, variant: str, file: File | None, write: bool
+    ) -> Spoken:
+        if not (calls := self.calls(sample, task, variant)):
             raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
 
         def with_files() -> list[Media]:
@@ -94,7 +89,7 @@ class DialogueSpeech:
         turns = [answer.audio for answer in self._answers.require_each(calls) if answer.audio]
         return self._joined(turns, with_files, file, write)
 
-    def recorded(self, sample: Sample, task: str, file: File, write: bool) -> Spoken:
+    def recorded(self, sample: Sample, task: str, file: File | None, write: bool) -> Spoken:
         # A recording of the whole would give away the turn that `respond` asks for.
         if sample.audio and task == "classify":
             return Spoken(self._recordings.media(sample.audio))
@@ -105,17 +100,17 @@ class DialogueSpeech:
         turns = [self._recordings.media(each) for each in recordings if each]
         return self._joined(turns, lambda: turns, file, write) if turns[1:] else Spoken(turns[0])
 
-    def fitness(self, sample: Sample, task: str, emotional: bool, spoken: Spoken) -> State:
+    def fitness(self, sample: Sample, task: str, variant: str, spoken: Spoken) -> State:
         """Of a voice's speech. Recordings and adopted files are the user's to vouch for."""
         clip, language = spoken.clip, self._study.wording
         text = " ".join(turn.text for turn in sample.turns_for(task))
         found = {}
         # A forecast's speech has no length, and no file.
         if clip.seconds is not None:
-            signal = signal_of(self._store, clip.sha256, partial(audio.load_clip, clip.path))
+            signal = SIGNAL.of(self._store, clip.sha256, partial(audio.load_clip, clip.path))
             faults = speech_faults.signal_faults(signal, spoken.pause_seconds)
             found["stops_early"] = speech_faults.is_too_short(
-                text, clip.seconds, language, self.pace
+                text, clip.seconds, language, self.pace(variant)
             )
             found |= {"mostly_silent": faults["is_mostly_silent"], "clipped": faults["is_clipped"]}
         if self._study.intelligibility and not any(found.values()):
@@ -126,18 +121,23 @@ class DialogueSpeech:
             except Blocked as blocked:
                 # What Whisper fails on is not known to be faulty.
                 return OK if blocked.state.settled else blocked.state
-            instruction = self._tone(sample, emotional).instruction
+            instruction = self._tone(sample, variant).instruction
             found["says_instruction"] = speech_faults.says_its_instruction(text, heard, instruction)
             found["stops_early"] = speech_faults.is_only_beginning(text, heard)
         cause = next((cause for cause, is_found in found.items() if is_found), None)
         return impossible(cause, FAULTS[cause]) if cause else OK
 
     def _joined(
-        self, turns: list[Media], with_files: Callable[[], list[Media]], file: File, write: bool
+        self,
+        turns: list[Media],
+        with_files: Callable[[], list[Media]],
+        file: File | None,
+        write: bool,
     ) -> Spoken:
         """`with_files` gives the same turns, once their files are needed.
 
         The file is the clip's only copy: the turns in the store give the same bytes again.
+        A clip that further steps will change has no file, and goes into the store.
         """
         pause = self._study.pause_seconds
         if sum((turn.seconds or 0) + pause for turn in turns) > audio.MAX_SECONDS:
@@ -145,20 +145,25 @@ class DialogueSpeech:
 
         def join() -> Row:
             clip = audio.join([self._at_speech_rate(turn) for turn in with_files()], pause)
-            sha256 = self._folder.write(file, clip.wav())
+            if file:
+                sha256 = self._folder.write(file, clip.wav())
+            else:
+                sha256 = self._store.put_blob(clip.wav(), ".wav").removesuffix(".wav")
             # While it is at hand, so that no step need read it for this.
-            signal_of(self._store, sha256, lambda: clip)
+            SIGNAL.of(self._store, sha256, lambda: clip)
             return {"blob": f"{sha256}.wav", "seconds": clip.seconds}
 
         def is_there(stored: object) -> bool:
-            is_in_place = isinstance(stored, dict) and stored.get("blob") == f"{file.sha256}.wav"
+            in_place = f"{file.sha256}.wav" if file else ""
+            is_in_place = isinstance(stored, dict) and stored.get("blob") == in_place
             return is_in_place or self._store.has_whole(stored)
 
         key = digest("dialogue", [turn.sha256 for turn in turns], pause)
         stored = self._answers.derived(key, ".wav", join, write, is_there)
         clip = self._store.media(stored)
-        is_loose = key in self._store.notes and not self._store.has_whole(stored)
-        return Spoken(replace(clip, path=file.path) if is_loose else clip, pause * len(turns[1:]))
+        if file and key in self._store.notes and not self._store.has_whole(stored):
+            clip = replace(clip, path=file.path)
+        return Spoken(clip, pause * len(turns[1:]))
 
     def _at_speech_rate(self, turn: Media) -> audio.Clip:
         """What had to be resampled is kept, since another resampler would give other bytes."""

@@ -13,7 +13,7 @@ from emo_assets.calls.transcribe import transcribe
 from emo_assets.imports.outputs import ImportedOutputs
 from emo_assets.judging.labels import parse_label
 from emo_assets.providers.dialects import dialect_of
-from emo_assets.records import HUMAN, UNPARSED, Media, Part, Request, Sample
+from emo_assets.records import HUMAN, UNPARSED, Media, Part, Request, Sample, digest
 from emo_assets.stages.artifacts import Artifacts
 from emo_assets.stages.stage import (
     STATE_COLUMNS,
@@ -30,7 +30,6 @@ from emo_assets.stages.stage import (
 from emo_assets.study.engines import ChatEndpoint, Embedding, Imported, Likelihood
 from emo_assets.study.roles import Model
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import VARIANTS
 from emo_assets.study.wording import fill
 
 
@@ -145,7 +144,7 @@ class Outputs(Stage[Output]):
             first_of_each: dict[str, str] = {}
             for variant in self._study.variants:
                 if self._study.takes(name, variant) and not isinstance(model.engine, Imported):
-                    first_of_each.setdefault(VARIANTS[variant].modality, variant)
+                    first_of_each.setdefault(self._study.variant(variant).modality, variant)
             variants = list(first_of_each.values())
             # A model that speaks must also show that it can keep from speaking.
             if len(variants) == 1 and model.speaks and len(tasks) > 1:
@@ -153,11 +152,13 @@ class Outputs(Stage[Output]):
             for index, variant in enumerate(variants):
                 is_reply = index == 0 or (
                     getattr(model.engine, "needs_audio", False)
-                    and VARIANTS[variant].modality != "audio"
+                    and self._study.variant(variant).modality != "audio"
                 )
                 task = tasks[-1] if is_reply else tasks[0]
                 gives = "speech" if task == "respond" and model.speaks else "text"
-                about = f"{VARIANTS[variant].modality} in, {gives} out ({task}, {variant})"
+                about = (
+                    f"{self._study.variant(variant).modality} in, {gives} out ({task}, {variant})"
+                )
                 yield Probe(name, about, partial(self._probe, name, task, sample, variant))
 
     def _probe(self, name: str, task: str, sample: Sample, variant: str) -> State:
@@ -231,18 +232,20 @@ class Outputs(Stage[Output]):
     def _request(
         self, model: Model, task: str, sample: Sample, variant: str, stimulus: Part
     ) -> Request:
-        template = self._study.prompt(model, task, is_utterance=len(sample.turns) == 1)
-        is_speech = VARIANTS[variant].modality == "audio"
+        own = self._study.variant(variant)
+        usual = self._study.prompt(model, task, is_utterance=len(sample.turns) == 1)
+        template = own.prompts.get(task, usual)
         situation = ""
-        if is_speech and self._study.audio_situation and sample.situation:
+        if own.was_spoken and self._study.audio_situation and sample.situation:
             situation = self._study.wording.heading(sample.situation)
             if "{situation}" not in template:
                 template = template.replace("{dialogue}", "{situation}{dialogue}")
         want_audio = task == "respond" and model.speaks and not model.voice
         values = {"dialogue": stimulus, "situation": situation}
-        described = {
-            name: self._study.description(name) or name for name in self._materials.categories
-        }
+        categories = list(self._materials.categories)
+        if own.shuffles_categories:
+            categories.sort(key=partial(digest, self._study.seed, sample.id))
+        described = {name: self._study.description(name) or name for name in categories}
         values["categories"] = ", ".join(described)
         values["descriptions"] = "\n".join(f"- {name}: {text}" for name, text in described.items())
         if isinstance(model.engine, Embedding):

@@ -8,14 +8,13 @@ from emo_assets.audio import load_clip
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.judging import speech_faults
-from emo_assets.loudness import loudness
-from emo_assets.records import HUMAN, Media, Part, Sample, digest
+from emo_assets.judging.measures import LOUDNESS, SIGNAL
+from emo_assets.records import HUMAN, Media, Part, Sample
 from emo_assets.stages.artifacts import Artifacts
-from emo_assets.stages.dialogue_speech import EARS, signal_of
+from emo_assets.stages.dialogue_speech import EARS
 from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import Asset, Details, Probe, Row, Stage, Target, cell_row
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import VARIANTS
 
 STIMULUS = "(stimuli)"
 
@@ -102,7 +101,7 @@ class SpeechChecks(Stage[SpeechCheck]):
     def _spoken(
         self, sample: Sample, variant: str
     ) -> Iterator[tuple[str, str, int, State, Part | None, str]]:
-        for task in self._study.tasks if VARIANTS[variant].modality == "audio" else []:
+        for task in self._study.tasks if self._study.variant(variant).modality == "audio" else []:
             artifact = self._materials.stage(Artifacts).artifact(sample, task, variant)
             text = " ".join(turn.text for turn in sample.turns_for(task))
             yield STIMULUS, task, 1, artifact.state, artifact.content, text
@@ -126,20 +125,14 @@ class SpeechChecks(Stage[SpeechCheck]):
         if (speech := check.audio) is None:
             return {}
         store, read = self._materials.store, cache(partial(load_clip, speech.path))
-        signal, pause_seconds, pace = signal_of(store, speech.sha256, read), 0.0, 1.0
-        measures: Row = {"sample_rate": signal["sample_rate"]}
+        signal, pause_seconds, pace = SIGNAL.of(store, speech.sha256, read), 0.0, 1.0
+        measures: Row = {"sample_rate": int(signal["sample_rate"])}
         if check.speaker == STIMULUS:
             artifacts = self._materials.stage(Artifacts)
-            pause_seconds = artifacts.artifact(
-                check.sample, check.task, check.variant
-            ).pause_seconds
-            pace = artifacts.speech.pace
+            artifact = artifacts.artifact(check.sample, check.task, check.variant)
+            pause_seconds, pace = artifact.pause_seconds, artifact.pace
         else:
-            measures["loudness"] = store.derive(
-                digest("loudness", speech.sha256),
-                lambda: loudness(read()),
-                holds=lambda value: isinstance(value, float | None),
-            )
+            measures |= LOUDNESS.of(store, speech.sha256, read)
         measures |= speech_faults.signal_faults(signal, pause_seconds)
         measures["stops_early"] = speech_faults.stops_early(
             check.text, check.heard or "", speech.seconds or 0, self._study.wording, pace

@@ -21,7 +21,6 @@ from emo_assets.stages.stage import (
     Target,
 )
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import VARIANTS
 
 if TYPE_CHECKING:
     from emo_assets.stages.early_stop import Looks
@@ -139,7 +138,7 @@ def _unmatched_judges(study: Study) -> Iterator[str]:
         rivals = (rival for judge in judges for rival in study.own_rivals(judge))
         return {*pairs, *((model, frozenset(variants)) for model, *variants in rivals)}
 
-    inputs = {VARIANTS[name].modality for name in study.variants}
+    inputs = {study.variant(name).modality for name in study.variants}
     heard, read = compared("audio"), compared("text")
     if {"text", "audio"} <= inputs and heard and read and not heard & read:
         yield (

@@ -1,19 +1,15 @@
 """Differences between variants, paired by dialogue."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from emo_assets.stats.intervals import Rate, holm, p_after_looks, p_value
-from emo_assets.study.variants import VARIANTS
 
 Row = dict[str, Any]
-_TEXTS = ("text-bare", "text-ctx")
-# Why a variant and a baseline cannot show the effect of their modality, by their names.
-Unequal = Mapping[tuple[str, str], str]
 
 
 class Contrast(NamedTuple):
@@ -23,17 +19,51 @@ class Contrast(NamedTuple):
     warning: str | None = None
 
 
-def unequal_in(unequal_variants: pd.DataFrame) -> Unequal:
-    return {(one, other): why for one, other, why in unequal_variants.itertuples(index=False)}
+class Variants:
+    """What `staging.variants` says of each, and which of them are set against each other."""
+
+    def __init__(self, variants: pd.DataFrame, unequal_variants: pd.DataFrame) -> None:
+        rows = variants.astype(object).where(variants.notna(), None).to_dict("records")
+        self.rows = {row["variant"]: row for row in rows}
+        # Why a variant and a baseline cannot show the effect of their modality.
+        self.unequal = {(a, b): why for a, b, why in unequal_variants.itertuples(index=False)}
+
+    def presets_of(self, modality: str, among: Iterable[str]) -> list[str]:
+        """A derived variant is compared with its source alone."""
+        rows = [self.rows[name] for name in sorted(among) if name in self.rows]
+        presets = [row for row in rows if row["contrast"] != "derived"]
+        return [row["variant"] for row in presets if row["modality"] == modality]
+
+    def contrasts(self, present: Collection[str]) -> list[Contrast]:
+        found = []
+        for name, row in self.rows.items():
+            if name not in present:
+                continue
+            if row["baseline"] in present:
+                warning = self.unequal.get((name, row["baseline"]))
+                found.append(Contrast(row["contrast"], name, row["baseline"], warning))
+            if row["modality"] != "text" and row["contrast"] != "derived":
+                text = self.text_baseline(name, present)
+                if text:
+                    found.append(Contrast("modality", name, text, self.unequal.get((name, text))))
+        return found
+
+    def text_baseline(self, variant: str, present: Collection[str]) -> str | None:
+        """The text that tells as much as this variant does; failing that, for speech, any text."""
+        texts = self.presets_of("text", present)
+        row = self.rows[variant]
+        if row["modality"] == "image":
+            texts = [text for text in texts if self.rows[text]["contrast"] == row["contrast"]]
+        return min(texts, key=lambda text: (variant, text) in self.unequal, default=None)
 
 
 def variant_contrasts(
-    matches: pd.DataFrame, labels: pd.DataFrame, unequal_variants: pd.DataFrame
+    matches: pd.DataFrame, labels: pd.DataFrame, *about_variants: pd.DataFrame
 ) -> Iterator[Row]:
-    unequal = unequal_in(unequal_variants)
+    variants = Variants(*about_variants)
     families: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
     for model, group in labels.groupby("model"):
-        for row in _contrast_rows(_by_variant(group, "correct"), unequal):
+        for row in _contrast_rows(_by_variant(group, "correct"), variants):
             families["accuracy",].append(row | {"measure": "accuracy", "model": model})
 
     keys = ["judge", "modality", "axis", "model", "opponent"]
@@ -46,9 +76,9 @@ def variant_contrasts(
         if modality == "text":
             written[tuple(unit)].append((judge, table))
     for key, table in scores.items():
-        rows = list(_contrast_rows(table, unequal))
+        rows = list(_contrast_rows(table, variants))
         for text_judge, on_text in written[key[2:]] if key[1] == "audio" else []:
-            found = _speech_less_text("interaction", table - on_text, unequal, 2)
+            found = _speech_less_text("interaction", table - on_text, variants, 2)
             rows += [row | {"text_judge": text_judge} for row in found]
         about = dict(zip(keys, key, strict=True)) | {"measure": "winrate"}
         families[key[:3]] += [row | about for row in rows]
@@ -62,18 +92,19 @@ def variant_contrasts(
 
 
 def input_effects(
-    matches: pd.DataFrame, between_variants: pd.DataFrame, unequal_variants: pd.DataFrame
+    matches: pd.DataFrame, between_variants: pd.DataFrame, *about_variants: pd.DataFrame
 ) -> Iterator[Row]:
     """What each judge by itself makes of speech input in place of text."""
-    unequal = unequal_in(unequal_variants)
+    variants = Variants(*about_variants)
     keys = ["judge", "modality", "axis", "model", "opponent"]
     for key, group in matches.dropna(subset="variant").groupby(keys):
         table = _by_variant(group, "score")
-        for row in _speech_less_text("input", table, unequal, 1):
+        for row in _speech_less_text("input", table, variants, 1):
             row |= dict(zip(keys, key, strict=True))
             yield from (row, _mirrored(row))
     for row in between_variants.to_dict("records"):
-        if row["variant"].startswith("audio") and row["opponent_variant"].startswith("text"):
+        is_speech = variants.presets_of("audio", [row["variant"]])
+        if is_speech and variants.presets_of("text", [row["opponent_variant"]]):
             estimate = row["winrate"], np.nan_to_num(row["se"]), row["n_samples"]
             yield {name: row[name] for name in (*keys[:4], "variant", "n_samples")} | {
                 "baseline": row["opponent_variant"],
@@ -85,41 +116,23 @@ def input_effects(
             }
 
 
-def planned_contrasts(present: Collection[str], unequal: Unequal) -> list[Contrast]:
-    wanted = [Contrast("tone", "audio-emotion", "audio-neutral")]
-    for name, variant in VARIANTS.items():
-        if variant.shows_situation:
-            wanted.append(Contrast("context", name, name.replace("-ctx", "-bare")))
-        if name not in _TEXTS and (text := text_baseline(name, present, unequal)):
-            wanted.append(Contrast("modality", name, text, unequal.get((name, text))))
-    return [c for c in wanted if c.variant in present and c.baseline in present]
-
-
-def text_baseline(variant: str, present: Collection[str], unequal: Unequal) -> str | None:
-    """The text that tells as much as this variant does; failing that, for speech, any text."""
-    if not variant.startswith("audio"):
-        return "text-ctx" if VARIANTS[variant].shows_situation else "text-bare"
-    texts = [name for name in _TEXTS if name in present]
-    return min(texts, key=lambda text: (variant, text) in unequal, default=None)
-
-
 def _by_variant(group: pd.DataFrame, value: str) -> pd.DataFrame:
     """The mean over a dialogue's repeats."""
     return group.groupby(["cluster", "sample_id", "variant"])[value].mean().unstack()
 
 
-def _contrast_rows(table: pd.DataFrame, unequal: Unequal) -> Iterator[Row]:
-    for contrast in planned_contrasts(table.columns, unequal):
+def _contrast_rows(table: pd.DataFrame, variants: Variants) -> Iterator[Row]:
+    for contrast in variants.contrasts(table.columns):
         yield from _tested(contrast, table[contrast.variant] - table[contrast.baseline], 1)
 
 
 def _speech_less_text(
-    kind: str, table: pd.DataFrame, unequal: Unequal, bound: int
+    kind: str, table: pd.DataFrame, variants: Variants, bound: int
 ) -> Iterator[Row]:
     table = table.dropna(axis="columns", how="all")
-    heard = [name for name in table.columns if name.startswith("audio")]
-    if heard and (baseline := text_baseline(heard[0], table.columns, unequal)):
-        contrast = Contrast(kind, "audio", baseline, unequal.get((heard[0], baseline)))
+    heard = variants.presets_of("audio", table.columns)
+    if heard and (baseline := variants.text_baseline(heard[0], table.columns)):
+        contrast = Contrast(kind, "audio", baseline, variants.unequal.get((heard[0], baseline)))
         yield from _tested(contrast, table[heard].mean(axis="columns") - table[baseline], bound)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from emo_assets.records import digest
-from emo_assets.study.variants import VARIANTS
+from emo_assets.study.variants import PRESETS
 
 _UNSAFE = re.compile(r"[^\w-]|^-")
 _LONGEST = 48
@@ -20,7 +20,7 @@ def file_stems(ids: Iterable[str], present: Collection[str] = ()) -> dict[str, s
     """A plain id is its own stem. A stem that a file in `present` has is never moved."""
 
     def is_present(stem: str) -> bool:
-        return any(f"{stem}-{variant.file_suffix}" in present for variant in VARIANTS.values())
+        return any(f"{stem}-{variant.file_suffix}" in present for variant in PRESETS.values())
 
     stems = {sample_id: hashed_stem(sample_id) for sample_id in ids}
     # Windows and macOS take "A" and "a" for one file.

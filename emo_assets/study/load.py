@@ -29,8 +29,9 @@ def load_study(given: Path | None = None) -> Study:
     if "file" in table:
         raise InputError(f"{file}: file: unknown key. Did you mean 'pool'?")
     _enter_imported_models(file, table)
+    table["file"] = file
     try:
-        return Study.model_validate({**table, "file": file})
+        return Study.model_validate(table)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
         first = min(error.errors(), key=lambda e: (e["type"] != "extra_forbidden", -len(e["loc"])))
@@ -60,7 +61,8 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
         case "extra_forbidden" if key in Study.model_fields:
             problem = "not a key of this table. Move it to the top, above the first [table]."
         case _ if "variant_pairs" in place:
-            problem = 'write it like variant_pairs = [["audio-emotion", "text-bare"]], or "all".'
+            problem = 'write it like variant_pairs = [["audio-emotion", "text-bare"]], or "all" '
+            problem += 'or "baselines".'
         case "tuple_type" | "too_short" | "too_long" if "pairs" in place:
             problem = 'write it like pairs = [["alpha", "human"]].'
         case "extra_forbidden":
@@ -85,7 +87,10 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
 def _written_keys(location: tuple[int | str, ...], table: Any) -> Iterator[str]:
     """Pydantic's path to an error, less the steps that the user did not write."""
     for step in location:
-        if isinstance(table, dict) and step in table:
+        if isinstance(table, list) and isinstance(step, int) and isinstance(table[step], dict):
+            table = table[step]
+            yield str(step + 1)
+        elif isinstance(table, dict) and step in table:
             table = table[step]
             yield str(step)
 
@@ -96,10 +101,10 @@ def _nearest_accepted_key(place: list[str], table: dict[str, Any]) -> str | None
     for candidate in get_close_matches(key, _known_keys(Settings) - {key, "engine", "file"}, n=10):
         inner = tried = copy.deepcopy(table)
         for step in path:
-            inner = inner[step]
+            inner = inner[int(step) - 1] if isinstance(inner, list) else inner[step]
         inner[candidate] = inner.pop(key)
         try:
-            Study.model_validate({**tried, "file": Path()})
+            Study.model_validate(tried)
         except ValidationError as error:
             refused = (e for e in error.errors() if e["type"] == "extra_forbidden")
             if any(list(_written_keys(e["loc"], tried)) == [*path, candidate] for e in refused):

@@ -151,7 +151,7 @@ class Judge(Role):
     modality: Literal["text", "audio"] = "text"
     pairs: list[tuple[str, str]] | None = None
     anchor: str | None = None
-    variant_pairs: Literal["all"] | list[tuple[str, str]] = []
+    variant_pairs: Literal["all", "baselines"] | list[tuple[str, str]] = []
     prompt: str | None = None
     rubric: Rubric | None = None
     controls: bool = True

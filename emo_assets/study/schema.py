@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,9 +23,25 @@ from emo_assets.study.engines import (
     Piper,
     Voice,
 )
-from emo_assets.study.languages import DEFAULT_LANGUAGE, LANGUAGES, Language, Words, language_of
+from emo_assets.study.functions import FunctionName
+from emo_assets.study.languages import (
+    BUILT_IN,
+    CODE,
+    DEFAULT_LANGUAGE,
+    Language,
+    Words,
+    language_of,
+)
 from emo_assets.study.roles import Judge, Model, Role, Rubric, Tasks
-from emo_assets.study.variants import DEFAULT_VARIANTS, RECORDED, VARIANTS
+from emo_assets.study.steps import Transcribe
+from emo_assets.study.variants import (
+    DEFAULT_VARIANTS,
+    PRESETS,
+    RECORDED,
+    DerivedVariant,
+    Variant,
+    all_variants,
+)
 from emo_assets.study.wording import TONES, Axis, Prompts, Tone, built_in_rubric
 
 NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
@@ -63,6 +79,8 @@ class Study(Settings):
     sql: str | None = None
     tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
+    derived_variants: dict[str, DerivedVariant] = {}
+    measures: list[FunctionName] = []
     audio_situation: bool = False
     match_loudness: bool = True
     pause_seconds: Annotated[float, Field(ge=0, le=5)] = 0.5
@@ -82,7 +100,22 @@ class Study(Settings):
     judges: dict[str, Judge] = {}
     cluster: Cluster | None = None
 
-    @field_validator("tasks", "variants", "gpus", "categories", "group_by")
+    @model_validator(mode="before")
+    @classmethod
+    def _derived_variants_take_part(cls, table: Any) -> Any:
+        """Each with its source. What is wrong with them is left to their own checks."""
+        derived, listed = table.get("derived_variants"), table.get("variants", DEFAULT_VARIANTS)
+        if not isinstance(derived, dict) or not isinstance(listed, list):
+            return table
+        variants = list(listed)
+        for name, own in derived.items():
+            source = own.get("from") if isinstance(own, dict) else None
+            for wanted in (source, name):
+                if isinstance(wanted, str) and wanted not in variants:
+                    variants.append(wanted)
+        return table | {"variants": variants}
+
+    @field_validator("tasks", "variants", "measures", "gpus", "categories", "group_by")
     @classmethod
     def _no_repeats(cls, values: list) -> list:
         if isinstance(values, list) and len(set(values)) < len(values):
@@ -92,15 +125,17 @@ class Study(Settings):
     @field_validator("language")
     @classmethod
     def _is_a_code(cls, code: str) -> str:
-        if not re.fullmatch("[a-z]{2,3}", code):
-            raise ValueError("takes a code in small letters, such as 'ko', 'en' or 'ja'.")
+        if not re.fullmatch(CODE, code) and not code.endswith(".toml"):
+            raise ValueError("takes a code in small letters, such as 'ko', or a file 'ja.toml'.")
         return code
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
+        self._check_names()
         for variant in self.variants:
-            if variant not in VARIANTS:
-                raise ValueError(f"variants: '{variant}' is unknown. {suggest(variant, VARIANTS)}")
+            if variant not in self.known_variants:
+                fix = suggest(variant, self.known_variants)
+                raise ValueError(f"variants: '{variant}' is unknown. {fix}")
         if UNPARSED in (self.categories or []):
             raise ValueError(f"categories: '{UNPARSED}' is reserved. Rename it.")
         if self.pool is None and (self.models or self.judges):
@@ -110,7 +145,6 @@ class Study(Settings):
         self._check_language()
         for name, model in self.active_models.items():
             self._check_known(f"models.{name}", model.variants or [])
-        self._check_names()
         self._check_engines()
         for name, judge in self.active_judges.items():
             self._check_pairs(name, judge)
@@ -128,17 +162,20 @@ class Study(Settings):
             lacking.append("categories")
         if lacking:
             raise ValueError(
-                f"language: only {' and '.join(LANGUAGES)} are built in. "
+                f"language: only {' and '.join(sorted(BUILT_IN, reverse=True))} are built in. "
                 f"For '{self.language}', supply: {', '.join(lacking)}."
             )
         for place, engine in self.engines():
-            if isinstance(engine, Piper) and not (engine.voices or self.wording.piper_voices):
+            if isinstance(engine, Piper) and not (
+                engine.voices or self.wording.voices.get("piper")
+            ):
                 raise ValueError(
                     f"{place}: Piper has no default voice for {self.wording.name}. Set `voices`."
                 )
 
     def _check_names(self) -> None:
-        for section, reserved in (("models", [HUMAN]), ("judges", list(PEOPLE.values()))):
+        sections = {"models": [HUMAN], "judges": list(PEOPLE.values()), "derived_variants": []}
+        for section, reserved in sections.items():
             for name in getattr(self, section):
                 if not NAME_PATTERN.fullmatch(name):
                     raise ValueError(f"{section}.{name}: not a usable name. {NAME_RULE}")
@@ -146,7 +183,7 @@ class Study(Settings):
                     raise ValueError(f"{section}.{name}: that name is reserved. Choose another.")
 
     def _check_engines(self) -> None:
-        for voice in (self.tts, *(model.voice for model in self.active_models.values())):
+        for _, voice in self.engines():
             if isinstance(voice, ModelVoice):
                 reader = self.models.get(voice.model)
                 if (
@@ -214,7 +251,28 @@ class Study(Settings):
 
     @cached_property
     def wording(self) -> Language:
-        return language_of(self.language, self.words)
+        return language_of(self.language, self.file.parent, self.words)
+
+    @cached_property
+    def known_variants(self) -> dict[str, Variant]:
+        """Also the presets that are not in `variants`."""
+        return all_variants(self.derived_variants)
+
+    def variant(self, name: str) -> Variant:
+        return self.known_variants[name]
+
+    def variants_of(self, modality: str) -> list[str]:
+        return [name for name in self.variants if self.variant(name).modality == modality]
+
+    def voice_of(self, variant: str) -> tuple[str, Voice]:
+        """The voice that speaks a variant, with its place."""
+        step = self.variant(variant).speaking
+        if variant in PRESETS or step is None:
+            return "tts", self.tts
+        voice = step.voice or self.tts
+        if step.voices:
+            voice = voice.model_copy(update={"voices": step.voices})
+        return f"derived_variants.{variant}.voice", voice
 
     def description(self, category: str) -> str | None:
         return self.descriptions.get(category) or self.wording.categories.get(category)
@@ -242,6 +300,12 @@ class Study(Settings):
         yield "tts", self.tts
         if self.intelligibility:
             yield "intelligibility", self.intelligibility
+        for name, derived in self.derived_variants.items():
+            if self.variant(name).speaking:
+                yield self.voice_of(name)
+            for step in derived.steps:
+                if isinstance(step, Transcribe):
+                    yield f"derived_variants.{name}.ears", step.ears
         roles: list[tuple[str, Model | Judge]] = [
             *((f"models.{name}", model) for name, model in self.active_models.items()),
             *((f"judges.{name}", judge) for name, judge in self.active_judges.items()),
@@ -264,11 +328,13 @@ class Study(Settings):
         if model == HUMAN:
             return True
         own = self.models[model]
-        return VARIANTS[variant].modality in own.inputs and variant in (own.variants or [variant])
+        return self.variant(variant).modality in own.inputs and variant in (
+            own.variants or [variant]
+        )
 
     def tells_situation(self, variant: str) -> bool:
-        is_speech = VARIANTS[variant].modality == "audio"
-        return self.audio_situation if is_speech else VARIANTS[variant].shows_situation
+        own = self.variant(variant)
+        return self.audio_situation if own.was_spoken else own.shows_situation
 
     def limits(self, engine: Metered) -> Metered:
         """The settings that ration an engine: an entry cannot dodge its own model's limits."""
@@ -326,6 +392,11 @@ class Study(Settings):
     def variant_pairs(self, judge: Judge) -> list[tuple[str, str]]:
         if judge.variant_pairs == "all":
             return list(combinations(self.judged_variants(judge), 2))
+        if judge.variant_pairs == "baselines":
+            baselines = {name: self.variant(name).baseline for name in self.variants}
+            return [
+                (name, other) for name, other in baselines.items() if other and other in baselines
+            ]
         return judge.variant_pairs
 
     def own_rivals(self, judge: Judge) -> list[tuple[str, str, str]]:
@@ -363,4 +434,4 @@ class Study(Settings):
         return {name: axis for name, axis in axes.items() if getattr(axis, judge.modality)}
 
     def tone(self, category: str) -> Tone | None:
-        return self.tones.get(category) or TONES.get(category)
+        return self.tones.get(category) or self.wording.tones.get(category) or TONES.get(category)

@@ -18,6 +18,7 @@ def fingerprint(grid: Grid, survey: Survey) -> str:
         _code_version(),
         str(grid.study.data_path),
         grid.study.model_dump(mode="json"),
+        grid.study.wording.model_dump(mode="json"),
         repr(grid.samples),
         [(str(f), f.stat().st_mtime_ns, f.stat().st_size) for f in own_files(grid.study.sql_path)],
         [version_of(cells) for cells in survey.values()],

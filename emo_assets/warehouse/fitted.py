@@ -19,6 +19,7 @@ def _later(path: str) -> Callable[..., Rows]:
     return lambda *frames: pkgutil.resolve_name(f"emo_assets.{path}")(*frames)
 
 
+_ABOUT_VARIANTS = ("staging.variants", "intermediate.unequal_variants")
 FITTED_TABLES = [
     FittedTable(
         "main.leaderboard",
@@ -55,7 +56,7 @@ FITTED_TABLES = [
     FittedTable(
         "main.variant_contrasts",
         "One row per contrast: for each model's accuracy, and each judge, oriented pair and axis.",
-        ("intermediate.matches", "intermediate.labels", "intermediate.unequal_variants"),
+        ("intermediate.matches", "intermediate.labels", *_ABOUT_VARIANTS),
         columns(
             "measure judge modality model opponent axis kind variant baseline text_judge "
             "n_samples:BIGINT difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE "
@@ -66,7 +67,7 @@ FITTED_TABLES = [
     FittedTable(
         "main.input_effects",
         "One row per judge, axis, and pair or model against itself: speech input less text.",
-        ("intermediate.matches", "main.winrate_between_variants", "intermediate.unequal_variants"),
+        ("intermediate.matches", "main.winrate_between_variants", *_ABOUT_VARIANTS),
         columns(
             "judge modality model opponent axis variant baseline n_samples:BIGINT "
             "difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE warning"

@@ -20,7 +20,6 @@ from emo_assets.stages.outputs import Outputs
 from emo_assets.stages.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.stages.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.study.schema import PEOPLE
-from emo_assets.study.variants import VARIANTS
 from emo_assets.warehouse.calls import CALL_COLUMNS, call_rows, lost_call_rows, served_model_rows
 
 
@@ -49,9 +48,11 @@ def _clusters(grid: Grid, survey: Survey) -> Iterator[Row]:
 def _variants(grid: Grid, survey: Survey) -> Iterator[Row]:
     """Imported verdicts come without their dialogues, which are taken to have had situations."""
     has_situations = not grid.samples or any(sample.situation for sample in grid.samples.values())
-    for name, variant in VARIANTS.items():
+    for name, variant in grid.study.known_variants.items():
         tells = has_situations and grid.study.tells_situation(name)
-        yield {"variant": name, "modality": variant.modality, "tells_situation": tells}
+        row: Row = {"variant": name, "modality": variant.modality, "tells_situation": tells}
+        row |= {"is_emotional": variant.emotional}
+        yield row | {"baseline": variant.baseline, "contrast": variant.contrast}
 
 
 def _model_ids(grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -167,7 +168,11 @@ RAW_TABLES = {
     # It also has each further column of the pool.
     _ATTRIBUTES: RawTable((POOL.stage,), "sample_id", _sample_attributes),
     "raw.clusters": RawTable((POOL.stage,), "sample_id cluster", _clusters),
-    "raw.variants": RawTable((), "variant modality tells_situation:BOOLEAN", _variants),
+    "raw.variants": RawTable(
+        (),
+        "variant modality tells_situation:BOOLEAN is_emotional:BOOLEAN baseline contrast",
+        _variants,
+    ),
     "raw.model_ids": RawTable((), "role name model_id", _model_ids),
     "raw.sample_groups": RawTable((POOL.stage,), "sample_id attribute value", _sample_groups),
     "raw.models": RawTable(

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from emo_assets.findings import FINDINGS_READ
 from emo_assets.findings.table import findings
-from emo_assets.study.variants import DEFAULT_VARIANTS
+from emo_assets.study.variants import DEFAULT_VARIANTS, PRESETS
 from emo_assets.study.wording import RUBRICS
 from emo_assets_tests.lab import CATEGORIES
 
@@ -104,7 +104,13 @@ def _fixed_frames():
         judges.append(about | {"is_people": False, "is_baseline": False, "via_transcript": False})
         trust += [about | {"axis": axis, "standing": "trusted"} for axis in AXES]
         pairs += [about | {"model": a, "opponent": b} for a, b in combinations(models, 2)]
+    variants = [
+        {"variant": name, "modality": preset.modality, "is_emotional": preset.emotional}
+        | {"baseline": preset.baseline, "contrast": preset.contrast}
+        for name, preset in PRESETS.items()
+    ]
     return {
+        "variants": pd.DataFrame(variants),
         "judges": pd.DataFrame(judges),
         "trust": pd.DataFrame(trust),
         "pairs": pd.DataFrame(pairs),

@@ -7,8 +7,9 @@ from emo_assets.judging.speech_faults import (
     signal_of,
     stops_early,
 )
-from emo_assets.study.languages import KOREAN
+from emo_assets.study.languages import built_in
 
+KOREAN = built_in("ko")
 TEXT = "오늘 정말 힘들었겠다. 집에 가서 푹 쉬어."
 TONE = np.sin(np.arange(16_000) / 5)
 

@@ -15,7 +15,7 @@ from emo_assets.audio import load_clip
 from emo_assets.inputs.dialogues import holds_own_label
 from emo_assets.stimuli import picture
 from emo_assets.stimuli.naming import file_stems
-from emo_assets.study.variants import DEFAULT_VARIANTS, VARIANTS, Variant
+from emo_assets.study.variants import DEFAULT_VARIANTS, PRESETS
 from emo_assets_tests.fakes.endpoint import noise, wav_of
 from emo_assets_tests.lab import bundled_dialogues
 
@@ -61,7 +61,7 @@ def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
 def test_no_prompt_holds_the_answer(lab):
     lab.settings |= {
         "tasks": ["classify", "respond"],
-        "variants": [name for name in VARIANTS if name != "audio-recorded"],
+        "variants": [name for name in PRESETS if name != "audio-recorded"],
     }
     lab.model("good")
     calls = lab.run()
@@ -108,17 +108,6 @@ def test_ids_become_distinct_names_that_windows_accepts():
     stems = file_stems(ids)
     assert len({stem.casefold() for stem in stems.values()}) == len(ids)
     assert not any(re.search(r'[<>:"/\\|?*.]', stem) for stem in stems.values())
-
-
-def test_a_new_variant_is_one_entry(lab, monkeypatch):
-    last_only = Variant("image", "image-last.png", lambda situation, turns: turns[-1].text)
-    monkeypatch.setitem(VARIANTS, "image-last", last_only)
-    lab.settings["variants"] = ["text-bare", "image-last"]
-    lab.model("good")
-    lab.judge("faithful")
-    lab.run()
-    assert len(list(lab.data.glob("artifacts/respond/*-image-last.png"))) == 2
-    assert lab.values("SELECT DISTINCT variant FROM variant_contrasts") == ["image-last"]
 
 
 def test_a_users_own_files_are_adopted_and_never_overwritten(lab):
