@@ -4,7 +4,6 @@ Both sides run in float32, the faster type on most CPUs. Loading the model is ti
 """
 
 import json
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -67,7 +66,7 @@ def measure(folder: Path) -> Iterator[Line]:
 def _compare(work: str, lab: Lab, stage: str, plain: Callable[[Request], str]) -> Line:
     calls = [call for cell in lab.cells(stage) for call in cell.state.needs]
     warm_up = calls[0].request
-    with closing(Worker(lab.study(), calls[0].engine, None, threading.Event())) as worker:
+    with closing(Worker(lab.study().site(), calls[0].engine)) as worker:
         list(worker.answer_batch([warm_up]))
         started = time.monotonic()
         texts = {

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from emo_assets.study.base import Settings
+from emo_assets.settings import Settings
 from emo_assets_tests.lab import ROOT, bundled_dialogues
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from emo_assets.names import is_path, without_folders
+from emo_assets.providers.engine import Engine
 from emo_assets.providers.secrets import secrets_of
 from emo_assets.run.grid import Grid
 from emo_assets.run.raters import pseudonyms
-from emo_assets.study.engines import Engine
-from emo_assets.study.names import is_path, without_folders
 
 _PATH = re.compile(r"(?<![\w:/.~\]-])(/[A-Za-z0-9_.-]+)/(?:[\w.@+-]+/)*(?=[\w.@+-])")
 

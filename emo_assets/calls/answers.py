@@ -21,11 +21,11 @@ from emo_assets.calls.state import (
 )
 from emo_assets.loudness import TARGET_LUFS, matched
 from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
-from emo_assets.providers.dialects import hearing_limit
+from emo_assets.providers.engine import Engine
+from emo_assets.providers.metered import Metered
 from emo_assets.records import MAX_REPLY_CHARACTERS, Media, Usage, digest
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Engine, Metered
 
 _QUOTED_CHARACTERS = 200
 _CLIPS_AT_HAND = 32
@@ -144,7 +144,7 @@ class Answers:
 
     def _look_up(self, call: Call, fault: Fault, tries: int) -> tuple[State, list[Answer]]:
         seconds = max((media.seconds or 0 for media in call.request.media), default=0)
-        if seconds and (limit := hearing_limit(call.engine)) and seconds > limit:
+        if seconds and (limit := call.engine.hearing_limit) and seconds > limit:
             detail = f"{seconds:.0f} s of audio, and max_audio_seconds is {limit:g}"
             return impossible("too_long", detail), []
         answers: list[Answer] = []
@@ -152,7 +152,7 @@ class Answers:
             if self.provenance.is_another_models(call, record):
                 detail = f"{self.provenance.served_by(record)} answered, in place of another model"
                 return State("pending", "other_model", detail), []
-            pcm_rate = getattr(call.engine, "pcm_rate", None)
+            pcm_rate = call.engine.bare_sample_rate
             if "blob" in record and self.is_anothers((call.key, len(answers))):
                 # Otherwise every step below would decode the same speech at the same moment.
                 note = _note_of(_at_rate(record, pcm_rate))

@@ -28,7 +28,7 @@ def prompt_of(call: Call, named: Callable[[Path], object] = str) -> str:
     lines = [
         f"[{name}: {request.options[name]}]\n" for name in _SENT_OPTIONS if name in request.options
     ]
-    is_list = request.task == "speak" or call.engine.kind in ("longer", "embedding", "likelihood")
+    is_list = request.task == "speak" or call.engine.IS_BASELINE
     between = "\n" if is_list else ""
     parts = (p if isinstance(p, str) else f"[{p.kind}: {named(p.path)}]" for p in request.parts)
     questions = request.options.get("questions", {}).values()

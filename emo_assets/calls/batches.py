@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from emo_assets.calls.call import Call
-from emo_assets.study.engines import Local
 
 
 def batches(calls: list[Call]) -> Iterator[list[Call]]:
     """One engine's calls. Unless it takes several at once, they keep their order."""
-    size = calls[0].engine.batch_size if isinstance(calls[0].engine, Local) else 1
+    size = calls[0].engine.most_per_batch
     ordered = sorted(calls, key=_batch_order) if size > 1 else calls
     for _, alike in groupby(ordered, key=lambda call: _batch_order(call)[:2]):
         group = list(alike)

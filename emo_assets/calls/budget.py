@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.spending import Ledger
 from emo_assets.providers.base import Stopped
+from emo_assets.providers.metered import Metered
 from emo_assets.store.quota import Quota
-from emo_assets.study.engines import Metered
 
 
 class OutOfCalls(Stopped):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
+from emo_assets.providers.engine import Engine
 from emo_assets.records import Media, Request, Usage, digest
-from emo_assets.study.engines import Engine
 
 
 class Phase(IntEnum):

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from filelock import Timeout
@@ -15,14 +16,10 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
 from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
-from emo_assets.calls.weights import cached_commit, folder_fingerprint
+from emo_assets.calls.weights import folder_fingerprint
 from emo_assets.providers.base import Provider, Stopped
-from emo_assets.providers.registry import in_process_provider, open_provider
-from emo_assets.study.engines import Endpoint, Espeak, Local, Metered
+from emo_assets.providers.metered import Metered
 from emo_assets.study.schema import Study
-
-# It speaks one turn at a time, while the others are compressed and synced to disk.
-_ESPEAK_LANES = 3
 
 
 class Dispatch:
@@ -40,6 +37,7 @@ class Dispatch:
         self._cancel = cancel
         self._engine = engine = first.engine
         self._halt = threading.Event()
+        self._site = replace(study.site(), halt=self._halt)
         self._finished: queue.SimpleQueue[Call | BaseException | None] = queue.SimpleQueue()
         self.meter = Meter(first.owner)
         self.stop: Stopped | None = None
@@ -48,12 +46,8 @@ class Dispatch:
         if isinstance(engine, Metered):
             about = first.owner, study.limits(engine), self._halt
             self._lanes = MeteredLanes(answers, self._finished.put, *about)
-            self._most_lanes = engine.concurrency
         else:
             self._lanes = Lanes(answers, self._finished.put)
-            replicas = engine.replicas if isinstance(engine, Local) else 1
-            devices = min(replicas, len(study.gpus) or 1)
-            self._most_lanes = _ESPEAK_LANES if isinstance(engine, Espeak) else devices
 
     def run(self, calls: Sequence[Call]) -> Iterator[Call]:
         """Each call, once its answer or its failure is in the store."""
@@ -87,11 +81,11 @@ class Dispatch:
             record_stop(store, self._first, self.stop)
             return
         store.open_for_answers()
-        self._lanes.weights = cache(lambda: weights or cached_commit(engine))
+        self._lanes.weights = cache(lambda: weights or engine.loaded_commit())
         self.meter.add(len(open_calls))
         self._halt.clear()
         self._lanes.todo = deque(batches(open_calls))
-        lane_count = min(self._most_lanes, len(self._lanes.todo))
+        lane_count = min(engine.most_lanes(self._site), len(self._lanes.todo))
         for _ in range(lane_count):
             threading.Thread(target=self._lane, args=(self._lanes,), daemon=True).start()
         error = None
@@ -123,14 +117,14 @@ class Dispatch:
     @contextmanager
     def _provider(self, is_needed: Callable[[], bool]) -> Iterator[Provider]:
         """An endpoint's connections serve the next round too. A local model frees its device."""
-        if not isinstance(self._engine, Endpoint):
-            with open_provider(self._study, self._engine, self._halt, is_needed) as provider:
+        if not self._engine.STAYS_CONNECTED:
+            with self._engine.open(self._site, is_needed) as provider:
                 yield provider
             return
         try:
             provider = self._connected.pop()
         except IndexError:
-            provider = in_process_provider(self._study, self._engine)
+            provider = self._engine.connect(self._site)
         try:
             yield provider
         finally:

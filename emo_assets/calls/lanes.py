@@ -18,11 +18,11 @@ from emo_assets.calls.state import OK
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
 from emo_assets.providers.decoding import encode, served_model
 from emo_assets.providers.http_errors import LONGEST_WAIT_SECONDS, after_waiting
+from emo_assets.providers.metered import Metered
 from emo_assets.records import Reply, Request
+from emo_assets.settings import DEFAULTS_VERSION
 from emo_assets.store.files import sha256_of
 from emo_assets.store.journal import Record
-from emo_assets.study.base import DEFAULTS_VERSION
-from emo_assets.study.engines import Metered
 
 # Before the last chance, a server in trouble gets as long as this many retries would give it.
 _RETRIES_OF_GRACE = 4
@@ -168,7 +168,7 @@ class MeteredLanes(Lanes):
         _, best = self._answers.best_of.get(call.owner, (call, None))
         if not self._has_been_of_use and best is not OK and call.fault:
             record = self._store.answers[call.key, call.attempt]
-            answer = self._answers.decoded(record, getattr(call.engine, "pcm_rate", None))
+            answer = self._answers.decoded(record, call.engine.bare_sample_rate)
             if (cause := call.fault(answer)) and not is_written_reply(call, answer):
                 self._breaker.failed(CallFailed(cause, f"no answer is of use ({cause})"))
                 if is_last_chance:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from emo_assets.calls.call import Call
 from emo_assets.providers.decoding import served_model
+from emo_assets.providers.engine import Engine
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Engine
 
 
 def role_of(place: str) -> str:

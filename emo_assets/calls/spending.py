@@ -8,9 +8,10 @@ from filelock import FileLock, Timeout
 
 from emo_assets.calls.answers import Answers
 from emo_assets.providers.base import Stopped
+from emo_assets.providers.engine import Engine
+from emo_assets.providers.metered import Metered, Prices
 from emo_assets.records import digest
 from emo_assets.store.journal import Record
-from emo_assets.study.engines import Engine, Metered, Prices
 
 _POLL_SECONDS = 0.02
 # The server may well have done this work, and billed it.

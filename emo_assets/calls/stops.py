@@ -7,9 +7,9 @@ from emo_assets.calls.budget import OutOfCalls
 from emo_assets.calls.call import Call
 from emo_assets.calls.progress import say
 from emo_assets.providers.base import Stopped
+from emo_assets.providers.engine import Engine
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Engine
 
 
 def record_stop(store: Store, call: Call, stop: Stopped) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Call, Phase
+from emo_assets.providers.engine import Engine
 from emo_assets.records import Media, Request
-from emo_assets.study.engines import Whisper
 from emo_assets.study.languages import Language
 
 
 def transcribe(
-    answers: Answers, owner: str, ears: Whisper, clips: Sequence[Media], language: Language
+    answers: Answers, owner: str, ears: Engine, clips: Sequence[Media], language: Language
 ) -> list[str]:
     requests = (Request("transcribe", (clip,), options=language.request_options) for clip in clips)
     calls = [Call(owner, ears, request, phase=Phase.TRANSCRIBE) for request in requests]

@@ -13,6 +13,8 @@ from emo_assets.cli.options import chosen_study, study_option
 @study_option
 def env(model: str, python: str) -> None:
     """Build the Python environment of a local MODEL, or judge."""
-    from emo_assets.providers.environments import build_environment
+    from emo_assets.providers.local import build_environment
 
-    click.echo(f"Built {build_environment(chosen_study(), model, python)}")
+    study = chosen_study()
+    entry = study.models.get(model) or study.judges.get(model)
+    click.echo(f"Built {build_environment(study.site(), model, entry and entry.engine, python)}")

@@ -8,6 +8,7 @@ import dagster as dg
 
 from emo_assets.db.own_sql import own_files
 from emo_assets.db.results import built_from
+from emo_assets.providers.metered import Metered
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid
 from emo_assets.runtime.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
@@ -15,7 +16,6 @@ from emo_assets.runtime.liveness import fail_dead_runs, live_runs
 from emo_assets.runtime.reconcile import Reconciliation
 from emo_assets.stages.stage import is_settled
 from emo_assets.store.store import written_files
-from emo_assets.study.engines import Metered
 from emo_assets.study.load import load_study
 from emo_assets.study.schema import Study
 

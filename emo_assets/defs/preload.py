@@ -24,6 +24,8 @@ importlib.import_module("emo_assets.dagster_private.migrations").read_migrations
 with suppress(InputError):
     job = importlib.import_module("emo_assets.runtime.keys").Names().job
     importlib.import_module("emo_assets.definitions").defs.resolve_job_def(job)
+# The SDK imports its resources at their first use, and each step would do that again.
+importlib.import_module("openai.resources.chat")
 # The first client loads the certificates, as the study's .env may name them.
 with suppress(OSError):
     importlib.import_module("emo_assets.providers.http_client").new_client().close()

@@ -11,6 +11,8 @@ import dagster as dg
 
 from emo_assets.dagster_private import events
 from emo_assets.dagster_private.runs import BACKFILL_TAG
+from emo_assets.providers.devices import OnDevice
+from emo_assets.providers.metered import Metered
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid
 from emo_assets.run.hold_ups import HoldUps
@@ -29,7 +31,6 @@ from emo_assets.runtime.liveness import RunWatch, end_with_parent
 from emo_assets.runtime.overlap import Overlap
 from emo_assets.stages import assets_of
 from emo_assets.stages.stage import Asset, Slot, Target, version_of
-from emo_assets.study.engines import Local, Metered
 from emo_assets.study.schema import Study
 
 # By Celery queue: the tag `compute`, and what the lineage says first.
@@ -171,6 +172,6 @@ def _shares_quota(grid: Grid, target: Target, tags: Mapping[str, str]) -> bool:
 def _queue(study: Study, asset: Asset) -> str:
     """Where the step belongs: on a GPU host, on one that calls APIs, or anywhere."""
     engines = [study.answering(engine) for at, engine in study.engines() if at in asset.owners]
-    if study.gpus and any(isinstance(engine, Local) for engine in engines):
+    if study.gpus and any(isinstance(engine, OnDevice) for engine in engines):
         return "gpu"
     return "api" if any(isinstance(engine, Metered) for engine in engines) else "dagster"

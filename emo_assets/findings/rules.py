@@ -10,11 +10,11 @@ from emo_assets.findings.evidence import Evidence, Row
 from emo_assets.findings.measurement import Measurement
 from emo_assets.findings.phrases import counted, listed, number_like
 from emo_assets.judging.checks import explained
+from emo_assets.names import model_id
 from emo_assets.records import COMMON_VOICE
 from emo_assets.stats.intervals import ALPHA
 from emo_assets.stats.outcomes import Outcomes
 from emo_assets.stats.stopping import threshold_so_far
-from emo_assets.study.names import model_id
 
 # Why, and the remedy; or None if the rule has nothing against it.
 Objection = tuple[str, str] | None

@@ -12,15 +12,14 @@ from emo_assets.audio import BadAudio, read_speech
 from emo_assets.calls.call import Answer
 from emo_assets.calls.state import OK, UNSUPPORTED, Blocked, State, impossible
 from emo_assets.errors import InputError
+from emo_assets.names import lookalikes
 from emo_assets.providers.reasoning import separate_reasoning
 from emo_assets.records import HUMAN, MAX_REPLY_CHARACTERS, Sample, digest
 from emo_assets.stimuli.folder import MAX_ADOPTED_MB
 from emo_assets.stimuli.naming import file_stems, hashed_stem
 from emo_assets.store.files import read_json, write_atomically
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Imported
 from emo_assets.study.location import imported_models_dir
-from emo_assets.study.names import lookalikes
 from emo_assets.study.roles import Model
 from emo_assets.study.schema import NAME_PATTERN, NAME_RULE, Study
 
@@ -79,7 +78,7 @@ def import_outputs(
     """Check every file, then store them all. Returns how many there were, and what to tell."""
     if not NAME_PATTERN.fullmatch(name) or name == HUMAN:
         raise InputError(f"'{name}' cannot name a model. {NAME_RULE} '{HUMAN}' is reserved.")
-    if name in study.models and not isinstance(study.models[name].engine, Imported):
+    if name in study.models and study.models[name].engine.MAKES_CALLS:
         raise InputError(f"{study.file}: models.{name} is already a model. Choose another name.")
     for _, other in lookalikes([name], [*study.models, HUMAN]):
         raise InputError(

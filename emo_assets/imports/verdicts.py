@@ -11,9 +11,9 @@ from typing import NamedTuple
 from emo_assets.errors import InputError
 from emo_assets.imports.sources import STEM_CHARACTERS, Source, Sources, verdicts_folder
 from emo_assets.inputs.verdicts import ImportedVerdict, read_verdicts
+from emo_assets.names import lookalikes
 from emo_assets.store.files import write_atomically
 from emo_assets.store.store import Store
-from emo_assets.study.names import lookalikes
 from emo_assets.study.schema import Study
 
 _QUESTION = ("judge", "sample_id", "variant", "axis", "rater", "first_model", "second_model")

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from emo_assets.audio import Clip
+from emo_assets.functions import user_function
 from emo_assets.judging.speech_faults import signal_of
 from emo_assets.loudness import loudness
 from emo_assets.records import digest
 from emo_assets.store.store import Store
-from emo_assets.study.functions import user_function
 
 Values = dict[str, float | None]
 

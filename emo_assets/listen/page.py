@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from emo_assets.names import rater_name
 from emo_assets.records import Media, transcript
 from emo_assets.run.votes import Ballot
-from emo_assets.study.names import rater_name
 
 _FOLDER = Path(__file__).parent
 _LONGEST_NAME = 60

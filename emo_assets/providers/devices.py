@@ -5,24 +5,47 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from emo_assets.providers.base import Stopped
-from emo_assets.study.schema import Study
+from emo_assets.providers.base import Provider, Stopped
+from emo_assets.providers.engine import Count, Engine, Site
 
 _POLL_SECONDS = 0.1
 
 
+class OnDevice(Engine):
+    """An engine that needs a GPU of `gpus`, or the CPU, to itself. `site.gpu` says which."""
+
+    replicas: Count = 1
+    batch_size: Count = 1
+
+    @contextmanager
+    def open(self, site: Site, still_needed: Callable[[], bool]) -> Iterator[Provider]:
+        with (
+            lease_device(site, still_needed) as gpu,
+            closing(self.connect(replace(site, gpu=gpu))) as provider,
+        ):
+            yield provider
+
+    def most_lanes(self, site: Site) -> int:
+        return min(self.replicas, len(site.gpus) or 1)
+
+    @property
+    def most_per_batch(self) -> int:
+        return self.batch_size
+
+
 @contextmanager
-def lease_device(study: Study, still_needed: Callable[[], bool]) -> Iterator[int | None]:
+def lease_device(site: Site, still_needed: Callable[[], bool]) -> Iterator[int | None]:
     """A free GPU's number. Without `gpus`, None: the CPU, which also takes one model at a time."""
     # A GPU is the host's, whichever study or user asks for it.
     shared = Path(tempfile.gettempdir())
-    paths: dict[int | None, Path] = {gpu: shared / f"emo-gpu-{gpu}.lock" for gpu in study.gpus}
-    paths = paths or {None: study.data_path / "locks" / f"cpu-{socket.gethostname()}.lock"}
+    paths: dict[int | None, Path] = {gpu: shared / f"emo-gpu-{gpu}.lock" for gpu in site.gpus}
+    paths = paths or {None: site.data_dir / "locks" / f"cpu-{socket.gethostname()}.lock"}
     while still_needed():
         for device, path in paths.items():
             lock = FileLock(path, mode=0o666)

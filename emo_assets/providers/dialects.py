@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
-
-from emo_assets.study.engines import ChatEndpoint, Engine, Transformers
 
 Body = dict[str, Any]
 _BOTH = ["text", "audio"]
@@ -36,6 +34,7 @@ class Dialect:
     max_audio_seconds: float | None = None
     input_rate: int | None = None
     media_by_url: bool = False
+    can_speak: bool = True
     speaks_when_asked: bool = False
     # Keys added to the body: always, for a spoken reply, for a written one, and for a
     # written reply to speech.
@@ -48,7 +47,7 @@ class Dialect:
 DIALECTS = {
     # Its reasoning models refuse a function call, and gpt-audio refuses a response schema.
     "openai": Dialect("schema", "tool", spoken=_openai_speech, written_after_hearing=_TEXT_ONLY),
-    "gemini": Dialect("schema", "tool"),
+    "gemini": Dialect("schema", "tool", can_speak=False),
     "kanana": Dialect(
         image_format="base64",
         stream_audio=True,
@@ -62,25 +61,12 @@ DIALECTS = {
         speaks_when_asked=True,
         always={"chat_template_kwargs": {"skip_reasoning": True}},
     ),
-    "vllm": Dialect("schema"),
+    "vllm": Dialect("schema", can_speak=False),
     # Without `modalities`, vLLM-Omni speaks every reply.
     "vllm-omni": Dialect(spoken=_vllm_omni_speech, written=_TEXT_ONLY),
-    "llama-server": Dialect("schema"),
+    "llama-server": Dialect("schema", can_speak=False),
 }
-_OVERRIDES = ("structured", "image_format", "stream_audio", "max_audio_seconds")
 
 
-def dialect_of(endpoint: ChatEndpoint) -> Dialect:
-    overrides = {name: getattr(endpoint, name) for name in _OVERRIDES}
-    chosen = {name: value for name, value in overrides.items() if value is not None}
-    if endpoint.structured:
-        chosen["structured_after_hearing"] = None
-    return replace(DIALECTS[endpoint.dialect], **chosen)
-
-
-def hearing_limit(engine: Engine) -> float | None:
-    """The longest clip that it hears whole, in seconds, where that is known."""
-    if not isinstance(engine, ChatEndpoint | Transformers):
-        return None
-    limit = dialect_of(engine) if isinstance(engine, ChatEndpoint) else engine
-    return limit.max_audio_seconds or (30 if _CUTS_AT_30_SECONDS.search(engine.model) else None)
+def known_hearing_limit(model: str) -> float | None:
+    return 30 if _CUTS_AT_30_SECONDS.search(model) else None

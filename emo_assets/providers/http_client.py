@@ -7,18 +7,19 @@ import re
 import ssl
 import threading
 import time
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
-from pydantic_core import to_json
 
 from emo_assets.providers.base import CallFailed, Provider
+from emo_assets.providers.endpoint import Endpoint
 from emo_assets.providers.hidden_errors import hidden_error
 from emo_assets.providers.http_errors import interpret, interpret_transport
 from emo_assets.providers.secrets import read_secret, redact, secrets_of, with_secrets
-from emo_assets.study.engines import Endpoint
 
 _CONNECT_SECONDS = 20
 _MAX_REPLY_MB = 300
@@ -28,6 +29,8 @@ _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OP
 _loading_certificates = threading.Lock()
 
 Received = tuple[httpx2.Response, bytes]
+# Sends a request, and gives its response before the body is read.
+Sending = Callable[[], AbstractContextManager[httpx2.Response]]
 
 
 @cache
@@ -41,25 +44,30 @@ def new_client(**options: Any) -> httpx2.Client:
         return httpx2.Client(verify=_tls(), max_redirects=_MOST_REDIRECTS, **options)
 
 
-def fetch(client: httpx2.Client, url: str, body: object, seconds: float) -> Received:
-    """A POST, or without `body` a GET, that takes at most `seconds` in all.
+def _timeout(seconds: float) -> httpx2.Timeout:
+    return httpx2.Timeout(seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
+
+
+def plain_request(client: httpx2.Client, url: str, body: object, seconds: float) -> Sending:
+    """A POST, or without `body` a GET."""
+    if body is None:
+        return partial(client.stream, "GET", url, timeout=_timeout(seconds))
+    return partial(client.stream, "POST", url, json=body, timeout=_timeout(seconds))
+
+
+def fetch(sending: Sending, seconds: float) -> Received:
+    """A request that takes at most `seconds` in all.
 
     httpx bounds only each wait for a byte, so the request gets a thread that can be left behind.
     """
     deadline = time.monotonic() + seconds
-    timeout = httpx2.Timeout(seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
     responses: list[httpx2.Response] = []
     chunks: list[bytes] = []
     ending: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
     def request() -> None:
         try:
-            # On megabytes of speech, it is several times as fast as the module json.
-            method, sent = ("GET", None) if body is None else ("POST", to_json(body))
-            headers = {"Content-Type": "application/json"} if sent else {}
-            with client.stream(
-                method, url, content=sent, headers=headers, timeout=timeout
-            ) as response:
+            with sending() as response:
                 responses.append(response)
                 size, tail = 0, b""
                 for chunk in response.iter_bytes():
@@ -104,18 +112,22 @@ class HttpProvider(Provider):
         self._timeout = endpoint.timeout
         self._key = read_secret(endpoint.key_variable) if endpoint.key_variable else None
         if key_header:
-            headers = {key_header: self._key} if self._key else {}
+            self._headers = {key_header: self._key} if self._key else {}
         else:
             # Some servers want the header, whatever is in it.
-            headers = {"Authorization": f"Bearer {self._key or 'none'}"}
+            self._headers = {"Authorization": f"Bearer {self._key or 'none'}"}
         if urlsplit(endpoint.base_url).hostname == "api.openai.com":
-            headers |= {h: os.environ[v] for h, v in _OPENAI_ACCOUNT.items() if os.environ.get(v)}
+            account = {h: os.environ[v] for h, v in _OPENAI_ACCOUNT.items() if os.environ.get(v)}
+            self._headers |= account
         # A redirect to another host loses a bearer token, but would carry any other header.
-        self.client = new_client(headers=headers, follow_redirects=not key_header)
+        self.client = new_client(headers=self._headers, follow_redirects=not key_header)
 
-    def send(self, path: str, body: object = None, wants_sound: bool = False) -> bytes:
+    def send(self, path: str, body: object = None) -> bytes:
+        return self.receive(plain_request(self.client, self._base_url + path, body, self._timeout))
+
+    def receive(self, sending: Sending, wants_sound: bool = False) -> bytes:
         try:
-            response, content = fetch(self.client, self._base_url + path, body, self._timeout)
+            response, content = fetch(sending, self._timeout)
         except httpx2.RequestError as error:
             raise interpret_transport(error) from None
         for secret in self._secrets:
@@ -137,3 +149,43 @@ class HttpProvider(Provider):
 
     def close(self) -> None:
         self.client.close()
+
+
+class OpenAIProvider(HttpProvider):
+    """Calls through the `openai` SDK, with the reply's bytes kept and no retry of its own."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import openai
+
+        super().__init__(endpoint)
+        self._errors = openai.APIStatusError, openai.APIConnectionError
+        self.sdk = openai.OpenAI(
+            api_key=self._key or "none",
+            base_url=endpoint.base_url,
+            max_retries=0,
+            timeout=_timeout(endpoint.timeout),
+            http_client=self.client,
+        )
+        # The SDK takes headers from the environment, and would send them to any host.
+        plain = ("accept", "content-type", "user-agent")
+        unwanted = [name for name in self.sdk.default_headers if name.lower() not in plain]
+        self._sdk_headers = dict.fromkeys(unwanted, openai.omit) | self._headers
+
+    def call(self, create: Callable[..., Any], body: dict[str, Any], *required: str) -> Sending:
+        """`create` is a method under `with_streaming_response`, with its `required` arguments."""
+        named = {name: body[name] for name in required}
+        # Servers take keys that the SDK does not know.
+        others = {name: value for name, value in body.items() if name not in required}
+        refused, unreached = self._errors
+
+        @contextmanager
+        def sending() -> Iterator[httpx2.Response]:
+            try:
+                with create(**named, extra_body=others, extra_headers=self._sdk_headers) as reply:
+                    yield reply.http_response
+            except refused as error:
+                yield error.response
+            except unreached as error:
+                raise error.__cause__ or error from None
+
+        return sending

@@ -1,7 +1,10 @@
 """Hosted models that are gone or going, as known in December 2026."""
 
+from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
+
+from emo_assets.providers.engine import Check
 
 
 class Retirement(NamedTuple):
@@ -25,3 +28,10 @@ RETIREMENTS = {
     **dict.fromkeys(("gemini-2.5-flash", "gemini-2.5-pro"), _GEMINI),
     **dict.fromkeys(("gemini-2.5-flash-preview-tts", "gemini-2.5-pro-preview-tts"), _GEMINI_SPEECH),
 }
+
+
+def retirement_check(model: str, retirement: Retirement | None) -> Iterator[Check]:
+    if retirement:
+        is_gone = retirement.on <= date.today()
+        finding = f"{model} {'was retired' if is_gone else 'retires'} on {retirement.on}"
+        yield Check("error" if is_gone else "warning", finding, f"Use {retirement.instead}.")

@@ -7,13 +7,24 @@ import time
 import httpx2
 
 from emo_assets.providers.base import CallFailed, Stopped
-from emo_assets.providers.http_client import fetch, new_client
+from emo_assets.providers.http_client import fetch, new_client, plain_request
 from emo_assets.providers.secrets import read_secret
 from emo_assets.records import Media, Raw
-from emo_assets.study.engines import MediaStorage
+from emo_assets.settings import Settings
 
 _URL_SECONDS = 3_600
 _DOWNLOAD_TRIES = 3
+
+
+class MediaStorage(Settings):
+    """An S3-compatible bucket, for a server that takes media by URL."""
+
+    endpoint_url: str | None = None
+    bucket: str
+    region: str = "us-east-1"
+    access_key_env: str = "AWS_ACCESS_KEY_ID"
+    secret_key_env: str = "AWS_SECRET_ACCESS_KEY"
+    shared_with_server: bool = False
 
 
 class MediaBucket:
@@ -65,7 +76,7 @@ def with_downloaded_speech(reply: bytes, timeout: float) -> Raw:
             link = json.loads(reply)["choices"][0]["message"]["audio"]["data"]
             url = base64.urlsafe_b64decode(link + "==").decode()
             with new_client() as client:
-                response, sound = fetch(client, url, None, timeout)
+                response, sound = fetch(plain_request(client, url, None, timeout), timeout)
             response.raise_for_status()
             envelope["audio"] = base64.b64encode(sound).decode()
             break

@@ -1,34 +1,126 @@
 """Chat Completions, with text, pictures and speech in, and text and speech out."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import pybase64
+from pydantic import model_validator
 
 from emo_assets.audio import load_clip
+from emo_assets.providers.asking import Question
 from emo_assets.providers.base import CallFailed
-from emo_assets.providers.dialects import dialect_of
+from emo_assets.providers.dialects import DIALECTS, Dialect, known_hearing_limit
+from emo_assets.providers.endpoint import Endpoint
+from emo_assets.providers.engine import CANNOT_SPEAK, Check, Count, Positive, Site, Use
 from emo_assets.providers.hidden_errors import is_stream
-from emo_assets.providers.http_client import HttpProvider
-from emo_assets.providers.media_bucket import MediaBucket, with_downloaded_speech
+from emo_assets.providers.http_client import OpenAIProvider
+from emo_assets.providers.media_bucket import MediaBucket, MediaStorage, with_downloaded_speech
 from emo_assets.records import Media, Part, Raw, Request
-from emo_assets.study.engines import ChatEndpoint
 
 _VERDICT = "record_verdict"
 _STREAM_END = re.compile(rb'data: ?\[DONE\]|"finish_reason": ?"\w')
 
 
-class OpenAIChat(HttpProvider):
+class ChatEndpoint(Endpoint):
+    DECISIVE = ("model", "params", "speaker")
+
+    kind: Literal["openai"]
+    dialect: Literal[
+        "openai", "gemini", "kanana", "omniserve", "vllm", "vllm-omni", "llama-server"
+    ] = "openai"
+    speaker: str | None = None
+    # Each of these overrides what the dialect assumes.
+    structured: Literal["tool", "schema", "text"] | None = None
+    image_format: Literal["data-url", "base64"] | None = None
+    stream_audio: bool | None = None
+    pcm_rate: Count = 24_000
+    max_audio_seconds: Positive | None = None
+    storage: MediaStorage | None = None
+
+    @model_validator(mode="after")
+    def _omniserve_has_storage(self) -> Self:
+        if self.dialect == "omniserve" and self.storage is None:
+            raise ValueError("omniserve takes media by URL. Add `storage = {bucket = ...}`.")
+        return self
+
+    @property
+    def needs_audio(self) -> bool:
+        """OpenAI's audio models refuse a request that has no speech in or out."""
+        return self.model.startswith("gpt-audio")
+
+    @cached_property
+    def quirks(self) -> Dialect:
+        overrides = ("structured", "image_format", "stream_audio", "max_audio_seconds")
+        chosen = self.model_dump(include=set(overrides), exclude_none=True)
+        if self.structured:
+            chosen["structured_after_hearing"] = None
+        return replace(DIALECTS[self.dialect], **chosen)
+
+    @property
+    def hearing_limit(self) -> float | None:
+        return self.quirks.max_audio_seconds or known_hearing_limit(self.model)
+
+    @property
+    def bare_sample_rate(self) -> int:
+        return self.pcm_rate
+
+    @property
+    def secret_variables(self) -> list[str]:
+        own = [self.storage.access_key_env, self.storage.secret_key_env] if self.storage else []
+        return super().secret_variables + own
+
+    def misuse(self, use: Use) -> str | None:
+        if use.speaks and not self.quirks.can_speak:
+            return CANNOT_SPEAK
+        if use.is_judge and self.needs_audio and not use.hears:
+            return "gpt-audio models refuse a request without audio. Use a text model."
+        return None
+
+    def model_request(self, question: Question) -> Request | None:
+        stimulus = question.values["dialogue"]
+        hears = isinstance(stimulus, Media) and stimulus.kind == "audio"
+        if self.needs_audio and not (hears or question.want_audio):
+            return None
+        if question.want_audio and self.quirks.speaks_when_asked:
+            values = {**question.values, "ask_for_speech": question.ask_for_speech}
+            question = replace(
+                question, template=question.template + " {ask_for_speech}", values=values
+            )
+        return super().model_request(question)
+
+    def connect(self, site: Site) -> "OpenAIChat":
+        return OpenAIChat(self)
+
+    def check(self, site: Site, use: Use) -> Iterator[Check]:
+        if "qwen2.5-omni" in self.model.lower() and use.speaks and not use.has_system:
+            fix = "Set `system` as docs/providers.md shows."
+            yield Check("warning", "its speech needs its maker's system message", fix)
+        if self.storage and self.storage.endpoint_url and not self.storage.shared_with_server:
+            finding = "signed URLs are too long for an OmniServe on MinIO or SeaweedFS"
+            fix = "Put the bucket on OmniServe's store, and set storage.shared_with_server = true."
+            yield Check("warning", finding, fix)
+        if self.dialect.startswith("vllm") and use.is_judge and use.hears:
+            finding = "vLLM may move both clips to the front of the prompt, away from their labels"
+            yield Check("warning", finding, "Serve with --interleave-mm-strings.")
+        if self.storage:
+            MediaBucket(self.storage).check()
+        yield from super().check(site, use)
+
+
+class OpenAIChat(OpenAIProvider):
     def __init__(self, endpoint: ChatEndpoint) -> None:
         super().__init__(endpoint)
         self._endpoint = endpoint
-        self._dialect = dialect_of(endpoint)
+        self._dialect = endpoint.quirks
         by_url = self._dialect.media_by_url
         self._bucket = MediaBucket(endpoint.storage) if by_url and endpoint.storage else None
 
     def answer(self, request: Request) -> Raw:
-        body = self._body(request)
-        reply = self.send("/chat/completions", body)
+        create = self.sdk.chat.completions.with_streaming_response.create
+        reply = self.receive(self.call(create, self._body(request), "model", "messages"))
         # Some servers stream whether or not they were asked to.
         if is_stream(reply):
             if not _STREAM_END.search(reply):

@@ -1,77 +1,83 @@
-"""From an engine's settings to its provider. SDKs are imported only when they are used."""
+"""From a table's `kind` to its class: one of ours, or a package's, found by its entry point."""
 
 import pkgutil
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from functools import partial
+from importlib.metadata import entry_points
+from typing import Annotated, Any
 
-from emo_assets.providers.base import Provider, Stopped
-from emo_assets.providers.devices import lease_device
-from emo_assets.providers.longer_wins import LongerWinsJudge
-from emo_assets.providers.secrets import with_secrets
-from emo_assets.providers.worker import Worker
-from emo_assets.study import engines
-from emo_assets.study.schema import Study
+from pydantic import BeforeValidator, SerializeAsAny
 
+from emo_assets.providers.engine import Engine
 
-@contextmanager
-def open_provider(
-    study: Study, engine: engines.Engine, halt: threading.Event, still_needed: Callable[[], bool]
-) -> Iterator[Provider]:
-    if isinstance(engine, engines.Local):
-        with (
-            lease_device(study, still_needed) as gpu,
-            closing(Worker(study, engine, gpu, halt)) as worker,
-        ):
-            yield worker
-    else:
-        with closing(in_process_provider(study, engine)) as provider:
-            yield provider
-
-
-def custom_class(study: Study, engine: engines.Custom) -> type[Provider]:
-    if str(study.file.parent) not in sys.path:
-        sys.path.append(str(study.file.parent))
-    try:
-        found = pkgutil.resolve_name(engine.provider)
-    except (ImportError, AttributeError) as error:
-        fix = "Put the module beside study.toml, or install it."
-        raise Stopped("no_provider", f"cannot import {engine.provider}: {error}. {fix}") from None
-    if not (isinstance(found, type) and issubclass(found, Provider)):
-        fix = "Derive it from emo_assets.providers.Provider."
-        raise Stopped("no_provider", f"{engine.provider} is not a provider. {fix}")
-    return found
+ENTRY_POINT_GROUP = "emo_assets.providers"
+# A kind's module is imported only when a study uses it.
+BUILT_IN = {
+    "openai": "openai_chat:ChatEndpoint",
+    "transformers": "hub_models:Transformers",
+    "whisper": "hub_models:Whisper",
+    "qwen-omni": "omni:QwenOmni",
+    "minicpm-o": "omni:MiniCPM",
+    "embedding": "baselines:Embedding",
+    "likelihood": "baselines:Likelihood",
+    "longer": "longer_wins:LongerWins",
+    "espeak": "espeak:Espeak",
+    "piper": "piper:Piper",
+    "supertonic": "supertonic:Supertonic",
+    "openai-speech": "openai_speech:SpeechEndpoint",
+    "gemini-tts": "gemini_speech:GeminiSpeech",
+    "model": "indirect:ModelVoice",
+    "imported": "indirect:Imported",
+    "custom": "custom:Custom",
+}
 
 
-def in_process_provider(study: Study, engine: engines.Engine) -> Provider:
-    match engine:
-        case engines.ChatEndpoint():
-            from emo_assets.providers.openai_chat import OpenAIChat
+def engine_class(kind: str) -> type[Engine] | None:
+    if kind in BUILT_IN:
+        return pkgutil.resolve_name(f"emo_assets.providers.{BUILT_IN[kind]}")
+    for point in entry_points(group=ENTRY_POINT_GROUP, name=kind):
+        try:
+            found = point.load()
+        except Exception as error:
+            raise ValueError(f"kind '{kind}' does not load from {point.value}: {error}") from None
+        if not (isinstance(found, type) and issubclass(found, Engine)):
+            raise ValueError(f"kind '{kind}': derive {point.value} from Engine.")
+        return found
+    return None
 
-            return OpenAIChat(engine)
-        case engines.SpeechEndpoint():
-            from emo_assets.providers.hosted_speech import OpenAISpeech
 
-            return OpenAISpeech(engine)
-        case engines.GeminiSpeech():
-            from emo_assets.providers.hosted_speech import GeminiVoice
+def _engine(role: str, table: Any) -> Engine:
+    """A voice may be written as its kind alone, and ears as a Whisper model's name."""
+    if isinstance(table, Engine):
+        return table
+    if isinstance(table, str):
+        table = {"model" if role == "ears" else "kind": table}
+    if not isinstance(table, dict):
+        raise ValueError("takes a name in quotes, or a table.")
+    if role == "ears":
+        table = {"kind": "whisper"} | table
+    if "kind" not in table:
+        raise ValueError(
+            '`kind` is missing. Add it, like kind = "openai". '
+            'A name with a dot needs quotes: [models."qwen2.5"].'
+        )
+    found = engine_class(str(table["kind"]))
+    if found is None or role not in found.ROLES:
+        problem = "is unknown" if found is None else f"cannot be used as {_ROLES[role]}"
+        raise ValueError(f"kind '{table['kind']}' {problem}. Use one of: {_kinds_for(role)}.")
+    return found.model_validate(table)
 
-            return GeminiVoice(engine)
-        case engines.Espeak():
-            from emo_assets.providers.local_speech import EspeakVoice
 
-            return EspeakVoice(engine.words_per_minute)
-        case engines.Piper():
-            from emo_assets.providers.local_speech import PiperVoice
+_ROLES = {"model": "a model", "judge": "a judge", "voice": "a voice", "ears": "ears"}
 
-            return PiperVoice(study.file.parent, engine.revision)
-        case engines.Supertonic():
-            from emo_assets.providers.local_speech import SupertonicVoice
 
-            return SupertonicVoice(study.path(engine.model_dir) if engine.model_dir else None)
-        case engines.LongerWins():
-            return LongerWinsJudge({})
-        case engines.Custom():
-            return custom_class(study, engine)(with_secrets(engine.params))
-    raise TypeError(f"a {engine.kind} engine makes no calls")
+def _kinds_for(role: str) -> str:
+    ours = [kind for kind in BUILT_IN if role in (engine_class(kind) or Engine).ROLES]
+    installed = sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+    return ", ".join(f"'{kind}'" for kind in (*ours, *installed))
+
+
+_WHOLE = SerializeAsAny()
+ModelEngine = Annotated[Engine, BeforeValidator(partial(_engine, "model")), _WHOLE]
+JudgeEngine = Annotated[Engine, BeforeValidator(partial(_engine, "judge")), _WHOLE]
+Voice = Annotated[Engine, BeforeValidator(partial(_engine, "voice")), _WHOLE]
+Ears = Annotated[Engine, BeforeValidator(partial(_engine, "ears")), _WHOLE]

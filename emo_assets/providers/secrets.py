@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 from emo_assets.providers.base import Stopped
+from emo_assets.providers.credentials import SHORTEST_SECRET, VARIABLE
+from emo_assets.providers.engine import Engine
 from emo_assets.providers.hidden_errors import is_stream, stream_payloads
-from emo_assets.study.credentials import SHORTEST_SECRET, VARIABLE
-from emo_assets.study.engines import Engine
 
 _MASK = "[key]"
 _ESCAPED_LETTER = re.compile(rb"\\u00[3-7]")
@@ -40,13 +40,7 @@ def with_secrets(params: Any) -> Any:
 
 def secrets_of(engine: Engine) -> list[str]:
     """Its key and those in its `params`, as far as the environment has them."""
-    names = [
-        getattr(engine, "key_variable", None),
-        *VARIABLE.findall(str(getattr(engine, "params", ""))),
-    ]
-    if storage := getattr(engine, "storage", None):
-        names += [storage.access_key_env, storage.secret_key_env]
-    values = (os.environ.get(name, "").strip() for name in names if name)
+    values = (os.environ.get(name, "").strip() for name in engine.secret_variables)
     return [value for value in values if len(value) >= SHORTEST_SECRET]
 
 

@@ -10,20 +10,22 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
+from emo_assets.providers.engine import Site
 from emo_assets.providers.secrets import with_secrets
 from emo_assets.records import Raw, Request
-from emo_assets.study.engines import Local
-from emo_assets.study.schema import Study
+
+if TYPE_CHECKING:
+    from emo_assets.providers.local import Local
 
 ISOLATED = Path(__file__).parent / "isolated"
 
 
-def interpreter(study: Study, engine: Local) -> Path:
+def interpreter(site: Site, engine: "Local") -> Path:
     """`python` names an interpreter, or the folder of a virtual environment."""
-    path = study.path(engine.python) if engine.python else Path(sys.executable)
+    path = site.path(engine.python) if engine.python else Path(sys.executable)
     return (
         path / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
         if path.is_dir()
@@ -32,12 +34,12 @@ def interpreter(study: Study, engine: Local) -> Path:
 
 
 class Worker(Provider):
-    def __init__(self, study: Study, engine: Local, gpu: int | None, halt: threading.Event) -> None:
-        self._study = study
+    def __init__(self, site: Site, engine: "Local") -> None:
+        self._site = site
         self._engine = engine
-        self._gpu = gpu
-        self._halt = halt
-        self._log = study.data_path / "logs" / f"{engine.kind}-{engine.identity[:8]}.log"
+        self._gpu = site.gpu
+        self._halt = site.halt
+        self._log = site.data_dir / "logs" / f"{engine.kind}-{engine.identity[:8]}.log"
         self._process: subprocess.Popen[bytes] | None = None
 
     def answer_batch(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
@@ -82,7 +84,7 @@ class Worker(Provider):
         return None
 
     def _start(self) -> None:
-        python = interpreter(self._study, self._engine)
+        python = interpreter(self._site, self._engine)
         if not python.is_file():
             raise Stopped("no_environment", f"{python} does not exist. Build it with `emo env`.")
         environment = os.environ | {
@@ -100,7 +102,7 @@ class Worker(Provider):
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env=environment,
-                cwd=self._study.file.parent,
+                cwd=self._site.folder,
             )
         assert self._process.stdin
         self._input = self._process.stdin

@@ -11,6 +11,7 @@ import jinja2
 
 from emo_assets.db.results import Results, open_results
 from emo_assets.judging.checks import explained
+from emo_assets.names import without_folders
 from emo_assets.report import exports, judge_sheets, study_sheets
 from emo_assets.report.charts import Charts
 from emo_assets.report.comparisons import JudgeView, Rows, finding_link, judge_views
@@ -18,8 +19,6 @@ from emo_assets.report.decisions import Decisions
 from emo_assets.report.dialogues import write_dialogues
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Row, Sheet
-from emo_assets.study.engines import ModelVoice
-from emo_assets.study.names import without_folders
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE
 
@@ -112,7 +111,7 @@ def _index_page(study: Study, results: Results, folder: Path) -> str:
         study_sheets=study_sheets,
         category_sizes=sizes,
         tones=[("(audio-neutral)", NEUTRAL_TONE), *((name, study.tone(name)) for name, _ in sizes)],
-        contestant_voice=study.tts.model if isinstance(study.tts, ModelVoice) else None,
+        contestant_voice=study.tts.reader,
         n_adopted=n_adopted,
         n_several_labels=n_several_labels,
         n_copies=n_copies,

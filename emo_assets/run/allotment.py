@@ -8,9 +8,10 @@ from emo_assets.calls.budget import OutOfCalls
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
 from emo_assets.calls.stops import record_stop, standing_stop
+from emo_assets.providers.engine import Engine
+from emo_assets.providers.metered import Metered
 from emo_assets.run.grid import Grid
 from emo_assets.store.quota import Quota
-from emo_assets.study.engines import Engine, Metered
 
 
 class Allotment:

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from emo_assets.calls.call import Answer, Call
+from emo_assets.providers.metered import Metered
 from emo_assets.records import Usage
 from emo_assets.run.exchanges import Exchange
-from emo_assets.study.engines import Metered
 
 # A part's own markers may be counted even when its content is dropped.
 _LEAST_TOKENS = 4

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from emo_assets.providers.dialects import hearing_limit
 from emo_assets.records import Media, Sample
 from emo_assets.run.grid import Grid
 from emo_assets.stages.artifacts import Artifacts
@@ -12,7 +11,7 @@ def long_clip_warnings(grid: Grid) -> Iterator[str]:
     limits = {
         name: limit
         for name, model in grid.study.active_models.items()
-        if "audio" in model.inputs and not model.ears and (limit := hearing_limit(model.engine))
+        if "audio" in model.inputs and not model.ears and (limit := model.engine.hearing_limit)
     }
     longest = _longest_clips(grid) if limits else []
     for name, limit in limits.items():

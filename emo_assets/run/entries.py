@@ -9,10 +9,10 @@ from emo_assets.calls.provenance import role_of
 from emo_assets.calls.weights import folder_fingerprint
 from emo_assets.errors import InputError
 from emo_assets.imports.sources import changed_imports
+from emo_assets.names import lookalikes
+from emo_assets.providers.engine import Engine
 from emo_assets.records import digest
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Endpoint, Engine
-from emo_assets.study.names import lookalikes
 from emo_assets.study.roles import Role
 from emo_assets.study.schema import Study
 
@@ -34,7 +34,7 @@ class Notice(NamedTuple):
 def refuse_borrowed_answers(store: Store, study: Study) -> None:
     """A call's key leaves out the server. With a new name too, nothing says that it is the same."""
     for place, endpoint, origins in _endpoints(store, study):
-        linked = {place, endpoint.base_url, *(url.rstrip("/") for url in endpoint.moved_from)}
+        linked = {place, endpoint.host, *(url.rstrip("/") for url in endpoint.moved_from)}
         while (
             more := {part for origin in origins if linked & set(origin) for part in origin} - linked
         ):
@@ -72,7 +72,7 @@ def entry_notices(store: Store, study: Study) -> Iterator[Notice]:
         for name, other in lookalikes(entries):
             yield Notice(f"{section}.{name}", f"its name looks like {other}", "Rename one.")
     for name, model in study.active_models.items():
-        if model.repeats > 1 and model.is_greedy:
+        if model.repeats > 1 and model.engine.is_greedy:
             finding = (
                 f"its decoding is greedy or seeded, so its {model.repeats} repeats will be equal"
             )
@@ -87,7 +87,7 @@ def _twins(section: str, entries: Mapping[str, Role]) -> Iterator[Notice]:
         question = entry.model_dump(
             mode="json", include={"modality", "prompt", "rubric", "outputs"}
         )
-        if entry.engine.kind != "imported":
+        if entry.engine.MAKES_CALLS:
             alike[digest(entry.fingerprint, question)].append(f"{section}.{name}")
     for first, *others in (names for names in alike.values() if len(names) > 1):
         finding = f"it shares one set of answers with {' and '.join(others)}, paid for once"
@@ -96,7 +96,7 @@ def _twins(section: str, entries: Mapping[str, Role]) -> Iterator[Notice]:
         )
 
 
-def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Endpoint, set[Origin]]]:
+def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Engine, set[Origin]]]:
     """Each endpoint, and where the answers that it would find have come from."""
     written: dict[str, Engine] = {
         f"models.{name}": entry.engine for name, entry in study.models.items()
@@ -113,5 +113,5 @@ def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Endpoint, set[
         if identity and host:
             origins[role_of(owner), identity].add((owner, host))
     for place, engine in study.engines():
-        if isinstance(engine, Endpoint):
+        if engine.host:
             yield place, engine, origins[role_of(place), engine.identity]

@@ -8,13 +8,15 @@ from statistics import mean
 
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
+from emo_assets.calls.provenance import role_of
 from emo_assets.calls.spending import LOST_REPLIES, is_billed_to
 from emo_assets.db.results import Table, open_results
 from emo_assets.errors import InputError
+from emo_assets.providers.engine import Engine
+from emo_assets.providers.metered import Metered
 from emo_assets.records import Usage
 from emo_assets.run.grid import Grid, Survey
 from emo_assets.store.quota import Quota
-from emo_assets.study.engines import Engine, Metered
 from emo_assets.study.schema import Study
 
 # The dialogues to plan for. None is all of them.
@@ -114,11 +116,13 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
         if is_billed_to(r, place, engine)
     ]
     past = [usd for owner, usd in bill if owner == place]
-    role = "tts" if place.endswith(".voice") else place.split(".")[0]
+    role = role_of(place)
     known = [usd for usd in past if usd is not None]
     if past and not known:
         return None, "it reports no tokens; set prices.per_call"
-    guess = _WHOLE_DIALOGUE if getattr(engine, "whole_dialogue", False) else _GUESSES[role]
+    guess = (
+        _WHOLE_DIALOGUE if engine.speaks_whole_dialogues else _GUESSES.get(role, _GUESSES["models"])
+    )
     usd = count * (mean(known) if known else engine.prices.of(guess) or 0)
     basis = "its calls so far" if past else "a guess"
     lost = [m for m in grid.store.misses if m["cause"] in LOST_REPLIES]

@@ -11,9 +11,9 @@ from pathlib import Path
 from emo_assets.db.results import open_results
 from emo_assets.errors import InputError
 from emo_assets.imports.sources import imported_verdict_files
+from emo_assets.names import rater_name
 from emo_assets.records import digest
 from emo_assets.store.store import Store
-from emo_assets.study.names import rater_name
 from emo_assets.study.schema import Study
 
 _KEY = "pseudonyms"

@@ -11,7 +11,6 @@ from emo_assets.calls.dispatch import Dispatch
 from emo_assets.calls.state import State
 from emo_assets.run.allotment import Allotment
 from emo_assets.run.grid import Grid
-from emo_assets.study.engines import Endpoint, Espeak, LongerWins
 
 Item = TypeVar("Item", bound=Hashable)
 Attempt = tuple[str, int]
@@ -21,7 +20,6 @@ _POLL_SECONDS = 0.2
 _SHARE_FOR_LOOKING = 0.25
 # An engine that must load a model lets its calls gather for this long, while more are coming.
 _GATHER_SECONDS = 60
-_STARTS_AT_ONCE = Endpoint | Espeak | LongerWins
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ class Rounds(Generic[Item]):
         calls = [c for c in wanted if (c.phase, c.engine) == (first.phase, first.engine)]
         if is_fed:
             has_gathered = time.monotonic() - self._idle_since > _GATHER_SECONDS
-            is_worth_it = isinstance(first.engine, _STARTS_AT_ONCE) or has_gathered
+            is_worth_it = first.engine.STARTS_AT_ONCE or has_gathered
             return self._allotment.safe_to_make(calls) if is_worth_it else []
         self._tried.update((call.key, call.attempt) for call in calls)
         return self._allotment.todays_share(calls) if self._launch.shares_quota else calls

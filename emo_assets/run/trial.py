@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from emo_assets.calls.call import Answer, Call
 from emo_assets.calls.state import OK, State
 from emo_assets.calls.stops import standing_stop, stop_notice
+from emo_assets.names import model_id
 from emo_assets.records import Sample, transcript
 from emo_assets.run.arrival import arrival, without_media
 from emo_assets.run.exchanges import Exchange, Witness
@@ -14,8 +15,6 @@ from emo_assets.run.settle import work_on
 from emo_assets.stages import STAGES
 from emo_assets.stages.stage import Probe, Stage
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Endpoint
-from emo_assets.study.names import model_id
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,8 @@ def _outcome(grid: Grid, probe: Probe, exchanges: list[Exchange], problem: str |
         call, record = exchange.call, grid.store.answers.get((exchange.call.key, 0))
         if record and (served := grid.answers.provenance.served_by(record)):
             facts.append(("served by", served))
-            if isinstance(call.engine, Endpoint) and not _are_alike(served, call.engine.model):
-                doubts.append(f"{call.engine.model} was asked for, and {served} answered.")
+            if call.engine.host and not _are_alike(served, call.engine.account):
+                doubts.append(f"{call.engine.account} was asked for, and {served} answered.")
         if problem or not exchange.answer or not (control := without_media(exchange)):
             continue
         found = arrival(call, exchange.answer, *_answer_to(grid, control))

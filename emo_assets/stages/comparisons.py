@@ -184,7 +184,7 @@ class Comparisons:
 
     def _fingerprint_of(self, name: str) -> str:
         model = self._study.models.get(name)
-        return model.fingerprint if model and model.engine.kind != "imported" else name
+        return model.fingerprint if model and model.engine.MAKES_CALLS else name
 
     def _in_common_voice(self, replies: Callable[[], Sides]) -> Sides:
         sides = replies()

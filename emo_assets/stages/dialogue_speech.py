@@ -15,13 +15,11 @@ from emo_assets.judging.measures import SIGNAL
 from emo_assets.records import Media, Sample, digest
 from emo_assets.stages.stage import Materials, Row
 from emo_assets.stimuli.folder import ArtifactFolder, File
-from emo_assets.study.engines import Espeak
 from emo_assets.study.wording import NEUTRAL_TONE, Tone
 
 EARS = "intelligibility"
 # One turn's pace varies more than a dialogue's.
 _LEEWAY_OF_A_TURN = 2
-_USUAL_WORDS_PER_MINUTE = 140
 FAULTS = {
     "stops_early": "the speech stops before the end of its text",
     "mostly_silent": "the speech is mostly silence",
@@ -52,8 +50,7 @@ class DialogueSpeech:
     def pace(self, variant: str) -> float:
         """How many times as fast as people its voice may be."""
         _, voice = self._study.voice_of(variant)
-        words = voice.words_per_minute if isinstance(voice, Espeak) else 0
-        return max(1, words / _USUAL_WORDS_PER_MINUTE)
+        return voice.pace
 
     def _tone(self, sample: Sample, variant: str) -> Tone:
         is_emotional = self._study.variant(variant).emotional

@@ -12,7 +12,7 @@ from emo_assets.calls.state import OK, UNSUPPORTED, WAITING, Blocked, State, imp
 from emo_assets.calls.transcribe import transcribe
 from emo_assets.imports.outputs import ImportedOutputs
 from emo_assets.judging.labels import parse_label
-from emo_assets.providers.dialects import dialect_of
+from emo_assets.providers.asking import Question
 from emo_assets.records import HUMAN, UNPARSED, Media, Part, Request, Sample, digest
 from emo_assets.stages.artifacts import Artifacts
 from emo_assets.stages.stage import (
@@ -27,10 +27,8 @@ from emo_assets.stages.stage import (
     cell_row,
     content_of,
 )
-from emo_assets.study.engines import ChatEndpoint, Embedding, Imported, Likelihood
 from emo_assets.study.roles import Model
 from emo_assets.study.schema import Study
-from emo_assets.study.wording import fill
 
 
 @dataclass(frozen=True)
@@ -143,7 +141,7 @@ class Outputs(Stage[Output]):
                 continue
             first_of_each: dict[str, str] = {}
             for variant in self._study.variants:
-                if self._study.takes(name, variant) and not isinstance(model.engine, Imported):
+                if self._study.takes(name, variant) and model.engine.MAKES_CALLS:
                     first_of_each.setdefault(self._study.variant(variant).modality, variant)
             variants = list(first_of_each.values())
             # A model that speaks must also show that it can keep from speaking.
@@ -151,8 +149,7 @@ class Outputs(Stage[Output]):
                 variants *= 2
             for index, variant in enumerate(variants):
                 is_reply = index == 0 or (
-                    getattr(model.engine, "needs_audio", False)
-                    and self._study.variant(variant).modality != "audio"
+                    model.engine.needs_audio and self._study.variant(variant).modality != "audio"
                 )
                 task = tasks[-1] if is_reply else tasks[0]
                 gives = "speech" if task == "respond" and model.speaks else "text"
@@ -190,7 +187,7 @@ class Outputs(Stage[Output]):
         model = self._study.models[name]
         heard = None
         try:
-            if isinstance(model.engine, Imported):
+            if not model.engine.MAKES_CALLS:
                 state, answer = self._imported.reply(name, model, task, sample, variant)
             else:
                 stimulus = self._stimulus(sample, task, variant)
@@ -248,21 +245,20 @@ class Outputs(Stage[Output]):
         described = {name: self._study.description(name) or name for name in categories}
         values["categories"] = ", ".join(described)
         values["descriptions"] = "\n".join(f"- {name}: {text}" for name, text in described.items())
-        if isinstance(model.engine, Embedding):
-            return Request(task, (f"{situation}{stimulus}",), options={"categories": described})
-        if isinstance(model.engine, Likelihood):
-            blank = values | {"dialogue": self._study.wording.small_talk, "situation": ""}
-            prompts = (*fill(template, values), *fill(template, blank))
-            return Request(task, prompts, options={"categories": list(described)})
-        if isinstance(model.engine, ChatEndpoint):
-            dialect = dialect_of(model.engine)
-            if want_audio and dialect.speaks_when_asked:
-                template += " {ask_for_speech}"
-                values["ask_for_speech"] = self._study.prompt(model, "ask_for_speech")
-            hears = isinstance(stimulus, Media) and stimulus.kind == "audio"
-            if model.engine.needs_audio and not (hears or want_audio):
-                raise Blocked(UNSUPPORTED)
-        return Request(task, fill(template, values), want_audio, model.request_options)
+        question = Question(
+            task,
+            template,
+            values,
+            described,
+            want_audio,
+            model.request_options,
+            ask_for_speech=self._study.prompt(model, "ask_for_speech"),
+            small_talk=self._study.wording.small_talk,
+        )
+        request = model.engine.model_request(question)
+        if request is None:
+            raise Blocked(UNSUPPORTED)
+        return request
 
     def _reply(self, name: str, model: Model, request: Request) -> tuple[State, Answer]:
         def fault(answer: Answer) -> str | None:

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from emo_assets.providers.metered import Metered
 from emo_assets.store.files import read_json, write_atomically
 from emo_assets.store.store import Store
-from emo_assets.study.engines import Metered
 
 _KEPT_MINUTES = 2 * 24 * 60
 

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from emo_assets import bundle
 from emo_assets.errors import InputError
-from emo_assets.study.base import Settings
+from emo_assets.settings import Settings
 from emo_assets.study.location import read_toml
 from emo_assets.study.wording import Tone, check_prompts
 

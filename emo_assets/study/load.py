@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from emo_assets.errors import InputError
-from emo_assets.study.base import Settings
+from emo_assets.settings import Settings
 from emo_assets.study.location import data_dir_in, find_study, imported_models_dir, read_toml
 from emo_assets.study.schema import Study
 
@@ -73,8 +73,7 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
         case "missing":
             problem = f"`{key}` is missing. Add it."
         case "union_tag_not_found":
-            problem = '`kind` is missing. Add it, like kind = "openai". '
-            problem += 'A name with a dot needs quotes: [models."qwen2.5"].'
+            problem = '`kind` is missing. Add it, like kind = "noise".'
         case "union_tag_invalid":
             problem = f"kind '{context['tag']}' is unknown. Use one of: {context['expected_tags']}."
         case "value_error":

@@ -5,30 +5,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from emo_assets.errors import suggest
+from emo_assets.providers.engine import Engine, Use
+from emo_assets.providers.registry import Ears, JudgeEngine, ModelEngine, Voice
 from emo_assets.records import digest
-from emo_assets.study.base import Settings
-from emo_assets.study.engines import (
-    ChatEndpoint,
-    Custom,
-    Ears,
-    Embedding,
-    Engine,
-    Imported,
-    JudgeEngine,
-    Likelihood,
-    LongerWins,
-    ModelEngine,
-    Omni,
-    Transformers,
-    Voice,
-)
+from emo_assets.settings import Settings
 from emo_assets.study.wording import Axis, check_prompts
 
 Rubric = Literal["reference", "separated"] | Annotated[dict[str, Axis], Field(min_length=1)]
 Tasks = Annotated[list[Literal["classify", "respond"]], Field(min_length=1)]
 # How many dialogues a judge with `stop_early` sees before it may stop.
 FIRST_LOOK = 14
-_SILENT_DIALECTS = ("gemini", "vllm", "llama-server")
 
 
 class Role(Settings):
@@ -66,7 +52,14 @@ class Role(Settings):
     @property
     def is_baseline(self) -> bool:
         """It scores what it is given by a fixed rule, and writes nothing."""
-        return isinstance(self.engine, Embedding | Likelihood | LongerWins)
+        return self.engine.IS_BASELINE
+
+    def use(self, name: str = "") -> Use:
+        return Use(name, has_system=bool(self.system), has_prompts=bool(self.prompts))
+
+    def _refuse_misuse(self) -> None:
+        if problem := self.engine.misuse(self.use()):
+            raise ValueError(problem)
 
     @property
     def request_options(self) -> dict[str, Any]:
@@ -89,8 +82,8 @@ class Model(Role):
             raise ValueError("a baseline only classifies. Remove `outputs` and `tasks`.")
         if "image" in self.inputs or ("audio" in self.inputs and not self.ears):
             raise ValueError('a baseline only reads. Remove "image", and add ears for "audio".')
-        if self.system or (self.prompts and isinstance(self.engine, Embedding)):
-            raise ValueError("this baseline reads no such prompt. Remove system and prompts.")
+        if self.system:
+            raise ValueError("a baseline reads no system message. Remove system.")
         return self
 
     @model_validator(mode="after")
@@ -99,22 +92,13 @@ class Model(Role):
             raise ValueError('has ears but takes no audio. Add "audio" to inputs.')
         if self.voice and not self.speaks:
             raise ValueError('has a voice but gives no audio. Add "audio" to outputs.')
-        is_local = isinstance(self.engine, Transformers)
-        is_mute = isinstance(self.engine, ChatEndpoint) and self.engine.dialect in _SILENT_DIALECTS
-        if (is_local or is_mute) and self.speaks and not self.voice:
-            raise ValueError('cannot speak by itself. Add voice = "espeak", or drop "audio".')
         self._check_prompts("classify", "respond", "ask_for_speech", "read_aloud")
-        is_asked_otherwise = self.system or self.prompts or self.repeats > 1
-        if is_asked_otherwise and isinstance(self.engine, Imported):
-            raise ValueError(
-                "imported replies are already made. Remove system, prompts and repeats."
-            )
-        if self.system and isinstance(self.engine, Omni) and self.speaks and not self.voice:
-            raise ValueError(
-                "speaks only under its maker's own system message. "
-                'Remove `system`, or drop "audio" from outputs.'
-            )
+        self._refuse_misuse()
         return self
+
+    def use(self, name: str = "") -> Use:
+        hears, speaks = "audio" in self.inputs and not self.ears, self.speaks and not self.voice
+        return super().use(name)._replace(hears=hears, speaks=speaks, repeats=self.repeats)
 
     def does(self, task: str) -> bool:
         return task == "classify" if self.is_baseline else not self.tasks or task in self.tasks
@@ -122,17 +106,6 @@ class Model(Role):
     @property
     def speaks(self) -> bool:
         return "audio" in self.outputs
-
-    @property
-    def is_greedy(self) -> bool:
-        """Whether its settings make it give one reply to one request, as far as they show."""
-        params = getattr(self.engine, "params", {})
-        if self.engine.kind == "minicpm-o":
-            return params.get("sampling") is False
-        if self.engine.kind in ("transformers", "qwen-omni"):
-            tables = [params, *(value for value in params.values() if isinstance(value, dict))]
-            return not any(t.get("do_sample") or t.get("thinker_do_sample") for t in tables)
-        return params.get("temperature") == 0 or params.get("top_k") == 1 or "seed" in params
 
     @property
     def is_cascade(self) -> bool:
@@ -174,32 +147,26 @@ class Judge(Role):
         hears = self.modality == "audio"
         if not hears and (self.ears or self.common_voice):
             raise ValueError('ears and common_voice are for speech. Set modality = "audio".')
-        if hears and self.scores_fit and not self.ears:
+        if hears and self.engine.SCORES_FIT and not self.ears:
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
         self._check_prompts("judge")
         if self.prompt and self.prompts:
             raise ValueError("has both prompt and prompts.judge. Keep one.")
         if (self.system or self.prompts) and self.is_baseline:
             raise ValueError("a baseline judge reads no prompt. Remove system and prompts.")
-        if getattr(self.engine, "needs_audio", False) and (not hears or self.ears):
-            raise ValueError("gpt-audio models refuse a request without audio. Use a text model.")
+        self._refuse_misuse()
         return self
 
-    @property
-    def scores_fit(self) -> bool:
-        """A baseline that measures only how well a reply's words fit the dialogue."""
-        return isinstance(self.engine, Embedding | Likelihood)
+    def use(self, name: str = "") -> Use:
+        hears = self.modality == "audio" and not self.ears
+        return super().use(name)._replace(is_judge=True, hears=hears)
 
     @property
     def speaks_through_tts(self) -> bool:
         return self.modality == "audio" and (self.controls or self.common_voice)
 
     @property
-    def is_generative(self) -> bool:
-        return isinstance(self.engine, ChatEndpoint | Custom)
-
-    @property
     def description(self) -> str:
         if self.ears:
-            return f"{self.engine.description}, through a transcript by {self.ears.model}"
+            return f"{self.engine.description}, through a transcript by {self.ears.account}"
         return self.engine.description

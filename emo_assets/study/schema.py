@@ -10,20 +10,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from emo_assets.errors import suggest
+from emo_assets.functions import FunctionName
+from emo_assets.providers.engine import Count, Engine, Site
+from emo_assets.providers.metered import Metered
+from emo_assets.providers.registry import Ears, Voice
 from emo_assets.records import HUMAN, UNPARSED
-from emo_assets.study.base import Settings
-from emo_assets.study.engines import (
-    Count,
-    Ears,
-    Endpoint,
-    Engine,
-    Espeak,
-    Metered,
-    ModelVoice,
-    Piper,
-    Voice,
-)
-from emo_assets.study.functions import FunctionName
+from emo_assets.settings import Settings
 from emo_assets.study.languages import (
     BUILT_IN,
     CODE,
@@ -91,7 +83,7 @@ class Study(Settings):
     gpus: list[Annotated[int, Field(ge=0)]] = []
     resume_daily: bool = False
     files_port: Annotated[int, Field(ge=1, le=65_535)] = 3_070
-    tts: Voice = Espeak()
+    tts: Voice = Field(default="espeak", validate_default=True)
     intelligibility: Ears | None = None
     prompts: Prompts = Prompts()
     rubric: Rubric = "reference"
@@ -166,12 +158,9 @@ class Study(Settings):
                 f"For '{self.language}', supply: {', '.join(lacking)}."
             )
         for place, engine in self.engines():
-            if isinstance(engine, Piper) and not (
-                engine.voices or self.wording.voices.get("piper")
-            ):
-                raise ValueError(
-                    f"{place}: Piper has no default voice for {self.wording.name}. Set `voices`."
-                )
+            usual_voices = self.wording.voices.get(engine.kind, [])
+            if problem := engine.misfit(self.wording.name, usual_voices):
+                raise ValueError(f"{place}: {problem}")
 
     def _check_names(self) -> None:
         sections = {"models": [HUMAN], "judges": list(PEOPLE.values()), "derived_variants": []}
@@ -184,22 +173,18 @@ class Study(Settings):
 
     def _check_engines(self) -> None:
         for _, voice in self.engines():
-            if isinstance(voice, ModelVoice):
-                reader = self.models.get(voice.model)
-                if (
-                    not reader
-                    or not reader.speaks
-                    or reader.voice
-                    or reader.engine.kind == "imported"
-                ):
-                    raise ValueError(
-                        f"'{voice.model}' cannot read aloud. "
-                        'Name a model of this study with "audio" in outputs and no voice.'
-                    )
-        endpoints = [(name, e) for name, e in self.engines() if isinstance(e, Endpoint)]
+            if voice.reader is None:
+                continue
+            reader = self.models.get(voice.reader)
+            if not reader or not reader.use().speaks or not reader.engine.MAKES_CALLS:
+                raise ValueError(
+                    f"'{voice.reader}' cannot read aloud. "
+                    'Name a model of this study with "audio" in outputs and no voice.'
+                )
+        endpoints = [(name, engine) for name, engine in self.engines() if engine.host]
         for (name, one), (other_name, other) in combinations(endpoints, 2):
             same_role = name.split(".")[0] == other_name.split(".")[0]
-            if same_role and one.identity == other.identity and one.base_url != other.base_url:
+            if same_role and one.identity == other.identity and one.host != other.host:
                 raise ValueError(
                     f"{name} and {other_name} differ only in base_url, so they would share their "
                     'stored answers. Give one of them revision = "some label".'
@@ -248,6 +233,9 @@ class Study(Settings):
 
     def path(self, relative: str) -> Path:
         return self.file.parent / Path(relative).expanduser()
+
+    def site(self) -> Site:
+        return Site(self.file.parent, self.data_path, self.gpus)
 
     @cached_property
     def wording(self) -> Language:
@@ -322,7 +310,7 @@ class Study(Settings):
 
     def answering(self, engine: Engine) -> Engine:
         """The engine that makes the calls: a model that reads aloud does so through its own."""
-        return self.models[engine.model].engine if isinstance(engine, ModelVoice) else engine
+        return self.models[engine.reader].engine if engine.reader else engine
 
     def takes(self, model: str, variant: str) -> bool:
         if model == HUMAN:
@@ -427,7 +415,7 @@ class Study(Settings):
     def axes(self, judge: Judge) -> dict[str, Axis]:
         """The axes that this judge answers."""
         axes = self.rubric_axes(judge.rubric)
-        if judge.scores_fit:
+        if judge.engine.SCORES_FIT:
             axes = {name: axis for name, axis in axes.items() if "mismatch" in axis.detects}
         if judge.ears:
             return {name: axis for name, axis in axes.items() if axis.text and not axis.voice_only}

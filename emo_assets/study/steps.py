@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from emo_assets.study.base import Settings
-from emo_assets.study.engines import Ears, Voice, Voices, Whisper
-from emo_assets.study.functions import FunctionName, user_function
+from emo_assets.functions import FunctionName, user_function
+from emo_assets.providers.engine import Voices
+from emo_assets.providers.registry import Ears, Voice
+from emo_assets.settings import Settings
 
 if TYPE_CHECKING:
     from emo_assets.audio import Clip
@@ -77,7 +78,7 @@ class Transcribe(Step):
     GIVES = "text"
 
     kind: Literal["transcribe"]
-    ears: Ears = Whisper(model="openai/whisper-small")
+    ears: Ears = Field(default="openai/whisper-small", validate_default=True)
 
     @property
     def description(self) -> str:

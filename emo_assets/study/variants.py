@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import ConfigDict, Field, model_validator
 
 from emo_assets.errors import suggest
-from emo_assets.study.base import Settings
+from emo_assets.settings import Settings
 from emo_assets.study.steps import AnyStep, Draw, Speak, Step
 from emo_assets.study.wording import check_prompts
 

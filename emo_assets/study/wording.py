@@ -3,33 +3,18 @@
 A default is part of the key of every call that uses it: editing one here makes users pay again.
 """
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from emo_assets.records import Part
-from emo_assets.study.base import Settings
-
-_PLACEHOLDER = re.compile(r"\{([a-z][a-z_0-9]*)\}")
-
-
-def fill(template: str, values: Mapping[str, Part]) -> tuple[Part, ...]:
-    """Fill a template in one pass, so that braces inside a value stay text."""
-    parts: list[Part] = []
-    for index, piece in enumerate(_PLACEHOLDER.split(template)):
-        part = values[piece] if index % 2 else piece
-        if isinstance(part, str) and parts and isinstance(parts[-1], str):
-            parts[-1] += part
-        else:
-            parts.append(part)
-    return tuple(part for part in parts if not isinstance(part, str) or part.strip())
+from emo_assets.providers.asking import PLACEHOLDER
+from emo_assets.settings import Settings
 
 
 def check_placeholders(name: str, template: str, required: set[str], optional: set[str]) -> None:
-    found = set(_PLACEHOLDER.findall(template))
+    found = set(PLACEHOLDER.findall(template))
     if unknown := found - required - optional:
         allowed = ", ".join(f"{{{key}}}" for key in sorted(required | optional))
         raise ValueError(f"{{{min(unknown)}}} in the {name} prompt is unknown. Use: {allowed}.")

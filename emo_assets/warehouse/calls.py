@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from emo_assets.calls.call import call_key_of
 from emo_assets.calls.spending import LOST_REPLIES, is_billed_to
+from emo_assets.providers.metered import Metered, Prices
 from emo_assets.run.grid import Grid, Survey
 from emo_assets.stages.stage import Row
 from emo_assets.store.journal import Record
-from emo_assets.study.engines import Metered, Prices
 
 CALL_COLUMNS = (
     "call_key key owner model task failure raw_reply host made_at:DOUBLE seconds:DOUBLE "

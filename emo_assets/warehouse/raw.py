@@ -59,7 +59,7 @@ def _model_ids(grid: Grid, survey: Survey) -> Iterator[Row]:
     study = grid.study
     for role, entries in (("model", study.active_models), ("judge", study.active_judges)):
         for name, entry in entries.items():
-            if entry.engine.kind != "imported":
+            if entry.engine.MAKES_CALLS:
                 yield {"role": role, "name": name, "model_id": entry.engine.model_id}
 
 

@@ -271,3 +271,12 @@ def test_a_server_that_would_cut_a_clip_is_not_sent_it(lab):
     lab.model("other", model="google/gemma-4b-like", dialect="vllm")
     lab.run()
     assert lab.states("outputs") == [("failed", "too_long"), ("ok", None)]
+
+
+def test_the_sdk_sends_no_account_or_key_of_the_environment_to_another_host(lab, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "private-value")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: private-value")
+    lab.model("good")
+    headers = lab.run()[0].headers
+    assert "private-value" not in str(headers) and headers["user-agent"].startswith("OpenAI")

@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from emo_assets.providers.baselines import Likelihood
+from emo_assets.providers.hub_models import Transformers
 from emo_assets.providers.worker import ISOLATED
-from emo_assets.study.engines import Likelihood, Transformers
 from emo_assets_tests.lab import bundled_dialogues, english_dialogues, free_port
 from emo_assets_tests.servers import running
 

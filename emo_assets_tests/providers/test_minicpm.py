@@ -9,8 +9,8 @@ from unittest.mock import DEFAULT, MagicMock
 import pytest
 import soundfile
 
+from emo_assets.providers.omni import MiniCPM
 from emo_assets.providers.worker import ISOLATED
-from emo_assets.study.engines import Omni
 from emo_assets_tests.fakes.endpoint import noise, wav_of
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,7 @@ def loaded(monkeypatch):
     module = importlib.import_module("emo_worker.minicpm_o")
     monkeypatch.setattr(module, "transformers", MagicMock())
     monkeypatch.setattr(module, "snapshot_download", lambda name, revision: f"cache/{name}")
-    adapter = module.Adapter(Omni(kind="minicpm-o", model="m").model_dump() | {"on_gpu": False})
+    adapter = module.Adapter(MiniCPM(kind="minicpm-o", model="m").model_dump() | {"on_gpu": False})
     return adapter, module
 
 
@@ -69,7 +69,7 @@ def test_remote_code_that_imports_flash_attention_loads_without_it(loaded, tmp_p
         module.dynamic_module_utils.check_imports(remote)
     load = module.transformers.AutoModel.from_pretrained
     load.side_effect = lambda *_, **__: module.dynamic_module_utils.check_imports(remote) or DEFAULT
-    module.Adapter(Omni(kind="minicpm-o", model="m").model_dump() | {"on_gpu": False})
+    module.Adapter(MiniCPM(kind="minicpm-o", model="m").model_dump() | {"on_gpu": False})
     assert load.call_args.args == ("cache/m",)
 
 

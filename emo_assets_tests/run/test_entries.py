@@ -108,7 +108,7 @@ def test_a_credential_in_params_is_refused_and_its_variable_keeps_the_answers(la
     assert refused.exit_code == 2 and secret not in refused.output
     assert 'params.extra.api_key = "${PARAM_API_KEY}"' in refused.stderr
     with monkeypatch.context() as as_released:
-        as_released.setattr("emo_assets.study.engines.without_credentials", lambda v: (v, {}))
+        as_released.setattr("emo_assets.providers.engine.without_credentials", lambda v: (v, {}))
         lab.run()
     monkeypatch.setenv("PARAM_API_KEY", secret)
     good["params"] = {"extra": {"api_key": "${PARAM_API_KEY}"}}

@@ -175,7 +175,7 @@ def test_espeak_speaks_from_under_a_long_path(tmp_path):
     code = f"""
 import espeakng_loader
 espeakng_loader.get_data_path = lambda: {str(deep / "espeak-ng-data")!r}
-from emo_assets.providers.local_speech import EspeakVoice
+from emo_assets.providers.espeak import EspeakVoice
 from emo_assets.records import Request
 options = dict(voice="ko+f3", rate=1, pitch=1)
 print(len(EspeakVoice(140).answer(Request("speak", ("안녕",), True, options)).body))

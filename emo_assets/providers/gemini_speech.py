@@ -1,28 +1,35 @@
-"""Hosted voices that follow a tone instruction."""
+"""Gemini's voices, which follow a tone and can speak a whole dialogue at once."""
 
-from typing import Any
+from typing import Any, Literal
 
 from emo_assets.providers.base import CallFailed
 from emo_assets.providers.decoding import Undecodable, decode
+from emo_assets.providers.endpoint import Endpoint
+from emo_assets.providers.engine import Site, Voices
 from emo_assets.providers.http_client import HttpProvider
 from emo_assets.records import Raw, Request
-from emo_assets.study.engines import GeminiSpeech, SpeechEndpoint
 
 
-class OpenAISpeech(HttpProvider):
-    def __init__(self, endpoint: SpeechEndpoint) -> None:
-        super().__init__(endpoint)
-        self._model = endpoint.model
+class GeminiSpeech(Endpoint):
+    ROLES = ("voice",)
+    DECISIVE = ("model", "params")
 
-    def answer(self, request: Request) -> Raw:
-        body = {
-            "model": self._model,
-            "input": request.text,
-            "voice": request.options["voice"],
-            "instructions": request.options["instruction"],
-            "response_format": "wav",
-        }
-        return Raw("sound", self.send("/audio/speech", body | self.params, wants_sound=True))
+    kind: Literal["gemini-tts"]
+    base_url: str = "https://generativelanguage.googleapis.com/v1beta"
+    model: str = "gemini-3.8-flash-tts"
+    voices: Voices = ["Kore", "Puck"]
+    whole_dialogue: bool = False
+
+    @property
+    def speaks_whole_dialogues(self) -> bool:
+        return self.whole_dialogue
+
+    @property
+    def listing_url(self) -> str:
+        return f"{self.base_url}/openai"
+
+    def connect(self, site: Site) -> "GeminiVoice":
+        return GeminiVoice(self)
 
 
 class GeminiVoice(HttpProvider):
