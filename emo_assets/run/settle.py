@@ -1,9 +1,11 @@
 """Works on a set of partitions until each is settled or can get no further."""
 
 import queue
+import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
+from typing import Any
 
 from emo_assets.calls.state import State
 from emo_assets.run.exchanges import Exchange, Witness
@@ -59,15 +61,43 @@ def work_on(
             has_ended.set()
 
     has_ended = threading.Event()
-    threading.Thread(target=work, daemon=True).start()
+    with _one_interrupt():
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            while (result := results.get()) is not None:
+                if isinstance(result, BaseException):
+                    raise result
+                yield result
+        finally:
+            launch.cancel.set()
+            # Replies on their way are paid for.
+            while not has_ended.is_set():
+                with suppress(BaseException):
+                    has_ended.wait()
+
+
+@contextmanager
+def _one_interrupt() -> Iterator[None]:
+    """A step gets the terminal's or the scheduler's signal, and then Dagster's. The second could
+    break into the handling of the first, before that has begun to wait.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers: dict[int, Any] = {}
+    for number in (signal.SIGINT, signal.SIGTERM) if is_main else ():
+        if callable(signal.getsignal(number)):
+            handlers[number] = signal.getsignal(number)
+    has_come = False
+
+    def handle(number: int, frame: object) -> None:
+        nonlocal has_come
+        if not has_come:
+            has_come = True
+            handlers[number](number, frame)
+
+    for each in handlers:
+        signal.signal(each, handle)
     try:
-        while (result := results.get()) is not None:
-            if isinstance(result, BaseException):
-                raise result
-            yield result
+        yield
     finally:
-        launch.cancel.set()
-        # Replies on their way are paid for. One Ctrl-C can arrive twice: Dagster passes it on too.
-        while not has_ended.is_set():
-            with suppress(BaseException):
-                has_ended.wait()
+        for each, handler in handlers.items():
+            signal.signal(each, handler)

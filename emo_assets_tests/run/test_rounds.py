@@ -1,7 +1,9 @@
 """Steps that work side by side."""
 
+import signal
 import socket
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -128,3 +130,27 @@ def test_speech_is_left_for_the_step_that_asked_for_it_to_decode_until_that_has_
     step(lab, Target("verdicts", name="faithful"), is_fed=models_that_decode_nothing)
     assert judged_by_round[:6] == [0] * 6
     assert set(lab.states("verdicts")) == {("ok", None)}
+
+
+def test_two_signals_at_the_same_moment_still_wait_for_the_reply(lab):
+    """A step gets a scheduler's SIGTERM, and from Dagster a SIGINT."""
+    lab.pool = lab.pool[:1]
+    lab.model("good")
+    step(lab, Target("artifacts", "respond"))
+    both = {signal.SIGINT, signal.SIGTERM}
+
+    def interrupt(call):
+        # Sent to this thread, they wait for the main one, which then sees both.
+        for number in both:
+            signal.pthread_kill(threading.get_ident(), number)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.3)
+
+    lab.endpoint.override = interrupt
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            step(lab, Target("outputs", "respond", "good"))
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert lab.states("outputs") == [("ok", None)]
