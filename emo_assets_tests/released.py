@@ -1,23 +1,15 @@
-"""A study that uses every kind of call, and the released code to run it with."""
+"""A study that uses every kind of call, and the studies that releases stored."""
 
-import io
 import json
-import os
 import shutil
 import subprocess
-import sys
 import tomllib
-import zipfile
 from pathlib import Path
-
-import pytest
 
 from emo_assets.store.journal import line_of
 from emo_assets_tests.fakes.endpoint import Response, noise, wav_of
 from emo_assets_tests.fakes.worker import fake_python
-from emo_assets_tests.lab import ROOT
 
-RELEASE = "835a6bf"
 VARIANTS = ["text-bare", "text-ctx", "image-bare", "image-ctx", "audio-neutral", "audio-emotion"]
 _PICTURES = sorted((Path(__file__).parent / "store" / "format_1").rglob("*.png"))
 
@@ -103,22 +95,3 @@ def rewrite_journal(lab, change):
         changed = (change({k: v for k, v in record.items() if k != "crc"}) for record in records)
         file.write_bytes(b"".join(line_of(record) for record in changed if record))
     shutil.rmtree(lab.data / "store" / "extents", ignore_errors=True)
-
-
-def released_python(folder):
-    """Runs Python code with the released package in place of this one."""
-    export = ["git", "-C", ROOT, "archive", "--format=zip", RELEASE]
-    archive = subprocess.run(export, capture_output=True)
-    if archive.returncode:
-        pytest.skip("this is not a git checkout with its history")
-    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder)
-
-    def run(code, *arguments):
-        command = [sys.executable, "-c", code, *map(str, arguments)]
-        environment = os.environ | {"PYTHONPATH": str(folder)}
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run

@@ -1,10 +1,12 @@
 """The examples in the docs run, and the docs name what exists."""
 
 import re
+import sys
 import tomllib
 
 import pytest
 
+from emo_assets.providers.registry import BUILT_IN, engine_class
 from emo_assets.settings import Settings
 from emo_assets_tests.lab import ROOT, bundled_dialogues
 
@@ -58,6 +60,34 @@ def test_the_experiment(lab):
     assert lab.values("SELECT DISTINCT model FROM winrate_between_variants") == ["plain"]
 
 
+def test_a_variant_and_a_measure_of_ones_own(lab):
+    lab.settings |= tomllib.loads(blocks("extending.md", "toml")[0])
+    lab.save().with_name("lab.py").write_text(blocks("extending.md", "python")[0], "utf-8")
+    lab.hosted_voice()
+    lab.model("good")
+    assert any("기분을 먼저" in call.text for call in lab.run())
+    measured = {variant for _, variant, _ in lab.values(*blocks("extending.md", "sql"))}
+    assert measured == {"audio-neutral", "phone"}
+
+
+def test_a_language_and_a_provider_of_ones_own(lab, monkeypatch):
+    _, french, project = blocks("extending.md", "toml")
+    [(group, points)] = tomllib.loads(project)["project"]["entry-points"].items()
+    about = lab.save().with_name("emo_parrot-1.dist-info")
+    about.mkdir()
+    (about / "METADATA").write_text("Name: emo-parrot\n")
+    (about / "entry_points.txt").write_text(f"[{group}]\nparrot = {points['parrot']}\n")
+    (lab.folder / "emo_parrot.py").write_text(blocks("extending.md", "python")[1], "utf-8")
+    (lab.folder / "fr.toml").write_text(french, "utf-8")
+    monkeypatch.syspath_prepend(lab.folder)
+    lab.pool = [{"id": "a", "category": "joie", "turns": ["Salut", "Oui"]}]
+    lab.settings |= {"language": "fr.toml", "tasks": ["classify"]}
+    lab.settings["models"]["polly"] = {"kind": "parrot", "word": "joie"}
+    lab.run()
+    assert lab.values("SELECT accuracy FROM accuracy") == [1]
+    del sys.modules["emo_parrot"]
+
+
 def test_a_rubric_of_ones_own(lab):
     lab.settings |= tomllib.loads(*blocks("judges.md", "toml"))
     lab.model("good")
@@ -88,12 +118,14 @@ SECTIONS = {
     ("configuration.md", "study.toml"): "Study Cluster Tone",
     ("configuration.md", "Prompts"): "Prompts",
     ("configuration.md", "Languages"): "Words",
+    ("extending.md", "A language"): "Language",
+    ("extending.md", "A variant"): "DerivedVariant Step",
     ("judges.md", "Rubrics"): "Axis",
     ("providers.md", "Your own provider"): "Custom",
     ENTRY: "Role Model Judge Engine",
     ENDPOINT: "Endpoint ChatEndpoint MediaStorage",
     QUOTA: "Metered Prices",
-    LOCAL: "Local Transformers Whisper Embedding Likelihood Omni",
+    LOCAL: "OnDevice Local Transformers Whisper Embedding Likelihood Omni",
     VOICES: "SpeechEndpoint GeminiSpeech Espeak Piper Supertonic ModelVoice",
 }
 
@@ -103,7 +135,9 @@ def test_every_key_of_study_toml_is_documented_in_its_own_section():
         name: keys_under(*section) for section, names in SECTIONS.items() for name in names.split()
     }
     undocumented = {}
-    for kind in subclasses(Settings):
+    for name in BUILT_IN:
+        engine_class(name)
+    for kind in (kind for kind in subclasses(Settings) if "emo_assets." in kind.__module__):
         known = (documented.get(base.__name__, set()) for base in kind.__mro__)
         if missing := set(kind.model_fields).difference({"engine", "file"}, *known):
             undocumented[kind.__name__] = missing

@@ -1,14 +1,13 @@
 """Looks calls up in the store. Nothing here makes one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
-from emo_assets.audio import BadAudio, Clip, audible, load_clip, read_speech
-from emo_assets.calls.as_text import excerpt_of, prompt_of
+from emo_assets.calls.as_text import prompt_of
 from emo_assets.calls.call import Answer, Call, Fault, call_key_of
+from emo_assets.calls.derived import Derived
 from emo_assets.calls.provenance import Provenance
+from emo_assets.calls.readings import QUOTED_CHARACTERS, Readings
 from emo_assets.calls.state import (
     OK,
     WAITING,
@@ -19,20 +18,12 @@ from emo_assets.calls.state import (
     impossible,
     unanswered,
 )
-from emo_assets.loudness import TARGET_LUFS, matched
-from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
+from emo_assets.calls.trace import Tracer
 from emo_assets.providers.engine import Engine
 from emo_assets.providers.metered import Metered
-from emo_assets.records import MAX_REPLY_CHARACTERS, Media, Usage, digest
+from emo_assets.records import MAX_REPLY_CHARACTERS
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
-
-_QUOTED_CHARACTERS = 200
-_CLIPS_AT_HAND = 32
-
-
-class _Lost(Exception):
-    """The file of a raw reply is damaged or gone."""
 
 
 def setup_of(engine: Engine) -> str:
@@ -69,40 +60,25 @@ def _explanation(cause: str | None, answer: Answer) -> str | None:
     if cause == "too_large":
         return f"the reply is over the limit of {MAX_REPLY_CHARACTERS} characters"
     is_telling = answer.text and cause in ("refused", "malformed", "server_error")
-    return answer.text[:_QUOTED_CHARACTERS] if is_telling else None
-
-
-def _at_rate(record: Record, pcm_rate: int | None) -> Record:
-    """`pcm_rate` is the entry's rate today, which corrects the one of the day of the call."""
-    name = record["format"].partition("/")[0]
-    if pcm_rate and name in ("chat-stream", "sound"):
-        return record | {"format": f"{name}/{pcm_rate}"}
-    return record
-
-
-def _note_of(record: Record) -> str:
-    """The key under which the store keeps what this answer decodes to."""
-    return digest("decoded", DECODER_VERSION, record["key"], record["attempt"], record["format"])
+    return answer.text[:QUOTED_CHARACTERS] if is_telling else None
 
 
 class Answers:
-    # Whether verdicts that are only imagined are taken to decide their pair.
-    is_hopeful = False
-
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.tracer = Tracer()
         self.provenance = Provenance(store)
-        # Of each owner whose calls were looked up: `OK` if any was of use, else its best news.
-        self.best_of: dict[str, tuple[Call, State]] = {}
-        # While it is not None, the key and attempt of all that was looked for in vain is put here.
-        self.missed: list[tuple[str, int]] | None = None
-        self._sound_answers: dict[tuple[str, int, str], Answer] = {}
-        # While it is not None, every call that is looked up is put here, by key.
-        self.witnessed: dict[str, tuple[Call, list[Answer]]] | None = None
-        # Whether the step that made this attempt is still at work, and will decode it.
-        self.is_anothers: Callable[[tuple[str, int]], bool] = lambda attempt: False
-        # A turn is checked and then joined for each task, all within moments.
-        self.clip_in = lru_cache(_CLIPS_AT_HAND)(load_clip)
+        self.readings = Readings(store)
+        self.derived = Derived(store, self.tracer)
+        self._best_of: dict[str, tuple[Call, State]] = {}
+
+    def best_of(self) -> dict[str, tuple[Call, State]]:
+        """Of each owner whose calls were looked up: `OK` if any was of use, else its best news."""
+        return self._best_of.copy()
+
+    def imagined_verdicts_decide(self) -> bool:
+        """Only a forecast has any."""
+        return False
 
     def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
         """The state of a call, and its answers so far. When it is ok, the last one is good.
@@ -110,28 +86,15 @@ class Answers:
         It is asked until `tries` answers have a fault, and once more for each granted retry.
         """
         state, answers = self._look_up(call, fault, tries)
-        if (witnessed := self.witnessed) is not None:
-            witnessed[call.key] = call, answers
-        self._miss(*((need.key, need.attempt) for need in state.needs))
+        self.tracer.found(call, answers)
+        for need in state.needs:
+            self.tracer.missed((need.key, need.attempt))
         self._keep_request(call)
         own = OK if any(is_written_reply(call, answer) for answer in answers) else state
-        _, best = self.best_of.setdefault(call.owner, (call, own))
+        _, best = self._best_of.setdefault(call.owner, (call, own))
         if best is not OK and (own is OK or (own.cause and not best.cause)):
-            self.best_of[call.owner] = call, own
+            self._best_of[call.owner] = call, own
         return state, answers
-
-    def _miss(self, *attempts: tuple[str, int]) -> None:
-        if (missed := self.missed) is not None:
-            missed += attempts
-
-    @contextmanager
-    def unwitnessed(self) -> Iterator[None]:
-        """For a look at the calls of other slots."""
-        witnessed, self.witnessed = self.witnessed, None
-        try:
-            yield
-        finally:
-            self.witnessed = witnessed
 
     def _keep_request(self, call: Call) -> None:
         """A call that was stored without its request gets it while the study can still build it."""
@@ -153,13 +116,12 @@ class Answers:
                 detail = f"{self.provenance.served_by(record)} answered, in place of another model"
                 return State("pending", "other_model", detail), []
             pcm_rate = call.engine.bare_sample_rate
-            if "blob" in record and self.is_anothers((call.key, len(answers))):
-                # Otherwise every step below would decode the same speech at the same moment.
-                note = _note_of(_at_rate(record, pcm_rate))
-                if note not in self.store.notes:
-                    self._miss((note, 0))
-                    return WAITING, []
-            answers.append(self.decoded(record, pcm_rate))
+            # Otherwise every step below would decode the same speech at the same moment.
+            is_anothers = self.tracer.is_anothers((call.key, len(answers)))
+            if is_anothers and (note := self.readings.awaited_note(record, pcm_rate)):
+                self.tracer.missed((note, 0))
+                return WAITING, []
+            answers.append(self.readings.decoded(record, pcm_rate))
             if fault(answers[-1]) is None:
                 return OK, answers
         following = replace(call, attempt=len(answers), fault=fault)
@@ -186,117 +148,6 @@ class Answers:
     def grant_retry(self, call: Call) -> None:
         error = self.store.errors.get(call.key, {})
         self.store.add("retry", key=call.key, attempt=call.attempt, after=error.get("at"))
-
-    def derived(
-        self,
-        key: str,
-        suffix: str,
-        make: Callable[[], Record],
-        now: bool = True,
-        holds: Callable[[Record], bool] | None = None,
-    ) -> Record:
-        """A picture or a clip that costs no call. It is made once and kept, so that a new font or
-        resampler cannot change what a paid call saw. Without `now`, one that is not made waits.
-
-        `holds` says whether its file is still there, if that is not simply a blob of the store.
-        """
-        self.wait_unless_made(key, now)
-        return self.store.derive(key, make, holds=holds or self.store.has_whole)
-
-    def wait_unless_made(self, key: str, makes_it: bool) -> None:
-        """A derived value is made by one step, and every other waits for it."""
-        if not makes_it and key not in self.store.notes:
-            self._miss((key, 0))
-            raise Blocked(WAITING)
-
-    def derived_clip(self, recipe: Sequence[object], make: Callable[[], Clip]) -> Media:
-        def stored() -> Record:
-            clip = make()
-            return self.store.put_media("audio", clip.wav(), clip.seconds)
-
-        return self.store.media(self.derived(digest(*recipe), ".wav", stored))
-
-    def as_wav(self, speech: Media | None) -> Media | None:
-        """A voice's speech in the form in which a judge or a table gets it."""
-        if not speech or speech.path.suffix == ".wav":
-            return speech
-        return self.derived_clip(("wav", speech.sha256), partial(load_clip, speech.path))
-
-    def at_matched_loudness(self, speech: Media) -> Media:
-        recipe = ("matched", TARGET_LUFS, speech.sha256)
-        return self.derived_clip(recipe, lambda: matched(load_clip(speech.path)))
-
-    def decoded(self, record: Record, pcm_rate: int | None = None) -> Answer:
-        record = _at_rate(record, pcm_rate)
-        place = record["key"], record["attempt"], record["format"]
-        answer = self._sound_answers.get(place) or self._read(record)
-        if "damaged" not in (answer.problem, answer.audio_problem):
-            self._sound_answers[place] = answer
-        return answer
-
-    def _read(self, record: Record) -> Answer:
-        call_key = call_key_of(record["key"], record["attempt"])
-        try:
-            if "body" in record and record["task"] in ("classify", "judge", "transcribe"):
-                return self._answer(self._decode(record), call_key)
-            decode_it = partial(self._decode, record)
-            fields = self.store.derive(_note_of(record), decode_it, holds=self._is_readable)
-            return self._answer(fields, call_key)
-        except _Lost:
-            # Its text, and the name of its speech, were kept if it was ever decoded.
-            with suppress(AttributeError, LookupError, TypeError, ValueError):
-                kept = self._answer(self.store.notes[_note_of(record)], call_key)
-                return replace(kept, audio_problem="damaged")
-            return Answer(problem="damaged", call_key=call_key)
-
-    def raw_reply(self, record: Record, answer: Answer) -> str | None:
-        raw = self.store.raw(record) if "body" in record else None
-        return excerpt_of(raw) if raw else answer.raw_excerpt
-
-    def _answer(self, fields: Record, call_key: str | None = None) -> Answer:
-        audio = self.store.media(fields["audio"]) if fields.get("audio") else None
-        typed: Record = {"audio": audio, "usage": Usage(**fields.get("usage", {}))}
-        return Answer(**fields | typed, call_key=call_key)
-
-    def _is_readable(self, fields: Record) -> bool:
-        try:
-            answer = self._answer(fields)
-        except (AttributeError, LookupError, TypeError, ValueError):
-            return False
-        # It may be bare samples, which an earlier decoder could not read.
-        if answer.audio_problem == "unreadable_audio":
-            return False
-        return isinstance(answer.text, str) and (
-            not answer.audio or self.store.has_whole(fields["audio"])
-        )
-
-    def _decode(self, record: Record) -> Record:
-        if (raw := self.store.raw(record)) is None:
-            raise _Lost
-        fields: Record = {} if "body" in record else {"raw_excerpt": excerpt_of(raw)}
-        try:
-            reply = decode(raw)
-        except Undecodable as error:
-            return fields | {"text": str(error), "problem": error.cause}
-        fields |= {
-            "text": reply.text.strip(),
-            "reasoning": reply.reasoning[:MAX_REPLY_CHARACTERS],
-            "truncated": reply.truncated,
-            "usage": vars(reply.usage),
-            "problem": "refused" if reply.refused else None,
-        }
-        if len(reply.text) > MAX_REPLY_CHARACTERS:
-            return fields | {"text": reply.text[:_QUOTED_CHARACTERS], "problem": "too_large"}
-        if reply.audio is None:
-            return fields
-        try:
-            if raw.format == "flac" and "blob" in record:
-                clip = audible(self.clip_in(self.store.blob_path(record["blob"])))
-                return fields | {"audio": {"blob": record["blob"], "seconds": clip.seconds}}
-            clip = read_speech(reply.audio)
-        except BadAudio as error:
-            return fields | {"audio_problem": error.cause}
-        return fields | {"audio": self.store.put_media("audio", clip.wav(), clip.seconds)}
 
     def failed_call_key(self, state: State) -> str | None:
         """Of the call that left a cell in this state without an answer."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Answer, Call, Fault
+from emo_assets.calls.derived import Derived
 from emo_assets.calls.state import OK, State
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
@@ -17,8 +18,16 @@ class Forecast(Answers):
     and only when, they are sure to be equal in a run.
     """
 
-    def __init__(self, store: Store, expects: Callable[[Call], bool] = lambda call: True) -> None:
+    def __init__(
+        self,
+        store: Store,
+        expects: Callable[[Call], bool] = lambda call: True,
+        is_hopeful: bool = False,
+    ) -> None:
+        """With `is_hopeful`, a pair that may stop early does so at its next look."""
         super().__init__(store)
+        self.derived = _ImaginedDerived(store, self.tracer)
+        self._is_hopeful = is_hopeful
         self._expects = expects
         # By key, in the order in which they were first needed.
         self.calls: dict[str, Call] = {}
@@ -31,7 +40,12 @@ class Forecast(Answers):
         speech = self.store.media(_imagined(call.key, ".wav")) if call.request.want_audio else None
         return OK, [*answers, Answer(f"(the answer to call {call.key})", speech)]
 
-    def derived(
+    def imagined_verdicts_decide(self) -> bool:
+        return self._is_hopeful
+
+
+class _ImaginedDerived(Derived):
+    def get(
         self,
         key: str,
         suffix: str,
@@ -42,7 +56,7 @@ class Forecast(Answers):
         # One that is lost may have to be made again from answers that are only imagined.
         with suppress(FileNotFoundError):
             if key in self.store.notes:
-                return super().derived(key, suffix, make, now, holds)
+                return super().get(key, suffix, make, now, holds)
         return _imagined(key, suffix)
 
 

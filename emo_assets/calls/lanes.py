@@ -165,10 +165,10 @@ class MeteredLanes(Lanes):
 
     def _weigh_answer(self, call: Call, is_last_chance: bool) -> None:
         """Until an entry has given one answer that is of use, an unusable one is a failure."""
-        _, best = self._answers.best_of.get(call.owner, (call, None))
+        _, best = self._answers.best_of().get(call.owner, (call, None))
         if not self._has_been_of_use and best is not OK and call.fault:
             record = self._store.answers[call.key, call.attempt]
-            answer = self._answers.decoded(record, call.engine.bare_sample_rate)
+            answer = self._answers.readings.decoded(record, call.engine.bare_sample_rate)
             if (cause := call.fault(answer)) and not is_written_reply(call, answer):
                 self._breaker.failed(CallFailed(cause, f"no answer is of use ({cause})"))
                 if is_last_chance:

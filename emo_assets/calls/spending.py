@@ -112,7 +112,7 @@ class Ledger:
         for record in self._answers.store.answer_log[self._n_read :]:
             self._n_read += 1
             if is_billed_to(record, self._owner, self._limits):
-                cost = self._prices.of(self._answers.decoded(record).usage)
+                cost = self._prices.of(self._answers.readings.decoded(record).usage)
                 self._n_unpriced += cost is None
                 self._spent += cost or 0
                 self._dearest = max(self._dearest, cost or 0)

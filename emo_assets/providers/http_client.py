@@ -15,10 +15,10 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from emo_assets.providers.base import CallFailed, Provider
+from emo_assets.providers.base import CallFailed, Provider, Stopped
 from emo_assets.providers.endpoint import Endpoint
 from emo_assets.providers.hidden_errors import hidden_error
-from emo_assets.providers.http_errors import interpret, interpret_transport
+from emo_assets.providers.http_errors import interpret
 from emo_assets.providers.secrets import read_secret, redact, secrets_of, with_secrets
 
 _CONNECT_SECONDS = 20
@@ -103,6 +103,17 @@ def _is_whole_json(content: bytes) -> bool:
         return False
 
 
+def _transport_failure(error: httpx2.RequestError) -> CallFailed | Stopped:
+    """Its message can quote a header, so only its type is kept."""
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return CallFailed("unreachable", "could not connect to the endpoint", passing=True)
+    if isinstance(error, httpx2.TooManyRedirects):
+        return Stopped("redirect_loop", "the endpoint redirects in a loop. Correct base_url.")
+    if isinstance(error, httpx2.TimeoutException):
+        return CallFailed("timeout", "no reply in time. Raise `timeout`.", passing=True)
+    return CallFailed("cut_stream", f"the connection broke ({type(error).__name__})", passing=True)
+
+
 class HttpProvider(Provider):
     def __init__(self, endpoint: Endpoint, key_header: str | None = None) -> None:
         """The key is sent as a bearer token, or else in `key_header`."""
@@ -129,7 +140,7 @@ class HttpProvider(Provider):
         try:
             response, content = fetch(sending, self._timeout)
         except httpx2.RequestError as error:
-            raise interpret_transport(error) from None
+            raise _transport_failure(error) from None
         for secret in self._secrets:
             content = redact(content, secret)
         if not response.is_success:

@@ -84,18 +84,6 @@ def server_words(text: str) -> str:
     return " ".join(text.encode(errors="replace").decode().split())
 
 
-def interpret_transport(error: BaseException) -> CallFailed | Stopped:
-    """`error` is httpx's. Its message can quote a header, so only its type is kept."""
-    name = type(error).__name__
-    if name in ("ConnectError", "ConnectTimeout"):
-        return CallFailed("unreachable", "could not connect to the endpoint", passing=True)
-    if name == "TooManyRedirects":
-        return Stopped("redirect_loop", "the endpoint redirects in a loop. Correct base_url.")
-    if "Timeout" in name:
-        return CallFailed("timeout", "no reply in time. Raise `timeout`.", passing=True)
-    return CallFailed("cut_stream", f"the connection broke ({name})", passing=True)
-
-
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):

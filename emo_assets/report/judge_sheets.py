@@ -163,7 +163,7 @@ def _corrected(view: JudgeView) -> Sheet:
 
 
 def _differences(view: JudgeView) -> Iterator[Sheet]:
-    rows = [row for row in view.of_pairs("variant_contrasts") if row["kind"] != "interaction"]
+    rows = view.of_pairs("variant_contrasts")
     labels = _PAIR | {"difference": lambda row: f"{row['variant']} less {row['baseline']}"}
     grid = _by_axis(view, rows, labels, view.decisions.contrast)
     note = "Paired by dialogue. The intervals are not adjusted."

@@ -7,6 +7,7 @@ no call is made.
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from emo_assets.calls.forecast import Forecast
 from emo_assets.stages import STAGES, assets_of
@@ -154,14 +155,14 @@ class Upgrade:
     def _demand(self, study: Study, judge: str | None = None) -> Demand:
         """Of the whole study, or of one judge with the speech for its controls."""
         given, forecast = self._materials, Forecast(self._materials.store)
-        forecast.witnessed = {}
         ahead = Materials(study, list(given.samples.values()), given.categories, forecast)
-        for target in (asset.target for asset in assets_of(study)):
-            if judge is None or (target.name == judge and not target.task):
-                for sample in given.samples.values():
-                    for variant in study.variants:
-                        ahead.stage(STAGES[target.stage]).cells(target, sample, variant, False)
-        calls = (call for call, _ in forecast.witnessed.values())
+        targets = [asset.target for asset in assets_of(study)]
+        if judge:
+            targets = [target for target in targets if target.name == judge and not target.task]
+        with forecast.tracer.tracing() as trace:
+            for target, sample, variant in product(targets, given.samples.values(), study.variants):
+                ahead.stage(STAGES[target.stage]).cells(target, sample, variant, False)
+        calls = (call for call, _ in trace.calls.values())
         own = {call.key for call in calls if not judge or call.request.task == "judge"}
         return Demand(own & {record["key"] for record in self._earlier}, set(forecast.calls))
 

@@ -35,11 +35,9 @@ class Witness:
         return cls(grid.seen_through(answers or Answers(grid.store)))
 
     def during(self, look: Callable[[], Found]) -> tuple[Found, list[Exchange]]:
-        seen: dict[str, tuple[Call, list[Answer]]] = {}
-        self.grid.answers.witnessed = seen
-        found = look()
-        self.grid.answers.witnessed = None
-        return found, [self._exchange(*entry) for entry in seen.values()]
+        with self.grid.answers.tracer.tracing() as trace:
+            found = look()
+        return found, [self._exchange(*entry) for entry in trace.calls.values()]
 
     def look(self, slot: Slot, write: bool = False) -> tuple[Sequence[Cell], list[Exchange]]:
         """Go in the assets' order: a reply that a judge has fetched is not looked up again."""
@@ -49,7 +47,7 @@ class Witness:
     def _exchange(self, call: Call, answers: list[Answer]) -> Exchange:
         store = self.grid.store
         if record := store.answers.get((call.key, len(answers) - 1)):
-            raw = self.grid.answers.raw_reply(record, answers[-1])
+            raw = self.grid.answers.readings.raw_reply(record, answers[-1])
             return Exchange(call, answers[-1], raw, record["at"], record.get("seconds"))
         if error := store.errors.get(call.key):
             return Exchange(call, None, error["detail"], error["at"], error.get("seconds"))

@@ -38,8 +38,7 @@ def coming_calls(
 
     With `is_hopeful`, a pair that may stop early does so at its next look.
     """
-    forecast = Forecast(grid.store)
-    forecast.is_hopeful = is_hopeful
+    forecast = Forecast(grid.store, is_hopeful=is_hopeful)
     ahead = grid.seen_through(forecast, study)
     for slot in ahead.slots(sample_ids=sample_ids):
         ahead.cells(slot)
@@ -111,7 +110,7 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
         return None, "no prices"
     prices, records = engine.prices, list(grid.store.answers.values())
     bill = [
-        (r["owner"], prices.of(grid.answers.decoded(r).usage))
+        (r["owner"], prices.of(grid.answers.readings.decoded(r).usage))
         for r in records
         if is_billed_to(r, place, engine)
     ]

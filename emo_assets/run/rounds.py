@@ -9,11 +9,11 @@ from typing import Generic, TypeVar
 from emo_assets.calls.call import Call, Phase
 from emo_assets.calls.dispatch import Dispatch
 from emo_assets.calls.state import State
+from emo_assets.calls.trace import Attempt, Trace
 from emo_assets.run.allotment import Allotment
 from emo_assets.run.grid import Grid
 
 Item = TypeVar("Item", bound=Hashable)
-Attempt = tuple[str, int]
 
 _POLL_SECONDS = 0.2
 # Looking again at all that waits may take only this share of the time.
@@ -43,16 +43,17 @@ class Rounds(Generic[Item]):
         self._stopped: set[str] = set()
         self._dispatches: dict[tuple[str, Phase], Dispatch] = {}
         self._idle_since = time.monotonic()
+        self._known = set(grid.store.answers)
+        self._is_fed = False
 
     def run(self, items: Sequence[Item]) -> Iterator[Item]:
         """Each item as it settles."""
         store, cancel = self._grid.store, self._launch.cancel
         self._waiting = {item: [] for item in items}
-        answers, known = self._grid.answers, set(store.answers)
-        answers.is_anothers = lambda made: is_fed and made not in known and made not in self._tried
         while self._waiting and not cancel.is_set():
             # Asked first: once it is false, the store has all that will come.
             is_fed, started, busy = self._launch.is_fed(), time.monotonic(), time.thread_time()
+            self._is_fed = is_fed
             store.refresh()
             yield from self._review([i for i in self._waiting if not is_fed or self._has_news(i)])
             wanted = self._wanted()
@@ -65,10 +66,12 @@ class Rounds(Generic[Item]):
             while self._launch.is_fed() and time.monotonic() < started + pause:
                 if cancel.wait(_POLL_SECONDS / 2):
                     break
-        answers.is_anothers = lambda made: False
         for dispatch in self._dispatches.values():
             dispatch.meter.tell()
             dispatch.close()
+
+    def _is_anothers(self, attempt: Attempt) -> bool:
+        return self._is_fed and attempt not in self._known and attempt not in self._tried
 
     def _has_news(self, item: Item) -> bool:
         """Whether something has come that it was waiting for. The last round looks at all."""
@@ -82,9 +85,9 @@ class Rounds(Generic[Item]):
         for item in items:
             if self._launch.cancel.is_set():
                 return
-            self._grid.answers.missed = self._missed[item] = []
-            states = self._look(item)
-            self._grid.answers.missed = None
+            with self._grid.answers.tracer.tracing(Trace(self._is_anothers)) as trace:
+                states = self._look(item)
+            self._missed[item] = trace.missed
             if all(state.settled for state in states):
                 del self._waiting[item], self._missed[item]
                 yield item

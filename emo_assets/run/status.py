@@ -74,7 +74,7 @@ class Unanswered(NamedTuple):
 def unanswered_entries(surveyed: Grid) -> list[Unanswered]:
     """The entries that have been tried, and have not given one answer that is of use."""
     found = []
-    for owner, (call, state) in sorted(surveyed.answers.best_of.items()):
+    for owner, (call, state) in sorted(surveyed.answers.best_of().items()):
         if state is not OK and (stop := standing_stop(surveyed.store, owner, call.engine)):
             found.append(Unanswered(owner, stop["cause"], stop["detail"]))
         elif state.cause:

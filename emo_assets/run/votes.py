@@ -45,7 +45,7 @@ class Ballot:
         return digest(self.modality, self.sample.id, self.variant, context, shown, *levels)
 
     def played(self, grid: Grid, speech: Media) -> Media:
-        return grid.answers.at_matched_loudness(speech) if self.is_matched else speech
+        return grid.answers.derived.at_matched_loudness(speech) if self.is_matched else speech
 
     @cached_property
     def pair(self) -> frozenset[str]:

@@ -197,7 +197,7 @@ class Comparisons:
             return sides
         calls = [read_aloud(self._study, "tts", self._study.tts, s.text or "") for s in sides]
         spoken = self._answers.require_all(calls, needs_speech)
-        first, second = (self._answers.as_wav(answer.audio) for answer in spoken)
+        first, second = (self._answers.derived.as_wav(answer.audio) for answer in spoken)
         return replace(sides[0], audio=first), replace(sides[1], audio=second)
 
     def _against_itself(self, kind: str, replies: Callable[[], Sides]) -> Sides:
@@ -213,4 +213,4 @@ class Comparisons:
 
     def _altered(self, speech: Media, kind: str, alter: Callable[[Clip], Clip]) -> Media:
         recipe = (kind, speech.sha256)
-        return self._answers.derived_clip(recipe, lambda: alter(load_clip(speech.path)))
+        return self._answers.derived.clip(recipe, lambda: alter(load_clip(speech.path)))

@@ -156,7 +156,7 @@ class DialogueSpeech:
             return is_in_place or self._store.has_whole(stored)
 
         key = digest("dialogue", [turn.sha256 for turn in turns], pause)
-        stored = self._answers.derived(key, ".wav", join, write, is_there)
+        stored = self._answers.derived.get(key, ".wav", join, write, is_there)
         clip = self._store.media(stored)
         if file and key in self._store.notes and not self._store.has_whole(stored):
             clip = replace(clip, path=file.path)
@@ -164,15 +164,15 @@ class DialogueSpeech:
 
     def _at_speech_rate(self, turn: Media) -> audio.Clip:
         """What had to be resampled is kept, since another resampler would give other bytes."""
-        clip = self._answers.clip_in(turn.path)
+        clip = self._answers.readings.clip_in(turn.path)
         if clip.rate == audio.SPEECH_RATE:
             return clip
 
         def resample() -> Row:
             return {"blob": self._store.put_blob(clip.at(audio.SPEECH_RATE).flac(), ".flac")}
 
-        stored = self._answers.derived(digest("resampled", turn.sha256), ".flac", resample)
-        return self._answers.clip_in(self._store.media(stored).path)
+        stored = self._answers.derived.get(digest("resampled", turn.sha256), ".flac", resample)
+        return self._answers.readings.clip_in(self._store.media(stored).path)
 
 
 def _with_its_file(fault: Fault, answer: Answer) -> str | None:

@@ -71,7 +71,7 @@ class Looks:
 
     def _decides(self) -> bool:
         if self._is_imagined:
-            return self._answers.is_hopeful
+            return self._answers.imagined_verdicts_decide()
         by_cluster: dict[str, list[float]] = defaultdict(list)
         for sample, scores in zip(self._samples, self._scores, strict=False):
             by_cluster[self._clusters[sample.id]] += scores
@@ -80,7 +80,7 @@ class Looks:
     def _has_settled(self, count: int) -> bool:
         while len(self._scores) < count:
             verdicts = []
-            with self._answers.unwitnessed():
+            with self._answers.tracer.aside():
                 for verdict in self._verdicts(self._samples[len(self._scores)]):
                     if not verdict.state.settled:
                         return False

@@ -80,7 +80,7 @@ class Measures(Stage[Measured]):
     def _measured(self, blank: Measured, measure: Measure, content: Part, write: bool) -> Measured:
         content_hash = content.sha256 if isinstance(content, Media) else digest(content)
         try:
-            self._answers.wait_unless_made(measure.key(content_hash), write)
+            self._answers.derived.wait_unless_made(measure.key(content_hash), write)
         except Blocked:
             return replace(blank, measure=measure)
         values = measure.of(

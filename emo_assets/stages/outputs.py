@@ -280,5 +280,5 @@ class Outputs(Stage[Output]):
             if state is not OK:
                 status = "pending" if state.status == "pending" else "no_audio"
                 return replace(state, status=status), answers[-1]
-            return OK, replace(answers[-1], audio=self._answers.as_wav(spoken[-1].audio))
+            return OK, replace(answers[-1], audio=self._answers.derived.as_wav(spoken[-1].audio))
         return OK, answers[-1]

@@ -111,7 +111,7 @@ class Rulings:
             except Blocked as blocked:
                 return replace(verdict, state=blocked.state)
         elif self._study.match_loudness and not judge.is_baseline:
-            level = self._answers.at_matched_loudness
+            level = self._answers.derived.at_matched_loudness
             shown = [level(part) if isinstance(part, Media) else part for part in shown]
         request = judge_request(self._study, judge, verdict.sample, *shown)
         if verdict.control == "repeat":

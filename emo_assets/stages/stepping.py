@@ -66,7 +66,7 @@ class Stepping:
         def holds(stored: Row) -> bool:
             return isinstance(stored, dict) and ("text" in stored or self._store.has_whole(stored))
 
-        stored = self._answers.derived(key, ".wav", make, write, holds)
+        stored = self._answers.derived.get(key, ".wav", make, write, holds)
         if "error" in stored:
             raise Blocked(impossible("step_failed", stored["error"]))
         if isinstance(content, Media):
@@ -81,7 +81,7 @@ class Stepping:
         lacking = known.get("missing_glyphs") if isinstance(known, dict) else missing_glyphs(text)
         if lacking:
             raise LacksGlyphs(lacking)
-        stored = self._answers.derived(
+        stored = self._answers.derived.get(
             key, ".png", lambda: self._store.put_media("image", picture.draw(text)), write
         )
         return self._store.media(stored)

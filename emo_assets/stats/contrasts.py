@@ -71,15 +71,8 @@ def variant_contrasts(
         key: _by_variant(group, "score")
         for key, group in matches.dropna(subset="variant").groupby(keys)
     }
-    written = defaultdict(list)
-    for (judge, modality, *unit), table in scores.items():
-        if modality == "text":
-            written[tuple(unit)].append((judge, table))
     for key, table in scores.items():
-        rows = list(_contrast_rows(table, variants))
-        for text_judge, on_text in written[key[2:]] if key[1] == "audio" else []:
-            found = _speech_less_text("interaction", table - on_text, variants, 2)
-            rows += [row | {"text_judge": text_judge} for row in found]
+        rows = _contrast_rows(table, variants)
         about = dict(zip(keys, key, strict=True)) | {"measure": "winrate"}
         families[key[:3]] += [row | about for row in rows]
 
@@ -99,7 +92,7 @@ def input_effects(
     keys = ["judge", "modality", "axis", "model", "opponent"]
     for key, group in matches.dropna(subset="variant").groupby(keys):
         table = _by_variant(group, "score")
-        for row in _speech_less_text("input", table, variants, 1):
+        for row in _speech_less_text(table, variants):
             row |= dict(zip(keys, key, strict=True))
             yield from (row, _mirrored(row))
     for row in between_variants.to_dict("records"):
@@ -123,30 +116,28 @@ def _by_variant(group: pd.DataFrame, value: str) -> pd.DataFrame:
 
 def _contrast_rows(table: pd.DataFrame, variants: Variants) -> Iterator[Row]:
     for contrast in variants.contrasts(table.columns):
-        yield from _tested(contrast, table[contrast.variant] - table[contrast.baseline], 1)
+        yield from _tested(contrast, table[contrast.variant] - table[contrast.baseline])
 
 
-def _speech_less_text(
-    kind: str, table: pd.DataFrame, variants: Variants, bound: int
-) -> Iterator[Row]:
+def _speech_less_text(table: pd.DataFrame, variants: Variants) -> Iterator[Row]:
     table = table.dropna(axis="columns", how="all")
     heard = variants.presets_of("audio", table.columns)
     if heard and (baseline := variants.text_baseline(heard[0], table.columns)):
-        contrast = Contrast(kind, "audio", baseline, variants.unequal.get((heard[0], baseline)))
-        yield from _tested(contrast, table[heard].mean(axis="columns") - table[baseline], bound)
+        contrast = Contrast("input", "audio", baseline, variants.unequal.get((heard[0], baseline)))
+        yield from _tested(contrast, table[heard].mean(axis="columns") - table[baseline])
 
 
-def _tested(contrast: Contrast, differences: pd.Series, bound: int) -> Iterator[Row]:
-    """Differences lie within ±bound. Rescaled to 0..1, they take the same interval as a rate."""
+def _tested(contrast: Contrast, differences: pd.Series) -> Iterator[Row]:
+    """Differences lie within ±1. Rescaled to 0..1, they take the same interval as a rate."""
     clusters = pd.factorize(differences.index.get_level_values("cluster"))[0]
-    rate = Rate.of((differences.to_numpy(float) + bound) / (2 * bound), clusters)
+    rate = Rate.of((differences.to_numpy(float) + 1) / 2, clusters)
     if rate.n_clusters:
         low, high = rate.interval()
         yield contrast._asdict() | {
             "n_samples": rate.n_clusters,
-            "difference": bound * (2 * rate.value - 1),
-            "ci_low": bound * (2 * low - 1),
-            "ci_high": bound * (2 * high - 1),
+            "difference": 2 * rate.value - 1,
+            "ci_low": 2 * low - 1,
+            "ci_high": 2 * high - 1,
             "p_value": rate.p_value(),
         }
 

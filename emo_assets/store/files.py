@@ -12,8 +12,6 @@ from typing import Any, BinaryIO
 
 from emo_assets.errors import InputError
 
-_EMPTY_BLOCK = bytes(4096)
-
 
 def read_json(path: Path) -> Any:
     try:
@@ -34,9 +32,9 @@ def write_atomically(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with aside.open("wb", buffering=1 << 18) as file:
+        with aside.open("wb") as file:
             _hold(file)
-            _write_with_holes(file, data)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         aside.replace(path)
@@ -62,16 +60,6 @@ def _hold(file: BinaryIO) -> bool:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return True
     return False
-
-
-def _write_with_holes(file: BinaryIO, data: bytes) -> None:
-    """A block of zeros, as in a pause between two turns, takes no disk if it is never written."""
-    for start in range(0, len(data), len(_EMPTY_BLOCK)):
-        if (block := data[start : start + len(_EMPTY_BLOCK)]) == _EMPTY_BLOCK:
-            file.seek(len(block), os.SEEK_CUR)
-        else:
-            file.write(block)
-    file.truncate()
 
 
 def sync_folder(folder: Path) -> None:

@@ -10,12 +10,9 @@ import time
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
-
-from pydantic_core import from_json
 
 from emo_assets.store.files import sync_folder, write_atomically
 from emo_assets.store.schema import is_sound
@@ -142,11 +139,7 @@ class Journal:
 
 
 def _parsed(line: bytes) -> Any:
-    """Every step reads the whole journal. The first parser is faster, and records share its
-    repeated strings, but it refuses a lone surrogate, which is how a stray byte is kept.
-    """
-    with suppress(ValueError):
-        return from_json(line)
-    with suppress(ValueError):
+    try:
         return json.loads(line.decode())
-    return None
+    except ValueError:
+        return None

@@ -60,6 +60,8 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
     match error["type"]:
         case "extra_forbidden" if key in Study.model_fields:
             problem = "not a key of this table. Move it to the top, above the first [table]."
+        case "extra_forbidden" if place[::2] == ["judges", "prompt"]:
+            problem = "not a key of this table. Write prompts.judge."
         case _ if "variant_pairs" in place:
             problem = 'write it like variant_pairs = [["audio-emotion", "text-bare"]], or "all" '
             problem += 'or "baselines".'

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from emo_assets.errors import suggest
 from emo_assets.providers.engine import Engine, Use
@@ -125,7 +125,6 @@ class Judge(Role):
     pairs: list[tuple[str, str]] | None = None
     anchor: str | None = None
     variant_pairs: Literal["all", "baselines"] | list[tuple[str, str]] = []
-    prompt: str | None = None
     rubric: Rubric | None = None
     controls: bool = True
     echo_control: bool = True
@@ -133,12 +132,6 @@ class Judge(Role):
     stop_early: str | None = None
     min_controls: Annotated[int, Field(ge=0)] = 20
     common_voice: bool = False
-
-    @field_validator("prompt")
-    @classmethod
-    def _prompt_is_complete(cls, prompt: str) -> str:
-        check_prompts({"judge": prompt})
-        return prompt
 
     @model_validator(mode="after")
     def _setting_is_possible(self) -> Self:
@@ -150,8 +143,6 @@ class Judge(Role):
         if hears and self.engine.SCORES_FIT and not self.ears:
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
         self._check_prompts("judge")
-        if self.prompt and self.prompts:
-            raise ValueError("has both prompt and prompts.judge. Keep one.")
         if (self.system or self.prompts) and self.is_baseline:
             raise ValueError("a baseline judge reads no prompt. Remove system and prompts.")
         self._refuse_misuse()

@@ -402,8 +402,7 @@ class Study(Settings):
     def prompt(self, entry: Role | None, name: str, is_utterance: bool = False) -> str:
         """The entry's own, else the study's, else the language's."""
         return str(
-            (name == "judge" and getattr(entry, "prompt", None))
-            or (entry and entry.prompts.get(name))
+            (entry and entry.prompts.get(name))
             or getattr(self.prompts, name)
             or self.wording.prompt(f"{name}_utterance" if is_utterance else name)
         )

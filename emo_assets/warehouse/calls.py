@@ -31,10 +31,10 @@ class _Bill:
 def call_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
     bill = _Bill(grid)
     for record in grid.store.answer_log.copy():
-        answer, prices = grid.answers.decoded(record), bill.prices(record)
+        answer, prices = grid.answers.readings.decoded(record), bill.prices(record)
         row = _about(record) | (vars(answer.usage) if answer.usage.is_reported else {})
         row["served_model"] = grid.answers.provenance.served_by(record)
-        raw = grid.answers.raw_reply(record, answer)
+        raw = grid.answers.readings.raw_reply(record, answer)
         yield row | {"raw_reply": raw, "usd": prices and prices.of(answer.usage)}
     for error in list(grid.store.errors.values()):
         if (error["key"], error["attempt"]) not in grid.store.answers:
@@ -47,7 +47,7 @@ def lost_call_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
     lost = [miss for miss in grid.store.misses if miss["cause"] in LOST_REPLIES]
     for record in grid.store.answer_log.copy() if lost else []:
         if prices := bill.prices(record):
-            usd = prices.of(grid.answers.decoded(record).usage) or 0
+            usd = prices.of(grid.answers.readings.decoded(record).usage) or 0
             dearest[record["account"]] = max(dearest[record["account"]], usd)
     for miss in lost:
         prices = bill.prices(miss)

@@ -58,7 +58,7 @@ FITTED_TABLES = [
         "One row per contrast: for each model's accuracy, and each judge, oriented pair and axis.",
         ("intermediate.matches", "intermediate.labels", *_ABOUT_VARIANTS),
         columns(
-            "measure judge modality model opponent axis kind variant baseline text_judge "
+            "measure judge modality model opponent axis kind variant baseline "
             "n_samples:BIGINT difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE "
             "p_holm:DOUBLE warning"
         ),

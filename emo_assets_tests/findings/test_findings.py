@@ -41,8 +41,9 @@ def test_matching_names_the_model_that_gains(blank, chance, gains, other):
 def test_speech_that_is_worse_under_both_judges_is_no_matching(blank, chance):
     pairs = [(f"m{n}", f"o{n}") for n in range(20)]
     blank.verdicts(r for p in pairs for r in under_both_judges(chance, *p, (0.7, 0.6), (0.9, 0.2)))
-    sql = "SELECT count(*) FROM variant_contrasts WHERE kind = 'interaction' AND ci_low > 0"
-    assert blank.values(sql)[0] >= 15
+    sql = "SELECT avg(difference) FROM input_effects WHERE model < opponent GROUP BY judge"
+    mild, strong = sorted(map(abs, blank.values(sql)))
+    assert strong - mild > 0.4
     assert blank.values("SELECT is_decided FROM findings WHERE kind = 'matching'") == [False] * 20
 
 

@@ -127,4 +127,4 @@ def test_the_koed_template_runs_in_two_phases(lab, hcx, monkeypatch, tmp_path_fa
     assert lab.values("SELECT DISTINCT coverage FROM coverage") == [1]
     judged = "SELECT judge, count(*) / 2 FROM winrate_overall WHERE axis = 'overall' GROUP BY 1"
     assert dict(lab.values(judged)) == {"reader": 6, "longer": 6, "listener": 1}
-    assert lab.values("SELECT count(*) FROM variant_contrasts WHERE kind = 'interaction'") != [0]
+    assert {"reader", "listener"} <= set(lab.values("SELECT judge FROM input_effects"))

@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 
 from emo_assets.db.results import open_results
+from emo_assets.defs.factory import build_definitions
 from emo_assets.errors import InputError
 from emo_assets.runtime.environment import prepare_environment
 from emo_assets.store.store import Store
@@ -84,6 +85,8 @@ def test_with_those_lines_it_runs_at_no_call_and_lists_what_is_withdrawn_once(st
     prepare_environment(stored.study())
     with dg.DagsterInstance.get() as instance:
         assert len(instance.get_runs()) >= 3
+        known = build_definitions(stored.study()).resolve_asset_graph().get_all_asset_keys()
+        assert set(instance.all_asset_keys()) <= known
         assert len(instance.get_materialized_partitions(dg.AssetKey(["verdicts", "checked"]))) == 28
 
 

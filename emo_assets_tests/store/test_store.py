@@ -9,10 +9,8 @@ import pytest
 
 from emo_assets.providers import decoding
 from emo_assets.records import Raw
-from emo_assets.store.files import write_atomically
 from emo_assets.store.store import Store
 from emo_assets_tests.lab import bundled_dialogues
-from emo_assets_tests.released import released_python
 
 
 def test_a_record_torn_by_a_crash_costs_that_record_only(lab):
@@ -110,11 +108,12 @@ def test_a_store_of_format_1_opens_whole_and_needs_no_call(lab):
         ("people-text", "good", 0.5),
     ]
     assert lab.values("SELECT text FROM outputs WHERE model = 'retired'") == ["그래"]
+    calls = {call["call_key"]: call for call in lab.table("FROM calls")}
+    for key in lab.values("SELECT call_key FROM verdicts WHERE source = 'study' AND status = 'ok'"):
+        assert calls[key]["prompt"] and calls[key]["raw_reply"]
 
 
-def test_format_1_becomes_3_with_no_file_changed_and_the_release_then_leaves_it_alone(
-    lab, tmp_path
-):
+def test_format_1_becomes_3_with_no_file_changed(lab):
     store = lab.data / "store"
     shutil.copytree(Path(__file__).with_name("format_1"), store)
     stored_study(lab)
@@ -123,20 +122,6 @@ def test_format_1_becomes_3_with_no_file_changed_and_the_release_then_leaves_it_
     assert {call.task for call in lab.run() if not call.sounds} == {"judge"}
     assert (store / "FORMAT").read_text() == "3\n" and list(store.rglob("*.flac"))
     assert {path: path.read_bytes() for path in files} == files
-    code = "import sys, pathlib, emo_assets.store.store as s; s.Store(pathlib.Path(sys.argv[1]))"
-    with pytest.raises(AssertionError, match="has format 3, newer than the format 1"):
-        released_python(tmp_path / "released")(code, lab.data)
-
-
-def test_blocks_of_zeros_read_back_wherever_they_are(tmp_path):
-    for data in (
-        b"",
-        bytes(8192),
-        bytes(5000) + b"x",
-        b"x" * 4096 + bytes(8192) + b"y" + bytes(9000),
-    ):
-        write_atomically(tmp_path / "file", data)
-        assert (tmp_path / "file").read_bytes() == data
 
 
 def stored_study(lab):

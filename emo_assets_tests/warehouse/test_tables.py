@@ -133,7 +133,7 @@ def test_length_control_removes_a_win_that_length_bought(lab):
 
 
 @pytest.mark.parametrize(("audio_situation", "text"), [(False, "text-bare"), (True, "text-ctx")])
-def test_contrasts_find_the_planted_effect_and_the_interaction(lab, audio_situation, text):
+def test_contrasts_find_the_planted_effect(lab, audio_situation, text):
     generator = np.random.default_rng(2)
     rows = [
         verdict(
@@ -151,13 +151,12 @@ def test_contrasts_find_the_planted_effect_and_the_interaction(lab, audio_situat
     } == {
         ("audio", "modality", "audio-neutral", text),
         ("audio", "modality", "audio-emotion", text),
-        ("audio", "interaction", "audio", text),
     }
-    assert {row["kind"] for row in found} == {"modality", "tone", "context", "interaction"}
+    assert {row["kind"] for row in found} == {"modality", "tone", "context"}
     family = [row for row in found if row["judge"] == "text"]
     assert family[0]["p_holm"] == pytest.approx(min(1, len(family) * family[0]["p_value"]))
-    [interaction] = [row for row in found if row["kind"] == "interaction"]
-    assert interaction["ci_low"] < 0.4 < interaction["ci_high"]
+    [effect] = lab.table("FROM input_effects WHERE judge = 'audio' AND model = 'a'")
+    assert effect["ci_low"] < 0.4 < effect["ci_high"]
 
 
 def test_audio_against_bare_text_is_flagged_when_audio_had_the_situation(lab):
