@@ -77,7 +77,9 @@ def lab(tmp_path, endpoint):
 @pytest.fixture(scope="module")
 def module_lab(tmp_path_factory):
     server = Endpoint()
-    yield Lab(tmp_path_factory.mktemp("study"), server)
+    # A run in this process points the environment at its own Dagster.
+    with patch.dict(os.environ):
+        yield Lab(tmp_path_factory.mktemp("study"), server)
     server.close()
 
 

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from unittest.mock import MagicMock, patch
@@ -16,13 +18,17 @@ from click.testing import CliRunner
 
 from emo_assets import bundle
 from emo_assets.cli.main import emo
-from emo_assets.db.results import open_results
+from emo_assets.db.build import build
+from emo_assets.db.results import built_from, open_results
 from emo_assets.run.grid import Grid
 from emo_assets.run.settle import settle
 from emo_assets.runtime import environment
 from emo_assets.study.languages import built_in
 from emo_assets.study.load import load_study
+from emo_assets.warehouse.fingerprint import fingerprint
+from emo_assets.warehouse.graph import sql_functions, table_graph
 from emo_assets.warehouse.publish import publish_tables
+from emo_assets.warehouse.raw import raw_sources
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = Path(os.environ.get("EMO_REFERENCE") or ROOT.parent / "shared" / "reference")
@@ -66,6 +72,22 @@ def wait_for(condition, seconds=60, every=0.05):
     return found
 
 
+def tables_behind(sql):
+    """Those that it names, and all that they read. None if it asks for the tables themselves."""
+    if re.search("SHOW|duckdb_|meta\\.", sql):
+        return None
+    reads = {table.name: table.reads for table in table_graph().tables}
+    words = set(re.findall(r"[\w.]+", sql))
+    waiting = [name for name in reads if {name, name.removeprefix("main.")} & words]
+    needed = set()
+    while waiting:
+        name = waiting.pop()
+        if name not in needed:
+            needed.add(name)
+            waiting += reads.get(name, ())
+    return needed
+
+
 class Lab:
     """Edit `settings` and `pool` freely: they are saved before each action."""
 
@@ -73,7 +95,9 @@ class Lab:
         self.folder = folder
         self.endpoint = endpoint
         self.pool = bundled_dialogues(dialogues)
-        self._published_from = None
+        self._built_from = None
+        # The tables in the scratch database; or None, while the study's own is current.
+        self._built = None
         self.settings = {
             "pool": "pool.json",
             "tasks": ["respond"],
@@ -158,12 +182,40 @@ class Lab:
         return [(cell.state.status, cell.state.cause) for cell in self.cells(stage)]
 
     def table(self, sql):
+        """The first query after a change builds only the tables that it reads, out of sight."""
         self.save()
-        if self._files() != self._published_from:
-            publish_tables(self.study())
-            self._published_from = self._files()
-        with open_results(self.data) as results:
+        needed = tables_behind(sql)
+        if self._files() != self._built_from:
+            self._built = None
+            is_whole = not needed or self.study().sql_path.exists()
+            if is_whole:
+                self._build_whole()
+            else:
+                self._build_only(needed)
+        elif self._built is not None and not (needed and needed <= self._built):
+            self._build_whole()
+        self._built_from = self._files()
+        with open_results(self.data if self._built is None else self._scratch) as results:
             return results.dicts(sql)
+
+    def _build_whole(self):
+        publish_tables(self.study())
+        self._built = None
+
+    def _build_only(self, needed):
+        grid = self.grid()
+        survey = grid.survey()
+        if built_from(self.data) == fingerprint(grid, survey):
+            return
+        tables = [table for table in table_graph().tables if table.name in needed]
+        sources = {name: raw for name, raw in raw_sources(grid, survey).items() if name in needed}
+        graph = replace(table_graph(), tables=tables, checks=[])
+        build(self._scratch, graph, sources, sql_functions(), "")
+        self._built = needed
+
+    @property
+    def _scratch(self):
+        return self.folder.with_name(f"{self.folder.name}-tables")
 
     def _files(self):
         stats = {path: path.lstat() for path in self.folder.rglob("*")}
@@ -176,6 +228,7 @@ class Lab:
 
     def results(self):
         """The main tables, in a form that does not depend on where the study is."""
+        publish_tables(self.study())
         tables = {name: self.table(f"FROM {name}") for name in RESULT_TABLES}
         return json.loads(json.dumps(tables).replace(str(self.folder), ""))
 

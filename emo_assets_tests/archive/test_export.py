@@ -195,7 +195,7 @@ def test_a_member_over_the_limit_is_not_unpacked(exported):
 
 @pytest.mark.slow
 def test_endless_sql_is_ended(exported, tmp_path):
-    endless = b"SELECT sum(a.range * b.range) FROM range(9999999999) a, range(9999999999) b"
+    endless = b"SELECT sum(hash(range) % 2) FROM range(9999999999999)"
     changes = {"sql/marts/who.sql": lambda _: endless}
     done = verified(exported, tmp_path, changes, options=["--limits-times", "0.2"])
     assert done.exit_code == 2 and "runs for over the limit of 4 s" in done.stderr

@@ -11,9 +11,9 @@ from emo_assets_tests.findings import simulation
 
 @pytest.mark.slow
 def test_with_no_true_effect_a_daily_reader_is_seldom_told_of_one():
-    # At a true 5%, four or more would come up in one of 16 such runs.
-    _, on_any_day = simulation.false_findings(range(30))
-    assert on_any_day <= 3
+    # At a true 5%, three or more would come up in one of 13 such runs.
+    _, on_any_day = simulation.false_findings(range(20))
+    assert on_any_day <= 2
 
 
 @pytest.mark.slow

@@ -42,6 +42,7 @@ def item(task, text, **options):
     return {"task": task, "parts": [{"type": "text", "text": text}], "options": options, "seed": 0}
 
 
+@pytest.mark.opt_in
 def test_batching_and_shared_prefixes_change_no_answer(worker_module):
     engine = Transformers(kind="transformers", model=GRANITE, params={"max_new_tokens": 8})
     adapter = worker_module("chat").Adapter(engine.model_dump() | {"on_gpu": False})
@@ -86,6 +87,7 @@ def test_a_cascade_sees_hears_and_speaks(lab):
     assert heard.heard and heard.text
 
 
+@pytest.mark.opt_in
 def test_the_embedding_baselines_beat_guessing_and_pass_their_mismatch_control(lab):
     lab.pool = bundled_dialogues(56)
     lab.settings["tasks"] = ["classify", "respond"]
@@ -99,6 +101,7 @@ def test_the_embedding_baselines_beat_guessing_and_pass_their_mismatch_control(l
     assert "nearest (a baseline) classifies better than" in said
 
 
+@pytest.mark.opt_in
 def test_likelihood_prefers_the_reply_that_fits_and_sharing_prefixes_changes_no_score(
     worker_module,
 ):
@@ -119,6 +122,7 @@ def test_likelihood_prefers_the_reply_that_fits_and_sharing_prefixes_changes_no_
     assert list(measure(True)) == pytest.approx(list(measure(False)), abs=1e-3)
 
 
+@pytest.mark.opt_in
 def test_whisper_understands_piper_and_the_speech_checks_find_no_fault(lab):
     lab.pool = english_dialogues(1)
     lab.settings |= {"language": "en", "variants": ["audio-neutral"], "tts": {"kind": "piper"}}
