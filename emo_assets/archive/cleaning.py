@@ -94,8 +94,8 @@ def _engines_in(settings: Any) -> Iterator[Engine]:
     """Those of disabled entries too."""
     if isinstance(settings, Engine):
         yield settings
-    elif isinstance(settings, dict):
-        for member in settings.values():
+    elif isinstance(settings, dict | list):
+        for member in settings.values() if isinstance(settings, dict) else settings:
             yield from _engines_in(member)
     elif hasattr(type(settings), "model_fields"):
         yield from _engines_in(dict(settings))
