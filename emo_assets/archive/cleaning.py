@@ -74,8 +74,6 @@ def _paths(grid: Grid) -> Iterator[str]:
     named = list(_strings_in(grid.study.model_dump(mode="json", exclude={"file"})))
     for place, engine in grid.study.engines():
         named += grid.answers.provenance.models(place, grid.study.answering(engine))
-    for sample in grid.samples.values():
-        named += [str(recording.path) for recording in sample.recordings]
     inside = (f"{grid.study.file.parent}/", f"{grid.study.data_path}/")
     for text in named:
         if is_path(text) and "\n" not in text and not f"{text}/".startswith(inside):

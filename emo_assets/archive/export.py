@@ -21,6 +21,7 @@ from emo_assets.db.own_sql import load_own, own_files, own_problems
 from emo_assets.db.results import FILE_NAME, Results, identifier, open_results
 from emo_assets.errors import WorkLeft
 from emo_assets.inputs.pool import pool_json
+from emo_assets.names import without_folders
 from emo_assets.run.grid import Grid
 from emo_assets.run.raters import excluded_raters
 from emo_assets.stages.stage import Row
@@ -102,7 +103,8 @@ def _write_study(folder: Path, grid: Grid, cleaner: Cleaner) -> None:
         settings[name] = cleaner.cleaned(settings[name], of_names=True)
     excluded = excluded_raters(grid.store, study)
     settings["exclude_raters"] = sorted(cleaner.pseudonyms[name] for name in excluded)
-    pool = cleaner.cleaned(json.loads(pool_json(grid.samples.values(), study.file.parent)))
+    dialogues = pool_json(grid.samples.values(), study.file.parent)
+    pool = cleaner.cleaned(json.loads(dialogues, object_hook=_without_recordings_folder))
     _write(folder / "README.txt", [README.strip()])
     for name, value in (("settings.json", settings), ("pool.json", pool)):
         _write(folder / name, [json.dumps(value, ensure_ascii=False, indent=1)])
@@ -110,6 +112,11 @@ def _write_study(folder: Path, grid: Grid, cleaner: Cleaner) -> None:
         text = sql.read_text("utf-8-sig", errors="replace").rstrip("\n")
         name, text = cleaner.cleaned([sql.name, text], of_names=True)
         _write(folder / "sql" / sql.parent.name / name, [text])
+
+
+def _without_recordings_folder(row: Row) -> Row:
+    """For a recording outside the study."""
+    return row | {"audio": without_folders(row["audio"])} if row.get("audio") else row
 
 
 def _raw_lines(name: str, source: Source, keys: Collection[str], cleaner: Cleaner) -> Iterator[str]:

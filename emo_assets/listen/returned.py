@@ -1,6 +1,7 @@
 """The votes that raters send back from their packets."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -167,6 +168,8 @@ def _read(grid: Grid, file: Path) -> Returned:
             }
             for name, vote in sent["votes"].items()
         ]
+        if not all(math.isfinite(vote["cast_at"]) for vote in votes):
+            raise ValueError
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{file}: not a whole file of votes. {fix}") from None
     return Returned(file, packet, typed, votes)

@@ -116,7 +116,8 @@ class Engine(Settings):
             return cls.DECISIVE
         bases = [base for base in cls.__mro__ if issubclass(base, Engine)]
         ours = next(base for base in bases if base.__module__.startswith("emo_assets."))
-        return [name for name in cls.model_fields if name not in ours.model_fields]
+        # The speaker is in the request.
+        return [name for name in cls.model_fields if name not in (*ours.model_fields, "voices")]
 
     @model_validator(mode="after")
     def _params_hold_no_credential(self) -> Self:
@@ -147,7 +148,8 @@ class Engine(Settings):
         """Equal for entries of one model, whoever serves it and however its name is spelt."""
         if not hasattr(self, "model"):
             return self.identity
-        return self.account if self.account.startswith(("/", ".", "~")) else model_id(self.account)
+        is_folder = self.account.startswith(("/", ".", "~"))
+        return digest(self.account) if is_folder else model_id(self.account)
 
     @property
     def host(self) -> str | None:

@@ -79,8 +79,8 @@ class Upgrade:
         store = self._materials.store
         entries = list(store.votes.values())
         for note in list(store.notes.values()):
-            if isinstance(note, dict):
-                entries += note.get("entries", [])
+            if isinstance(note, dict) and isinstance(note.get("entries"), list):
+                entries += note["entries"]
         return any(each["modality"] == "audio" and not each.get("is_matched") for each in entries)
 
     def _unset(self) -> Iterator[ChangedDefault]:
