@@ -189,16 +189,16 @@ class Lab:
             self._built = None
             is_whole = not needed or self.study().sql_path.exists()
             if is_whole:
-                self._build_whole()
+                self.publish()
             else:
                 self._build_only(needed)
         elif self._built is not None and not (needed and needed <= self._built):
-            self._build_whole()
+            self.publish()
         self._built_from = self._files()
         with open_results(self.data if self._built is None else self._scratch) as results:
             return results.dicts(sql)
 
-    def _build_whole(self):
+    def publish(self):
         publish_tables(self.study())
         self._built = None
 
@@ -209,7 +209,8 @@ class Lab:
             return
         tables = [table for table in table_graph().tables if table.name in needed]
         sources = {name: raw for name, raw in raw_sources(grid, survey).items() if name in needed}
-        graph = replace(table_graph(), tables=tables, checks=[])
+        checks = [check for check in table_graph().checks if tables_behind(check.sql) <= needed]
+        graph = replace(table_graph(), tables=tables, checks=checks)
         build(self._scratch, graph, sources, sql_functions(), "")
         self._built = needed
 
@@ -228,7 +229,7 @@ class Lab:
 
     def results(self):
         """The main tables, in a form that does not depend on where the study is."""
-        publish_tables(self.study())
+        self.publish()
         tables = {name: self.table(f"FROM {name}") for name in RESULT_TABLES}
         return json.loads(json.dumps(tables).replace(str(self.folder), ""))
 

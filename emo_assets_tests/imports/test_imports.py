@@ -116,6 +116,7 @@ def test_an_export_of_verdicts_imports_to_the_same_tables(lab, tmp_path, style):
     lab.judge("faithful", controls=True, control_share=1, daily_calls=160)
     lab.run()
     assert set(lab.values("SELECT DISTINCT status FROM verdicts")) == {"ok", "failed", "pending"}
+    lab.publish()
     (file := tmp_path / f"export.{style}").write_text(
         lab.cli("query", "FROM verdicts", "--format", style).stdout
     )

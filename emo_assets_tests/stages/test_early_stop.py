@@ -56,6 +56,7 @@ def test_the_decision_is_the_same_over_days_and_variant_by_variant_as_in_a_backf
         assert {slot for slot, *_ in settle(grid, slots, Launch(shares_quota=True))} == set(slots)
     assert lab.values(RATES) == STOPPED
 
+    lab.publish()
     exported = tmp_path / "verdicts.csv"
     exported.write_text(lab.cli("query", "FROM verdicts", "--format", "csv").stdout)
     other = Lab(tmp_path / "other", lab.endpoint)

@@ -164,6 +164,7 @@ def test_a_corrected_pcm_rate_is_applied_to_stored_speech(lab):
     lab.judge("longer", modality="audio")
     lab.run()
     assert lab.values("SELECT DISTINCT audio_seconds FROM outputs WHERE model = 'good'") == [1]
+    lab.publish()
     model["pcm_rate"] = 16_000
     assert lab.cells("outputs")[0].audio.seconds == 1.5
     assert "verdicts/longer" in lab.cli("plan").stdout.partition("stale")[2]

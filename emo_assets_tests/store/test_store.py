@@ -77,6 +77,7 @@ def test_a_full_disk_stops_the_calls_and_loses_no_stored_answer(lab, monkeypatch
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
     lab.model("good")
+    lab.publish()
     assert lab.values("SELECT count(*) FROM outputs WHERE status = 'pending'") == [2]
     code = f"import duckdb, sys; db = duckdb.connect(sys.argv[1], read_only={read_only}); "
     code += (
@@ -87,6 +88,7 @@ def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
         client.stdout.readline()
         lab.run()
+        lab.publish()
         assert lab.values("SELECT count(*) FROM outputs WHERE status = 'pending'") == [0]
         client.communicate(b"\n")
     assert lab.values("SELECT count(*) FROM outputs WHERE status = 'ok'") == [4]
