@@ -148,16 +148,13 @@ class Artifacts(Stage[Artifact]):
         return artifact
 
     def _look_up(self, sample: Sample, task: str, variant: str, write: bool) -> Artifact:
-        file = self._folder.file(
-            f"{task}/{self.stems[sample.id]}-{self._study.variant(variant).file_suffix}"
-        )
+        own = self._study.variant(variant)
+        file = self._folder.file(f"{task}/{self.stems[sample.id]}-{own.file_suffix}")
         blank = Artifact(sample, task, variant, file.path, OK)
         if file.is_users_own:
             try:
-                own = self._folder.adopt(
-                    file, self._study.variant(variant).modality, self._standing_for(blank)
-                )
-                return replace(blank, content=own, source="adopted")
+                adopted = self._folder.adopt(file, own.modality, self._standing_for(blank))
+                return replace(blank, content=adopted, source="adopted")
             except BadFile as error:
                 return replace(blank, state=impossible("bad_file", str(error)), source="adopted")
         self._folder.mend_store_from(file)
