@@ -17,7 +17,10 @@ from emo_assets.errors import WORK_LEFT
 
 @click.command()
 @click.option(
-    "--only", metavar="NAME", multiple=True, help="Run only this model or judge. May be repeated."
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Run only this model or judge; or with tts, only the stimuli. May be repeated.",
 )
 @click.option(
     "--retry-failed", is_flag=True, help="Ask again where the answer was unusable or had no speech."
@@ -39,7 +42,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
 
     started = time.time()
     study = chosen_study()
-    only = known("--only", only, [*study.active_models, *study.active_judges])
+    only = known("--only", only, [*study.active_models, *study.active_judges, "tts"])
     grid = grid_for_calls(study, only)
     samples = known("--sample", samples, grid.samples)
 

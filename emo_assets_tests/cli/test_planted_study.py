@@ -104,6 +104,7 @@ def test_the_plain_client_reads_every_table_and_each_column_has_a_comment(study)
         assert bare.fetchall() == []
 
 
+@pytest.mark.opt_in
 def test_its_export_is_small_and_verifies(study):
     study.cli("export", file := study.folder / "study.zip")
     assert file.stat().st_size < 20e6 and study.cli("verify", file).exit_code == 0

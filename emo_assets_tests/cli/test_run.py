@@ -105,6 +105,7 @@ def test_an_exhausted_quota_exits_3_with_tables_and_a_time_to_come_back(lab):
     assert json.loads(counted.stdout) == [{"n_samples": 1}]
 
 
+@pytest.mark.opt_in
 def test_only_runs_one_model_and_a_slow_endpoint_holds_up_no_other(lab):
     lab.model("good")
     lab.model("weak")

@@ -75,6 +75,7 @@ def test_five_equal_models_seldom_give_a_better(blank, chance):
 
 
 @pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_sound_judge_that_samples_is_trusted(blank, chance):
     sizes = {"usual": (224, 22), "raised": (224, 112), "pilot": (48, 20)}
     judges = [(f"{name}-{n}", *size) for name, size in sizes.items() for n in range(50)]

@@ -118,9 +118,12 @@ def test_doctor_finds_a_missing_bucket(lab, hcx):
     assert "Create the bucket" in lab.cli("doctor").stdout
 
 
-def test_the_koed_template_runs_in_two_phases(lab, hcx, monkeypatch, tmp_path_factory):
+def test_the_koed_template_runs_in_phases(lab, hcx, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
     on_stand_ins(lab, hcx["storage"])
+    lab.emo_here("run", "--only", "tts")
+    assert {call.task for call in lab.endpoint.take()} == {"speak"}
+    (lab.folder / "workers.jsonl").unlink()
     lab.emo_here("run", "--only", "hcx")
     assert not (lab.folder / "workers.jsonl").exists()
     lab.emo_here("run")

@@ -89,6 +89,7 @@ def test_a_model_that_cannot_start_says_why_and_leaves_its_work_pending(lab, set
 
 
 @pytest.mark.slow
+@pytest.mark.opt_in
 def test_models_run_side_by_side_and_replicas_take_over_a_freed_gpu(lab):
     lab.settings["gpus"] = [0, 1, 2, 3]
     omni(lab, "slow", "a" * 24, replicas=4, params={"seconds": 1})

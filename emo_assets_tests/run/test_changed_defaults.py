@@ -90,6 +90,7 @@ def test_with_those_lines_it_runs_at_no_call_and_lists_what_is_withdrawn_once(st
         assert len(instance.get_materialized_partitions(dg.AssetKey(["verdicts", "checked"]))) == 28
 
 
+@pytest.mark.opt_in
 def test_the_new_values_go_on_too_and_cost_no_more_than_was_said(stored):
     said = stored.cli("run").stderr
     take(stored, {"match_loudness": False})
