@@ -86,8 +86,9 @@ class OpenStudy:
         sources = dict.fromkeys(self.query("FROM samples LIMIT 0").columns, "samples")
         sources |= dict.fromkeys((*_PAIR, "variant", "category", "sample_id"), "units")
         names = list(dict.fromkeys((*_PAIR, *_listed(by))))
-        for name in (name for name in names if name not in sources):
-            raise InputError(f"by: there is no column '{name}'. {suggest(name, sources)}")
+        for name in names:
+            if name not in sources:
+                raise InputError(f"by: there is no column '{name}'. {suggest(name, sources)}")
         chosen = ", ".join(f"{sources[name]}.{identifier(name)}" for name in names)
         positions = ", ".join(str(n) for n in range(1, len(names) + 1))
         return self.query(_WINRATES.format(chosen=chosen, positions=positions))

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 
-def lookalikes(names: Collection[str], known: Collection[str] = ()) -> Iterator[tuple[str, str]]:
+def lookalikes(names: Collection[str], known: Collection[str] = ()) -> list[tuple[str, str]]:
     """Each new name that differs from another only in case, width, spacing or closing marks."""
     first = {_bare(name): name for name in known}
+    pairs = []
     for name in sorted(set(names) - set(known)):
-        if (other := first.setdefault(_bare(name), name)) != name:
-            yield name, other
+        other = first.setdefault(_bare(name), name)
+        if other != name:
+            pairs.append((name, other))
+    return pairs
 
 
 def _bare(name: str) -> str:

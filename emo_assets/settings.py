@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
-# Each answer records it. One that does not was stored while the defaults were others.
-DEFAULTS_VERSION = 1
+# Each answer records it. One with a lower number was stored while the defaults were others.
+DEFAULTS_VERSION = 3
 
 
 class Settings(BaseModel):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from emo_assets.calls import patience
+from emo_assets.db import build
 from emo_assets.db.lineage import TableGraph
 from emo_assets.garbage import collect_rarely
 from emo_assets_tests.fakes.endpoint import Endpoint
@@ -49,6 +50,13 @@ def pytest_collection_modifyitems(items):
 def without_column_comments():
     """They take a fifth of a small build. A run in a process of its own still writes them."""
     with patch.object(TableGraph, "comment", lambda *_: None):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_waiting_for_the_disk():
+    """No test cuts the power, and a small table is built no faster by a second thread."""
+    with patch.object(os, "fsync", lambda _: None), patch.dict(build._CONFIG, threads=1):
         yield
 
 

@@ -6,7 +6,6 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-from emo_assets.store.journal import line_of
 from emo_assets_tests.fakes.endpoint import Response, noise, wav_of
 from emo_assets_tests.fakes.worker import fake_python
 
@@ -83,15 +82,13 @@ def stored_study(lab):
 
 
 def as_format_1(lab):
-    """Takes out of a journal's answers what the first release did not record."""
-    later = ("is_logged", "engine", "host", "seconds", "served", "is_counted", "defaults")
-    rewrite_journal(lab, lambda record: {k: v for k, v in record.items() if k not in later})
-
-
-def rewrite_journal(lab, change):
-    """As if each record had been written so: its checksum holds."""
-    for file in (lab.data / "store" / "journal").iterdir():
+    """Turns the store into one that the first release wrote."""
+    later = ("engine", "host", "seconds", "served", "is_counted", "defaults", "is_logged", "crc")
+    store = lab.data / "store"
+    for file in list((store / "journal").iterdir()):
         records = [json.loads(line) for line in file.read_bytes().splitlines()]
-        changed = (change({k: v for k, v in record.items() if k != "crc"}) for record in records)
-        file.write_bytes(b"".join(line_of(record) for record in changed if record))
-    shutil.rmtree(lab.data / "store" / "extents", ignore_errors=True)
+        lines = [json.dumps({k: v for k, v in r.items() if k not in later}) + "\n" for r in records]
+        file.unlink()
+        file.with_name(file.name.replace("-crc", "")).write_text("".join(lines))
+    shutil.rmtree(store / "extents", ignore_errors=True)
+    (store / "FORMAT").write_text("1\n")

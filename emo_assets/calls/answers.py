@@ -1,7 +1,6 @@
 """Looks calls up in the store. Nothing here makes one."""
 
 from dataclasses import replace
-from functools import partial
 
 from emo_assets.calls.as_text import prompt_of
 from emo_assets.calls.call import Answer, Call, Fault, call_key_of
@@ -20,7 +19,7 @@ from emo_assets.calls.state import (
 )
 from emo_assets.calls.trace import Tracer
 from emo_assets.providers.engine import Engine
-from emo_assets.providers.metered import Metered
+from emo_assets.providers.metered import NOT_IN_A_REQUEST
 from emo_assets.records import MAX_REPLY_CHARACTERS
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
@@ -28,8 +27,7 @@ from emo_assets.store.store import Store
 
 def setup_of(engine: Engine) -> str:
     """A rejection stands only while all that could have caused it is unchanged."""
-    rationing = {*Metered.model_fields, "timeout", "api_key_env"}
-    return engine.digest_of_settings(without=rationing)
+    return engine.digest_of_settings(without=NOT_IN_A_REQUEST)
 
 
 def needs_text(answer: Answer) -> str | None:
@@ -89,18 +87,11 @@ class Answers:
         self.tracer.found(call, answers)
         for need in state.needs:
             self.tracer.missed((need.key, need.attempt))
-        self._keep_request(call)
         own = OK if any(is_written_reply(call, answer) for answer in answers) else state
         _, best = self._best_of.setdefault(call.owner, (call, own))
         if best is not OK and (own is OK or (own.cause and not best.cause)):
             self._best_of[call.owner] = call, own
         return state, answers
-
-    def _keep_request(self, call: Call) -> None:
-        """A call that was stored without its request gets it while the study can still build it."""
-        record = self.store.answers.get((call.key, 0)) or self.store.errors.get(call.key)
-        if record and not record.get("is_logged"):
-            self.store.derive(f"logged-{call.key}", partial(self.log_request, call))
 
     def log_request(self, call: Call) -> None:
         self.store.log_request(call.key, prompt_of(call, self.store.relative))
@@ -113,7 +104,7 @@ class Answers:
         answers: list[Answer] = []
         while record := self.store.answers.get((call.key, len(answers))):
             if self.provenance.is_another_models(call, record):
-                detail = f"{self.provenance.served_by(record)} answered, in place of another model"
+                detail = f"{record['served']} answered, in place of another model"
                 return State("pending", "other_model", detail), []
             pcm_rate = call.engine.bare_sample_rate
             # Otherwise every step below would decode the same speech at the same moment.

@@ -16,9 +16,9 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
 from emo_assets.calls.progress import Meter
 from emo_assets.calls.stops import record_stop
-from emo_assets.calls.weights import folder_fingerprint
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.metered import Metered
+from emo_assets.store.weights import folder_fingerprint
 from emo_assets.study.schema import Study
 
 

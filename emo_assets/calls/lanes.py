@@ -86,7 +86,7 @@ class Lanes:
         return replace(call.request, options={**call.request.options, "attempt": call.attempt})
 
     def _keep(self, call: Call, result: Result, started: float) -> None:
-        about: Record = self._about(call) | {"attempt": call.attempt, "is_logged": True}
+        about: Record = self._about(call) | {"attempt": call.attempt}
         about["seconds"] = round(time.monotonic() - started, 3)
         if isinstance(result, CallFailed):
             setup = setup_of(call.engine) if result.rejected else None

@@ -7,7 +7,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from emo_assets.calls.call import Call
-from emo_assets.providers.decoding import served_model
 from emo_assets.providers.engine import Engine
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
@@ -23,7 +22,6 @@ class _Sources:
     # When each first answered.
     models: dict[str, float] = field(default_factory=dict)
     hosts: set[str] = field(default_factory=set)
-    has_unnamed: bool = False
 
 
 class Provenance:
@@ -33,31 +31,15 @@ class Provenance:
         self._n_read = 0
         self._reading = threading.RLock()
 
-    def served_by(self, record: Record) -> str | None:
-        """The served name, hub commit or fingerprint. An earlier format has it in its raw reply."""
-        if "served" in record:
-            return record["served"]
-
-        def read() -> str | None:
-            is_nameless = record["format"] in ("plain", "flac", "sound")
-            raw = None if is_nameless else self._store.raw(record)
-            return served_model(raw) if raw else None
-
-        key = f"served-{record['key']}-{record['attempt']}"
-        return self._store.derive(key, read, holds=lambda value: isinstance(value, str | None))
-
     def models(self, owner: str, engine: Engine) -> list[str]:
         """All that have answered for this entry, the earliest first."""
-        firsts: dict[str, float] = {}
         with self._reading:
-            for sources in self._sources_of(owner, engine):
-                for name, at in sources.models.items():
-                    firsts[name] = min(at, firsts.get(name, at))
-        return sorted(firsts, key=firsts.__getitem__)
+            firsts = self._sources_of(owner, engine).models
+            return sorted(firsts, key=firsts.__getitem__)
 
     def is_another_models(self, call: Call, record: Record) -> bool:
         """The entry's own model is the first that answered for it."""
-        served = self.served_by(record)
+        served = record["served"]
         if served is None or served in call.engine.moved_from:
             return False
         names = self.models(call.owner, call.engine)
@@ -66,13 +48,8 @@ class Provenance:
     def question(self, owner: str, engine: Engine, weights: str | None = None) -> str | None:
         """What study.toml must say before the entry may call. `weights` are in its folder now."""
         with self._reading:
-            own = self._sources_of(owner, engine)
-            hosts = {host for sources in own for host in sources.hosts} - {engine.host}
+            hosts = self._sources_of(owner, engine).hosts - {engine.host}
             names = self.models(owner, engine)
-        if weights and any(sources.has_unnamed for sources in own):
-            # Its earlier answers are taken to be from the weights that it was first seen with.
-            first = self._store.derive(f"weights-{engine.identity}", lambda: weights, durable=True)
-            names.insert(0, str(first))
         names += [weights] if weights and names else []
         accepted = {address.rstrip("/") for address in engine.moved_from} | set(engine.moved_from)
         names = [name for name in dict.fromkeys(names) if name not in accepted]
@@ -91,24 +68,13 @@ class Provenance:
             f'revision = "{label}", and it is asked anew.'
         )
 
-    def _sources_of(self, owner: str, engine: Engine) -> list[_Sources]:
+    def _sources_of(self, owner: str, engine: Engine) -> _Sources:
         for record in self._store.answer_log[self._n_read :]:
             self._n_read += 1
-            # Store format 1 names only the entry and its model.
-            identity = record.get("engine")
-            group = (
-                (role_of(record["owner"]), identity)
-                if identity
-                else (record["owner"], record["account"])
-            )
-            sources = self._sources[group]
-            served = self.served_by(record)
-            if served:
+            sources = self._sources[role_of(record["owner"]), record["engine"]]
+            if served := record["served"]:
                 at: float = record["at"]
                 sources.models[served] = min(at, sources.models.get(served, at))
-            sources.has_unnamed = sources.has_unnamed or not served
-            if record.get("host"):
+            if record["host"]:
                 sources.hosts.add(record["host"])
-        groups = [(role_of(owner), engine.identity)]
-        groups += [] if engine.revision else [(owner, engine.account)]
-        return [self._sources[group] for group in groups if group in self._sources]
+        return self._sources[role_of(owner), engine.identity]

@@ -27,12 +27,8 @@ def on_the_bill(owner: str, engine: Engine) -> Record:
 
 def is_billed_to(record: Record, owner: str, engine: Metered) -> bool:
     """Whether an answer is on this entry's bill. Another server's model of that name is not."""
-    if record["account"] != engine.account:
-        return False
-    was_priced, is_own = record["prices"] is not None, record["owner"] == owner
-    if record.get("host") is None:
-        return was_priced or is_own
-    return record["host"] == engine.host or (was_priced and is_own)
+    is_priced_own = record["prices"] is not None and record["owner"] == owner
+    return record["account"] == engine.account and (record["host"] == engine.host or is_priced_own)
 
 
 class Ledger:

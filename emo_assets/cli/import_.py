@@ -31,7 +31,8 @@ def verdicts(file: Path, **flags: Any) -> None:
     choices = Choices(**flags)
     if choices.replace and choices.repeat:
         raise InputError("--replace and --repeat exclude each other. Keep one.")
-    study = Grid(chosen_study()).study  # a bad pool must stop the import before it stores anything
+    # A bad pool must stop the import before it stores anything.
+    study = Grid(chosen_study(), only_reads=True).study
     done = import_verdicts(study, file, choices)
     changes_have_begun()
     click.echo("\n".join([f"Read {done.n_read} verdicts; {done.n_added} were new.", *done.notes]))

@@ -67,7 +67,7 @@ def _serve(draw: "Draw", port: int, most_raters: int | None) -> None:
         server = rating_server(Rating(draw, most_raters), port)
     except OSError:
         raise InputError(f"--port: {port} is taken. Choose another.") from None
-    click.echo(f"Rate at http://127.0.0.1:{server.server_port}")
+    click.echo(f"Rate at http://127.0.0.1:{server.port}")
     click.echo("Each vote is saved at once. `emo report` puts them in the tables.", err=True)
-    with server, contextlib.suppress(KeyboardInterrupt):
+    with contextlib.suppress(KeyboardInterrupt):
         server.serve_forever()

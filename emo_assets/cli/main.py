@@ -1,8 +1,6 @@
 """The entry point, and how errors leave it."""
 
 import errno
-import shutil
-from pathlib import Path
 from typing import Any
 
 import click
@@ -29,9 +27,6 @@ from emo_assets.cli import (
 from emo_assets.cli.options import study_option
 from emo_assets.errors import BAD_INPUT, WORK_LEFT, InputError, WorkLeft
 from emo_assets.garbage import collect_rarely
-from emo_assets.study.location import data_dir_of
-
-_NEARLY_FULL_BYTES = 10_000_000
 
 
 class _Emo(click.Group):
@@ -47,27 +42,15 @@ class _Emo(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted. What was answered is stored; run again to go on.", err=True)
             context.exit(WORK_LEFT)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except BrokenPipeError:
             raise
-        except Exception as error:
-            if _disk_is_full(error, context.meta.get("study")):
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 fix = "What was answered is stored. Free some space and run again."
                 click.echo(f"Error: the disk is full. {fix}", err=True)
                 context.exit(WORK_LEFT)
-            if not isinstance(error, OSError):
-                raise
             click.echo(f"Error: {error}.", err=True)
             context.exit(context.meta.get("error_code", BAD_INPUT))
-
-
-def _disk_is_full(error: Exception, study: Path | None) -> bool:
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-        return True
-    # SQLite and DuckDB report it as an error of their own.
-    try:
-        return shutil.disk_usage(data_dir_of(study)).free < _NEARLY_FULL_BYTES
-    except (OSError, InputError):
-        return False
 
 
 @click.group(cls=_Emo, context_settings={"help_option_names": ["-h", "--help"]})
@@ -82,17 +65,8 @@ def emo() -> None:
 
 
 for command in (
-    *(init.init, pool.pool, env.env, import_.import_),
-    *(
-        doctor.doctor,
-        try_.try_,
-        plan.plan,
-        run.run,
-        status.status,
-        show.show,
-        query.query,
-        report.report,
-    ),
-    *(ui.ui, listen.listen, export.export, verify.verify, worker.worker),
+    *(init.init, pool.pool, env.env, import_.import_, doctor.doctor, try_.try_, plan.plan),
+    *(run.run, status.status, show.show, query.query, report.report, ui.ui, listen.listen),
+    *(export.export, verify.verify, worker.worker),
 ):
     emo.add_command(command)

@@ -14,7 +14,7 @@ from emo_assets.errors import InputError
 @study_option
 def ui(port: int) -> None:
     """Open the study in the Dagster UI, on this machine only."""
-    from emo_assets.listen.files import file_server
+    from emo_assets.listen.loopback import file_server
     from emo_assets.run.grid import Grid
     from emo_assets.runtime.ui import serve_ui
 

@@ -1,4 +1,4 @@
-"""All that relies on what Dagster does not promise, which is why its version is bounded tightly.
+"""All that relies on what Dagster does not promise, which is why its version is pinned."""
 
-`emo_assets_tests/dagster_private/` has a test of each name here.
-"""
+# Under DAGSTER_HOME. Every run, and every event of an asset, is in one of these.
+RECORD_FILES = ("history/runs.db*", "history/runs/index.db*")

@@ -8,6 +8,9 @@ RANGE_START_TAG = "dagster/asset_partition_range_start"
 RANGE_END_TAG = "dagster/asset_partition_range_end"
 # In the environment: one planned event per asset, not one per partition before any work starts.
 ONE_PLANNED_EVENT = {"DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS": "1"}
+# A backfill puts an asset in its parents' runs, a variant at a time, whatever the mapping between
+# them says, unless their policies differ.
+APART = dg.BackfillPolicy.multi_run(10**9)
 # What the process of every step imports.
 STEP_MODULES = [
     "dagster._core.executor.multiprocess",
@@ -33,6 +36,15 @@ STEP_MODULES = [
 def job_in(module: str, definitions: str, job: str) -> ReconstructableJob:
     """A job that other processes can load again. `dg.reconstructable` takes no Definitions."""
     return ReconstructableRepository.for_module(module, definitions).get_reconstructable_job(job)
+
+
+def is_of_every_asset(run: dg.DagsterRun) -> bool:
+    return run.asset_selection is None and run.job_name == "__ASSET_JOB"
+
+
+def is_from_the_ui(run: dg.DagsterRun) -> bool:
+    """Only a run that came through a code server has an origin."""
+    return run.remote_job_origin is not None
 
 
 def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:

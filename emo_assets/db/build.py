@@ -3,7 +3,6 @@
 import glob
 import json
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Any
 
 import duckdb
 
-from emo_assets.db.lineage import Check, Rows, SqlTable, TableGraph
+from emo_assets.db.lineage import Check, Rows, SqlTable, TableGraph, columns
 from emo_assets.db.own_sql import OwnQuery, build_own
 from emo_assets.db.results import FILE_NAME, Results, Table, literal
 from emo_assets.errors import WorkLeft
@@ -82,10 +81,8 @@ def build(
     aside = data_dir / ".building"
     shutil.rmtree(aside, ignore_errors=True)
     aside.mkdir(parents=True)
-    # DuckDB takes a "?" for the end of a path, and would write its log outside the folder.
-    workshop = Path(tempfile.mkdtemp()) if "?" in str(aside) else aside
     try:
-        with duckdb.connect(workshop / FILE_NAME, config=_CONFIG) as db:
+        with duckdb.connect(aside / FILE_NAME, config=_CONFIG) as db:
             for schema in ("raw", "staging", "intermediate", "meta"):
                 db.execute(f"CREATE SCHEMA {schema}")
             add_macros(db, graph.macros, functions)
@@ -103,13 +100,11 @@ def build(
             db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
         # The log of a user's own writes would not match the new file, and would lock everyone out.
         (data_dir / f"{FILE_NAME}.wal").unlink(missing_ok=True)
-        shutil.move(workshop / FILE_NAME, aside / "built")
-        (aside / "built").replace(data_dir / FILE_NAME)
-    except duckdb.InvalidInputException as error:
+        (aside / FILE_NAME).replace(data_dir / FILE_NAME)
+    except (duckdb.InvalidInputException, duckdb.OperationalError, duckdb.FatalException) as error:
         raise WorkLeft(f"the tables were not replaced: {error}") from None
     finally:
-        for folder in (aside, workshop):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(aside, ignore_errors=True)
 
 
 def add_macros(
@@ -150,10 +145,11 @@ def _build_tables(db: duckdb.DuckDBPyConnection, graph: TableGraph, aside: Path)
             query = table.sql
         else:
             rows = table.fit(*map(frame, table.reads))
-            fitted = _select(Source(table.columns, rows), aside / table.name)
+            declared = columns(table.columns)
+            fitted = _select(Source(declared, rows), aside / table.name)
             rounded = (
                 f'round("{column}", 9) AS "{column}"' if kind == "DOUBLE" else f'"{column}"'
-                for column, kind in table.columns.items()
+                for column, kind in declared.items()
             )
             query = f"SELECT {', '.join(rounded)} FROM ({fitted}) ORDER BY ALL"
         db.execute(f"CREATE TABLE {table.name} AS {query}")

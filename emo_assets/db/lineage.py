@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import sqlglot
 from sqlglot import exp
 
@@ -20,10 +21,10 @@ CHECK_TARGET = re.compile(r"^-- *(blocks|warns): *(\w+) *$", re.MULTILINE)
 Rows = Iterable[Mapping[str, Any]]
 
 
-def columns(spec: str) -> dict[str, str]:
-    """From "a b:DOUBLE": each column's DuckDB type, which is VARCHAR unless given."""
-    entries = (entry.partition(":") for entry in spec.split())
-    return {name: kind or "VARCHAR" for name, _, kind in entries}
+def columns(declared: str) -> dict[str, str]:
+    """Each column's type, from SQL such as "name TEXT, size DOUBLE"."""
+    fields = duckdb.dtype(f"STRUCT({declared})").children
+    return {name: str(kind) for name, kind in fields}
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class FittedTable:
     name: str
     grain: str
     reads: tuple[str, ...]
-    columns: dict[str, str]
+    columns: str
     fit: Callable[..., Rows]
 
 
@@ -76,8 +77,8 @@ def load_graph(folder: Path, sources: Iterable[str], fitted: Sequence[FittedTabl
             sql, grain, reads = _read(file)
             tables[f"{schema}.{file.stem}"] = SqlTable(f"{schema}.{file.stem}", grain, reads, sql)
     for table in tables.values():
-        for unknown in set(table.reads) - set(tables) - set(sources):
-            raise InputError(f"{folder}: {table.name} reads {unknown}, which does not exist.")
+        if unknown := set(table.reads) - set(tables) - set(sources):
+            raise InputError(f"{folder}: {table.name} reads {min(unknown)}, which does not exist.")
     try:
         order = list(TopologicalSorter({n: t.reads for n, t in tables.items()}).static_order())
     except CycleError as error:

@@ -10,7 +10,7 @@ from typing import Any
 import dagster as dg
 
 from emo_assets.dagster_private import events
-from emo_assets.dagster_private.runs import BACKFILL_TAG
+from emo_assets.dagster_private.runs import APART, BACKFILL_TAG
 from emo_assets.providers.devices import OnDevice
 from emo_assets.providers.metered import Metered
 from emo_assets.records import digest
@@ -35,9 +35,6 @@ from emo_assets.study.schema import Study
 
 # By Celery queue: the tag `compute`, and what the lineage says first.
 _COMPUTE = {"gpu": "GPU", "api": "API", "dagster": "CPU"}
-# A backfill puts an asset in its parents' runs, a variant at a time, whatever the mapping between
-# them says, unless their policies differ.
-_APART = dg.BackfillPolicy.multi_run(10**9)
 
 
 def stage_assets(names: Names, study: Study) -> Iterator[dg.AssetsDefinition]:
@@ -63,7 +60,7 @@ def _step(names: Names, study: Study, name: str, assets: Sequence[Asset]) -> dg.
             dg.AssetCheckSpec(PROGRESS_CHECK, asset=s.key, description=about) for s in specs
         ],
         can_subset=True,
-        backfill_policy=_APART if assets[0].also_needs else dg.BackfillPolicy.single_run(),
+        backfill_policy=APART if assets[0].also_needs else dg.BackfillPolicy.single_run(),
         pool=f"gpu_{name}" if queue == "gpu" else None,
         op_tags={"dagster-celery/queue": queue},
     )
@@ -112,7 +109,7 @@ def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpe
 
 
 def _mapping(study: Study, asset: Asset) -> dg.PartitionMapping | None:
-    """With `_APART`, it makes a backfill wait for every variant that is read."""
+    """With `APART`, it makes a backfill wait for every variant that is read."""
     if not asset.also_needs:
         return None
     readers = {

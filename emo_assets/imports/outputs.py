@@ -18,6 +18,7 @@ from emo_assets.records import HUMAN, MAX_REPLY_CHARACTERS, Sample, digest
 from emo_assets.stimuli.folder import MAX_ADOPTED_MB
 from emo_assets.stimuli.naming import file_stems, hashed_stem
 from emo_assets.store.files import read_json, write_atomically
+from emo_assets.store.migrate import open_store
 from emo_assets.store.store import Store
 from emo_assets.study.location import imported_models_dir
 from emo_assets.study.roles import Model
@@ -80,11 +81,11 @@ def import_outputs(
         raise InputError(f"'{name}' cannot name a model. {NAME_RULE} '{HUMAN}' is reserved.")
     if name in study.models and study.models[name].engine.MAKES_CALLS:
         raise InputError(f"{study.file}: models.{name} is already a model. Choose another name.")
-    for _, other in lookalikes([name], [*study.models, HUMAN]):
+    alike = lookalikes([name], [*study.models, HUMAN])
+    if alike:
         raise InputError(
-            f"'{name}' would be counted apart from '{other}'. Use that name, or a new one."
+            f"'{name}' would be counted apart from '{alike[0][1]}'. Use that name, or a new one."
         )
-    store = Store(study.data_path)
     files = _reply_files(study, samples, folder)
     for file, _, _ in files:
         _read(file)
@@ -93,6 +94,7 @@ def import_outputs(
         for path in sorted(folder.glob("[!.]*"))
         if path.name.lower() not in _TASKS and (path.is_dir() or path.suffix in (".txt", ".wav"))
     ]
+    store = open_store(study)
     with store.lock("imports"):
         replies = _stored_replies(store, name)
         given: dict[tuple[str, Sample], dict[str, Any]] = defaultdict(dict)

@@ -13,7 +13,7 @@ from emo_assets.imports.sources import STEM_CHARACTERS, Source, Sources, verdict
 from emo_assets.inputs.verdicts import ImportedVerdict, read_verdicts
 from emo_assets.names import lookalikes
 from emo_assets.store.files import write_atomically
-from emo_assets.store.store import Store
+from emo_assets.store.migrate import open_store
 from emo_assets.study.schema import Study
 
 _QUESTION = ("judge", "sample_id", "variant", "axis", "rater", "first_model", "second_model")
@@ -44,10 +44,9 @@ class Import(NamedTuple):
 
 def import_verdicts(study: Study, file: Path, choices: Choices) -> Import:
     """Every row counts, except those of a file that this one is, or has grown from."""
-    store = Store(study.data_path)
     rows = Counter(map(_line, read_verdicts(file, choices.judge, choices.encoding)))
     this = Source(file.stem[:STEM_CHARACTERS], str(file.resolve()), choices.judge)
-    names = _names_in(rows)
+    names, store = _names_in(rows), open_store(study)
     with store.lock("imports"):
         sources = Sources(store)
         earlier = _earlier_versions(sources, this, names["judge"], choices.replace)
@@ -150,7 +149,9 @@ def _refuse_lookalikes(
     configured = {"judge": [*study.judges], "model": [*study.models]}
     configured["variant"] = study.variants if study.pool else []
     for kind, found in names.items():
-        for name, other in lookalikes(found, imported[kind].union(configured.get(kind, ()))):
+        alike = lookalikes(found, imported[kind].union(configured.get(kind, ())))
+        if alike:
+            name, other = alike[0]
             raise InputError(
                 f"{file}: the {kind} '{name}' would be counted apart from '{other}'. "
                 "Spell them alike, or pass --keep-names if they do differ."

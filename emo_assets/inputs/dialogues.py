@@ -34,7 +34,7 @@ def study_samples(study: Study) -> tuple[list[Sample], list[str]]:
         )
     samples = samples_from(file, rows, declared, takes_utterances="respond" not in study.tasks)
     categories = declared or sorted({label for s in samples for label in s.gold_labels})
-    for problem in _misfits(study, samples, categories):
+    if problem := next(_misfits(study, samples, categories), None):
         raise InputError(f"{study.file}: {problem}")
     if study.per_category:
         samples = first_of_each(samples, dict.fromkeys(categories, study.per_category))

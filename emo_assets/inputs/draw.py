@@ -50,8 +50,9 @@ def draw_pool(
                 'A study takes those only with tasks = ["classify"].'
             )
     present = {sample.category for sample in samples}
-    for label in labels.keys() - present:
-        raise InputError(f"--map: {source} has no label '{label}'. {suggest(label, present)}")
+    for label in labels:
+        if label not in present:
+            raise InputError(f"--map: {source} has no label '{label}'. {suggest(label, present)}")
     if from_koed and not keep_all:
         # Mapping a label to a category replaces that category's usual labels.
         usual = {k: v for k, v in koed.label_map(language).items() if v not in labels.values()}

@@ -1,41 +1,45 @@
-"""What both servers share: they answer this machine alone."""
+"""Servers that answer this machine alone."""
 
-import re
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from typing import Any
-from urllib.parse import urlsplit
+import socket
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse
+from starlette.routing import Route
 
 HOST = "127.0.0.1"
+HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-class LoopbackHandler(BaseHTTPRequestHandler):
-    def parse_request(self) -> bool:
-        """A web page can reach loopback under its own host name, so the name is checked too."""
-        if not super().parse_request():
-            return False
-        if urlsplit(f"//{self.headers.get('Host', '')}").hostname not in (HOST, "localhost"):
-            self.send_error(HTTPStatus.FORBIDDEN)
-            return False
-        return True
+class LoopbackServer(uvicorn.Server):
+    """It has its port once it is made, and raises `OSError` if that is taken."""
 
-    def send(self, body: bytes, content_type: str, status: HTTPStatus = HTTPStatus.OK) -> None:
-        """A browser can seek in a clip only if it may ask for a part of it."""
-        part = re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", self.headers.get("Range", ""))
-        start, end = (int(part[1]), int(part[2] or len(body)) + 1) if part else (0, 0)
-        if piece := body[start:end]:
-            self.send_response(HTTPStatus.PARTIAL_CONTENT)
-            self.send_header("Content-Range", f"bytes {start}-{start + len(piece) - 1}/{len(body)}")
-            body = piece
-        else:
-            self.send_response(status)
-        self.send_header("Accept-Ranges", "bytes")
-        self.send_header("Content-Type", content_type)
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("Cache-Control", "no-store")
-        self.send_header("X-Content-Type-Options", "nosniff")
-        self.end_headers()
-        self.wfile.write(body)
+    def __init__(self, routes: Sequence[Route], port: int) -> None:
+        # A web page can reach loopback under its own host name, so the name is checked too.
+        app = TrustedHostMiddleware(Starlette(routes=routes), [HOST, "localhost"])
+        super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=2))
+        self._socket = socket.create_server((HOST, port))
+        self.port = self._socket.getsockname()[1]
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """A line for every request would bury the command's own output."""
+    def serve_forever(self) -> None:
+        self.run([self._socket])
+
+
+def file_server(data_dir: Path, port: int) -> LoopbackServer:
+    """For the report, and the stored speech and pictures. It gives nothing else of `data_dir`."""
+    report = (data_dir / "report").resolve()
+    media = [(data_dir / name).resolve() for name in ("store/blobs", "artifacts")]
+
+    def send(request: Request) -> FileResponse:
+        path = (data_dir / request.path_params["name"].replace("\0", "")).resolve()
+        is_media = any(map(path.is_relative_to, media)) and path.suffix in (".wav", ".png")
+        if not (is_media or path.is_relative_to(report)) or not path.is_file():
+            raise HTTPException(404)
+        return FileResponse(path, headers=HEADERS)
+
+    return LoopbackServer([Route("/{name:path}", send)], port)

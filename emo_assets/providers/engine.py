@@ -21,14 +21,6 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Voices = Annotated[list[str], Field(min_length=1)]
 CANNOT_SPEAK = 'cannot speak by itself. Add voice = "espeak", or drop "audio".'
-_LATER_SETTINGS = {
-    "shared_with_server",
-    "whole_dialogue",
-    "template_options",
-    "moved_from",
-    "pcm_rate",
-    "keeps_answers",
-}
 
 
 @dataclass(frozen=True)
@@ -104,6 +96,11 @@ class Engine(Settings):
         own = self._identity_with({})
         return earlier if own == meant_for else own
 
+    @property
+    def first_identity(self) -> str:
+        """What it was before a `revision` set it apart from its earlier answers."""
+        return self._identity_with({"revision": None}) if self.revision else self.identity
+
     def _identity_with(self, changes: dict[str, Any]) -> str:
         values = self.model_dump(mode="json", include={"kind", "revision", *self._decisive()})
         # Unset values are left out, so that a new setting keeps old keys valid.
@@ -135,8 +132,8 @@ class Engine(Settings):
         return self
 
     def digest_of_settings(self, without: set[str] | None = None) -> str:
-        """Stored stops and rejections name this, so a later setting counts only once it is set."""
-        return digest(_without_unset(self.model_dump(mode="json", exclude=without)))
+        """Stored stops and rejections name this, so a new key counts only once it is set."""
+        return digest(self.model_dump(mode="json", exclude=without, exclude_defaults=True))
 
     @property
     def account(self) -> str:
@@ -262,11 +259,3 @@ class Engine(Settings):
     def check(self, site: Site, use: Use) -> Iterator[Check]:
         """For `emo doctor`. It may raise `Stopped`, and never calls the model."""
         return iter(())
-
-
-def _without_unset(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: _without_unset(value) if name == "storage" and value else value
-        for name, value in settings.items()
-        if value or name not in _LATER_SETTINGS
-    }

@@ -77,3 +77,7 @@ class Metered(Engine):
 
     def most_lanes(self, site: Site) -> int:
         return self.concurrency
+
+
+# The settings that no server can reject a request for.
+NOT_IN_A_REQUEST = {*Metered.model_fields, "timeout", "api_key_env"}

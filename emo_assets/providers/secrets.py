@@ -78,14 +78,9 @@ def _spellings(secret: str, letters_too: bool) -> re.Pattern[bytes]:
 
 def _gather(value: Any, path: str, runs: dict[str, list[_Place]]) -> None:
     """The strings under one name, in order: a reader joins just those."""
-    members = (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value)
-        if isinstance(value, list)
-        else ()
-    )
-    for name, member in members:
+    if not isinstance(value, dict | list):
+        return
+    for name, member in value.items() if isinstance(value, dict) else enumerate(value):
         inner = f"{path}.{name}" if isinstance(name, str) else path
         if isinstance(member, str):
             runs[inner].append((value, name))

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
+from emo_assets.settings import DEFAULTS_VERSION
 from emo_assets.stages import STAGES, assets_of
 from emo_assets.stages.stage import Materials
-from emo_assets.store.journal import Record
 from emo_assets.study.schema import Study
 
 
@@ -60,8 +61,8 @@ class Upgrade:
 
     def __init__(self, materials: Materials) -> None:
         self._materials = materials
-        answers = list(materials.store.answers.values())
-        self._earlier: list[Record] = [record for record in answers if "defaults" not in record]
+        store = materials.store
+        self._earlier = [each for each in store.answer_log if each["defaults"] < DEFAULTS_VERSION]
         self.study = materials.study
         # Each with the further calls that its new value would cost.
         self.choices: dict[ChangedDefault, int] = {}
@@ -71,6 +72,15 @@ class Upgrade:
             self.choices.setdefault(_LOUDNESS, 0)
         for change in self.choices:
             self.study = change.kept_in(self.study)
+        if not store.only_reads and any(record["defaults"] == 1 for record in self._earlier):
+            store.derive("first requests", self._log_first_requests)
+
+    def _log_first_requests(self) -> None:
+        """The first release kept no request, and only the study can build them again."""
+        answers = self._materials.answers
+        for call in self._walk(self.study)[0]:
+            if (call.key, 0) in answers.store.answers or call.key in answers.store.errors:
+                answers.log_request(call)
 
     def _has_unmatched_ballots(self) -> bool:
         """Votes, or packets that raters may still be at work on."""
@@ -93,8 +103,7 @@ class Upgrade:
         if has_listener and "match_loudness" not in study.model_fields_set:
             yield _LOUDNESS
         verdicts = [record for record in self._earlier if record["task"] == "judge"]
-        # Only a release with no minimum of controls logged no request.
-        had_no_minimum = any(not record.get("is_logged") for record in verdicts)
+        had_no_minimum = any(record["defaults"] == 1 for record in verdicts)
         have_judged = {record["account"] for record in verdicts}
         for name, judge in study.active_judges.items():
             if not judge.controls or judge.engine.account not in have_judged:
@@ -154,6 +163,12 @@ class Upgrade:
 
     def _demand(self, study: Study, judge: str | None = None) -> Demand:
         """Of the whole study, or of one judge with the speech for its controls."""
+        calls, to_make = self._walk(study, judge)
+        own = {call.key for call in calls if not judge or call.request.task == "judge"}
+        return Demand(own & {record["key"] for record in self._earlier}, to_make)
+
+    def _walk(self, study: Study, judge: str | None = None) -> tuple[list[Call], set[str]]:
+        """Every call, and the keys of those that are still to be made."""
         given, forecast = self._materials, Forecast(self._materials.store)
         ahead = Materials(study, list(given.samples.values()), given.categories, forecast)
         targets = [asset.target for asset in assets_of(study)]
@@ -162,9 +177,7 @@ class Upgrade:
         with forecast.tracer.tracing() as trace:
             for target, sample, variant in product(targets, given.samples.values(), study.variants):
                 ahead.stage(STAGES[target.stage]).cells(target, sample, variant, False)
-        calls = (call for call, _ in trace.calls.values())
-        own = {call.key for call in calls if not judge or call.request.task == "judge"}
-        return Demand(own & {record["key"] for record in self._earlier}, set(forecast.calls))
+        return [call for call, _ in trace.calls.values()], set(forecast.calls)
 
     @property
     def question(self) -> str:

@@ -13,7 +13,7 @@ from emo_assets.providers.engine import Use
 from emo_assets.run.damage import losses
 from emo_assets.run.entries import changed_entries, entry_notices, refuse_borrowed_answers
 from emo_assets.stimuli.recordings import Recordings
-from emo_assets.store.store import Store
+from emo_assets.store.migrate import open_store
 from emo_assets.study.schema import Study
 
 # A generous allowance for speech: stimuli, replies, and the raw form of each.
@@ -32,7 +32,7 @@ def examine(study: Study) -> Iterator[Finding]:
     n_samples = 0
     try:
         samples, _ = study_samples(study)
-        Recordings(Store(study.data_path, only_reads=True)).check(study, samples)
+        Recordings(open_store(study, only_reads=True)).check(study, samples)
         n_samples = len(samples)
         yield Finding("ok", "pool", f"{n_samples} dialogues")
     except InputError as error:
@@ -53,7 +53,7 @@ def examine(study: Study) -> Iterator[Finding]:
 
 def _store(study: Study) -> Iterator[Finding]:
     try:
-        store = Store(study.data_path, only_reads=True)
+        store = open_store(study, only_reads=True)
         for notice in (*losses(store), *entry_notices(store, study)):
             yield Finding("warning", *notice)
         refuse_borrowed_answers(store, study)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.provenance import role_of
-from emo_assets.calls.weights import folder_fingerprint
 from emo_assets.errors import InputError
 from emo_assets.imports.sources import changed_imports
 from emo_assets.names import lookalikes
 from emo_assets.providers.engine import Engine
 from emo_assets.records import digest
 from emo_assets.store.store import Store
+from emo_assets.store.weights import folder_fingerprint
 from emo_assets.study.roles import Role
 from emo_assets.study.schema import Study
 
@@ -96,20 +96,11 @@ def _twins(section: str, entries: Mapping[str, Role]) -> Iterator[Notice]:
 
 def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Engine, set[Origin]]]:
     """Each endpoint, and where the answers that it would find have come from."""
-    written: dict[str, Engine] = {
-        f"models.{name}": entry.engine for name, entry in study.models.items()
-    }
-    written |= {f"judges.{name}": entry.engine for name, entry in study.judges.items()}
     origins: dict[tuple[str, str], set[Origin]] = defaultdict(set)
-    for owner, account, identity, host in {
-        (a["owner"], a["account"], a.get("engine"), a.get("host"))
-        for a in list(store.answers.values())
-    }:
-        # Where a record does not say, its entry does, if that is still in the file.
-        if not identity and (engine := written.get(owner)) and engine.account == account:
-            identity, host = engine.identity, engine.host
-        if identity and host:
-            origins[role_of(owner), identity].add((owner, host))
+    for record in store.answer_log.copy():
+        if record["host"]:
+            owner = record["owner"]
+            origins[role_of(owner), record["engine"]].add((owner, record["host"]))
     for place, engine in study.engines():
         if engine.host:
             yield place, engine, origins[role_of(place), engine.identity]

@@ -13,7 +13,8 @@ from emo_assets.run.entries import changed_entries, refuse_borrowed_answers
 from emo_assets.run.raters import excluded_raters
 from emo_assets.stages import STAGES, assets_of
 from emo_assets.stages.stage import Cell, Materials, Slot, Stage, Target
-from emo_assets.store.store import Store, is_of_earlier_format
+from emo_assets.store.migrate import open_store
+from emo_assets.store.store import is_of_earlier_format
 from emo_assets.study.schema import Study
 
 Survey = Mapping[Slot, Sequence[Cell]]
@@ -27,7 +28,7 @@ class Grid(Materials):
         # What study.toml must say before a call may be made.
         self.open_question = ""
         if not like:
-            answers = Answers(Store(study.data_path, only_reads))
+            answers = Answers(open_store(study, only_reads))
             like = Materials(study, *study_samples(study), answers)
             refuse_borrowed_answers(like.store, study)
             like.recordings.check(study, like.samples.values())

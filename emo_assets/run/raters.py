@@ -3,20 +3,18 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-from emo_assets.db.results import open_results
 from emo_assets.errors import InputError
 from emo_assets.imports.sources import imported_verdict_files
 from emo_assets.names import rater_name
 from emo_assets.records import digest
+from emo_assets.store.migrate import PSEUDONYMS
 from emo_assets.store.store import Store
 from emo_assets.study.schema import Study
 
-_KEY = "pseudonyms"
 _PSEUDONYM = re.compile(r"P[1-9]\d*")
 _RATER = re.compile(rb'"rater": ?("(?:[^"\\]|\\.)*")')
 
@@ -26,7 +24,7 @@ def pseudonyms(store: Store) -> dict[str, str]:
     names = _raters(store)
     if not names:
         return {}
-    given = dict(store.notes.get(_KEY) or _in_tables(store))
+    given = dict(store.notes.get(PSEUDONYMS, {}))
     new = sorted(names - given.keys(), key=lambda name: hashlib.md5(name.encode()).hexdigest())
     # A rater who has one already, as in an export, keeps it.
     for name in new:
@@ -42,7 +40,7 @@ def pseudonyms(store: Store) -> dict[str, str]:
 def keep_pseudonyms(store: Store) -> None:
     """The caller holds the lock on the tables, which are about to show them."""
     if given := pseudonyms(store):
-        store.derive(_KEY, given.copy, durable=True, holds=lambda kept: kept == given)
+        store.derive(PSEUDONYMS, given.copy, durable=True, holds=lambda kept: kept == given)
 
 
 def excluded_raters(store: Store, study: Study) -> list[str]:
@@ -74,10 +72,3 @@ def _raters(store: Store) -> set[str]:
 
 def _raters_in(file: Path) -> list[str]:
     return sorted(json.loads(name) for name in set(_RATER.findall(file.read_bytes())))
-
-
-def _in_tables(store: Store) -> dict[str, str]:
-    """Before store format 3, only the tables held them."""
-    with suppress(InputError), open_results(store.root.parent) as results:
-        return dict(results.query("SELECT rater, alias FROM intermediate.rater_aliases").rows)
-    return {}

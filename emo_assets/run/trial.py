@@ -55,7 +55,7 @@ def _outcome(grid: Grid, probe: Probe, exchanges: list[Exchange], problem: str |
     doubts, facts = [], []
     for exchange in exchanges:
         call, record = exchange.call, grid.store.answers.get((exchange.call.key, 0))
-        if record and (served := grid.answers.provenance.served_by(record)):
+        if record and (served := record["served"]):
             facts.append(("served by", served))
             if call.engine.host and not _are_alike(served, call.engine.account):
                 doubts.append(f"{call.engine.account} was asked for, and {served} answered.")

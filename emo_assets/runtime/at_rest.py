@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from emo_assets.dagster_private import RECORD_FILES
 from emo_assets.db.results import FILE_NAME
 from emo_assets.records import digest
 from emo_assets.run.grid import Grid, Survey
@@ -47,8 +48,7 @@ def _mark(study: Study) -> Path:
 
 def _files(study: Study) -> str:
     files = [study.data_path / FILE_NAME, study.data_path / "report" / "index.html"]
-    # Every event of an asset, and every run, is in one of these or in its write-ahead file.
-    for pattern in ("history/runs.db*", "history/runs/index.db*"):
+    for pattern in RECORD_FILES:
         files += sorted(dagster_home(study).glob(pattern))
     stats = [(str(file), file.stat()) for file in files]
     return digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats])

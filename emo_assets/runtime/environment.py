@@ -4,12 +4,10 @@ import importlib.util
 import multiprocessing
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from emo_assets import bundle
 from emo_assets.errors import InputError
-from emo_assets.records import digest
 from emo_assets.store.files import write_atomically
 from emo_assets.study.location import STUDY_VARIABLE
 from emo_assets.study.schema import Study
@@ -47,22 +45,10 @@ def prepare_environment(study: Study) -> Path:
     if not (home / "dagster.yaml").exists() and not (home / "history").exists():
         template = bundle.CLUSTER_DAGSTER_YAML if study.cluster else bundle.DAGSTER_YAML
         write_atomically(home / "dagster.yaml", template.read_bytes())
-    os.environ["DAGSTER_HOME"] = str(_fit_for_a_url(home))
+    os.environ["DAGSTER_HOME"] = str(home)
     os.environ[STUDY_VARIABLE] = str(study.file)
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     return home
-
-
-def _fit_for_a_url(home: Path) -> Path:
-    """Dagster puts the path into SQLite's URL unquoted, so such a folder is reached by a link."""
-    if not re.search("[?%]", str(home)):
-        return home
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    link = cache / "emo-assets" / f"dagster-{digest(str(home))}"
-    link.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        link.symlink_to(home, target_is_directory=True)
-    return link
 
 
 def prepare_cluster(study: Study) -> None:

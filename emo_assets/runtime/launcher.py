@@ -12,7 +12,6 @@ from emo_assets.dagster_private import runs
 from emo_assets.run.grid import Grid
 from emo_assets.runtime import keys
 from emo_assets.runtime.at_rest import Outcome, mark_at_rest
-from emo_assets.runtime.closing_survey import ClosingSurvey
 from emo_assets.runtime.instance import open_instance
 from emo_assets.runtime.liveness import as_launcher, fail_dead_runs
 from emo_assets.runtime.reconcile import Reconciliation
@@ -36,9 +35,8 @@ def launch(grid: Grid, wanted: Collection[Slot]) -> Outcome:
             ids = sorted({slot.sample_id for slot in wanted})
             is_part = len(ids) < len(grid.samples)
             tags = {keys.SAMPLES_TAG: json.dumps(ids)} if is_part else {}
-            with ClosingSurvey(study) as closing:
-                errors = _execute(instance, study, targets, tags)
-            view = Reconciliation(instance, _NAMES, *closing.result())
+            errors = _execute(instance, study, targets, tags)
+            view = Reconciliation(instance, _NAMES, Grid(study))
         else:
             say("Nothing to do.")
         if not (is_in_step := view.apply()):

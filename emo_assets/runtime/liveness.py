@@ -12,7 +12,7 @@ from itertools import count
 import dagster as dg
 from filelock import Timeout
 
-from emo_assets.dagster_private.runs import fail_run
+from emo_assets.dagster_private.runs import fail_run, is_from_the_ui, is_of_every_asset
 from emo_assets.runtime.keys import Names
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
@@ -38,13 +38,12 @@ def live_runs(
 ) -> list[dg.DagsterRun]:
     statuses = [*_UNDER_WAY, dg.DagsterRunStatus.QUEUED] if queued_too else _UNDER_WAY
     ours = set(names.every_asset(study))
-    return [
-        run
-        for run in instance.get_runs(dg.RunsFilter(statuses=statuses))
-        if ours & set(run.asset_selection or [])
-        or run.job_name == names.job
-        or (run.asset_selection is None and run.job_name == "__ASSET_JOB")
-    ]
+    live = []
+    for run in instance.get_runs(dg.RunsFilter(statuses=statuses)):
+        is_whole = run.job_name == names.job or is_of_every_asset(run)
+        if is_whole or ours & set(run.asset_selection or []):
+            live.append(run)
+    return live
 
 
 def adopt_runs(
@@ -52,8 +51,7 @@ def adopt_runs(
 ) -> None:
     """Makes the runs that the UI has started end with this launcher."""
     for run in live_runs(instance, names, study):
-        # Only a run that came through a code server has an origin.
-        if run.remote_job_origin and not run.tags.get(LAUNCHER_TAG, "").endswith(run.run_id):
+        if is_from_the_ui(run) and not run.tags.get(LAUNCHER_TAG, "").endswith(run.run_id):
             instance.add_run_tags(run.run_id, {LAUNCHER_TAG: f"{tags[LAUNCHER_TAG]} {run.run_id}"})
 
 

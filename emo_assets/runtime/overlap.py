@@ -34,7 +34,9 @@ class Overlap:
         """The system frees the lock of a step that was killed."""
         for path in filter(Path.exists, map(self._path, targets)):
             try:
-                FileLock(path).acquire(blocking=False).lock.release()
+                with FileLock(path).acquire(blocking=False):
+                    # Its step has ended, and this look may have made the file again.
+                    path.unlink(missing_ok=True)
             except Timeout:
                 return True
         return False

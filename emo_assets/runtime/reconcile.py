@@ -26,14 +26,10 @@ News = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 class Reconciliation:
     """One pass, over the study as it is now."""
 
-    def __init__(
-        self, instance: dg.DagsterInstance, names: Names, grid: Grid, known: Survey | None = None
-    ) -> None:
-        """What is settled in the survey `known` is not looked up again."""
+    def __init__(self, instance: dg.DagsterInstance, names: Names, grid: Grid) -> None:
         self._instance, self._names, self.grid = instance, names, grid
         self._history = {t: partition_history(instance, names.asset(t)) for t in grid.targets}
-        settled = {slot: cells for slot, cells in (known or {}).items() if is_settled(cells)}
-        self.survey: Survey = {s: settled.get(s) or self._cells(s) for s in grid.slots()}
+        self.survey: Survey = {slot: self._cells(slot) for slot in grid.slots()}
 
     @cached_property
     def _witness(self) -> Witness:

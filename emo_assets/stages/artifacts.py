@@ -65,8 +65,8 @@ class Artifact:
 class Artifacts(Stage[Artifact]):
     name = "artifacts"
     columns = (
-        f"sample_id task variant modality {STATE_COLUMNS} source path text audio_seconds:DOUBLE "
-        "missing_glyphs content_hash"
+        f"sample_id TEXT, task TEXT, variant TEXT, modality TEXT, {STATE_COLUMNS}, source TEXT, "
+        "path TEXT, text TEXT, audio_seconds DOUBLE, missing_glyphs TEXT, content_hash TEXT"
     )
 
     def __init__(self, materials: Materials) -> None:

@@ -35,7 +35,10 @@ class Measured:
 
 class Measures(Stage[Measured]):
     name = "measures"
-    columns = "sample_id task variant model repeat:BIGINT function version measure value:DOUBLE"
+    columns = (
+        "sample_id TEXT, task TEXT, variant TEXT, model TEXT, repeat BIGINT, function TEXT, "
+        "version TEXT, measure TEXT, value DOUBLE"
+    )
 
     @classmethod
     def assets(cls, study: Study) -> Iterator[Asset]:

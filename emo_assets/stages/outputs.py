@@ -65,8 +65,9 @@ class Output:
 class Outputs(Stage[Output]):
     name = "outputs"
     columns = (
-        f"model task sample_id variant {STATE_COLUMNS} text label audio_path audio_seconds:DOUBLE "
-        "is_truncated:BOOLEAN heard reasoning repeat:BIGINT call_key"
+        f"model TEXT, task TEXT, sample_id TEXT, variant TEXT, {STATE_COLUMNS}, text TEXT, "
+        "label TEXT, audio_path TEXT, audio_seconds DOUBLE, is_truncated BOOLEAN, heard TEXT, "
+        "reasoning TEXT, repeat BIGINT, call_key TEXT"
     )
     published = "SELECT model, task, sample_id, variant FROM outputs WHERE status = 'ok'"
 

@@ -41,9 +41,9 @@ class SpeechCheck:
 class SpeechChecks(Stage[SpeechCheck]):
     name = "speech_checks"
     columns = (
-        "model task sample_id variant status audio_path heard character_error_rate:DOUBLE "
-        "is_mostly_silent:BOOLEAN is_clipped:BOOLEAN stops_early:BOOLEAN repeat:BIGINT "
-        "loudness:DOUBLE sample_rate:BIGINT"
+        "model TEXT, task TEXT, sample_id TEXT, variant TEXT, status TEXT, audio_path TEXT, "
+        "heard TEXT, character_error_rate DOUBLE, is_mostly_silent BOOLEAN, is_clipped BOOLEAN, "
+        "stops_early BOOLEAN, repeat BIGINT, loudness DOUBLE, sample_rate BIGINT"
     )
     also_reads = (Artifacts.name, Outputs.name)
 

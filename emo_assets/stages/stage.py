@@ -15,7 +15,7 @@ from emo_assets.study.schema import Study
 
 Row = dict[str, Any]
 Details = Mapping[str, str | float | Media | Path | None]
-STATE_COLUMNS = "status cause detail"
+STATE_COLUMNS = "status TEXT, cause TEXT, detail TEXT"
 
 
 @dataclass(frozen=True)
@@ -185,5 +185,5 @@ def content_of(part: Part | None) -> str | None:
 
 def cell_row(cell: Cell) -> Row:
     """The columns that every stage has."""
-    state = {name: getattr(cell.state, name) for name in STATE_COLUMNS.split()}
-    return {"sample_id": cell.sample.id, "variant": cell.variant} | state
+    row: Row = {"sample_id": cell.sample.id, "variant": cell.variant, "status": cell.state.status}
+    return row | {"cause": cell.state.cause, "detail": cell.state.detail}

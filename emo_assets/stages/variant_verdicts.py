@@ -23,9 +23,10 @@ class VariantVerdicts(Stage[Verdict]):
     name = "variant_verdicts"
     # `first_model` and `second_model` hold the variants.
     columns = (
-        "judge modality model sample_id category axis repeat:BIGINT first_model second_model "
-        f"{STATE_COLUMNS} verdict reason raw_reply call_key first_length:DOUBLE "
-        "second_length:DOUBLE first_audio_path second_audio_path look_alpha:DOUBLE"
+        "judge TEXT, modality TEXT, model TEXT, sample_id TEXT, category TEXT, axis TEXT, "
+        f"repeat BIGINT, first_model TEXT, second_model TEXT, {STATE_COLUMNS}, verdict TEXT, "
+        "reason TEXT, raw_reply TEXT, call_key TEXT, first_length DOUBLE, second_length DOUBLE, "
+        "first_audio_path TEXT, second_audio_path TEXT, look_alpha DOUBLE"
     )
     published = (
         "SELECT DISTINCT judge, model, first_variant, second_variant, sample_id "

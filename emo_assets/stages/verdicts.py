@@ -27,16 +27,18 @@ if TYPE_CHECKING:
 
 # Those that an imported verdict has too.
 VERDICT_COLUMNS = (
-    "judge modality sample_id variant category axis rater first_model second_model verdict "
-    "p_first:DOUBLE first_length:DOUBLE second_length:DOUBLE"
+    "judge TEXT, modality TEXT, sample_id TEXT, variant TEXT, category TEXT, axis TEXT, "
+    "rater TEXT, first_model TEXT, second_model TEXT, verdict TEXT, p_first DOUBLE, "
+    "first_length DOUBLE, second_length DOUBLE"
 )
 
 
 class Verdicts(Stage[Verdict]):
     name = "verdicts"
     columns = (
-        f"{VERDICT_COLUMNS} {STATE_COLUMNS} reason raw_reply first_audio_path second_audio_path "
-        "control expected source repeat:BIGINT call_key look_alpha:DOUBLE"
+        f"{VERDICT_COLUMNS}, {STATE_COLUMNS}, reason TEXT, raw_reply TEXT, first_audio_path TEXT, "
+        "second_audio_path TEXT, control TEXT, expected TEXT, source TEXT, repeat BIGINT, "
+        "call_key TEXT, look_alpha DOUBLE"
     )
     published = (
         "SELECT DISTINCT judge, first_model, second_model, sample_id, variant FROM verdicts "

@@ -9,7 +9,7 @@ import threading
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,8 @@ from emo_assets.store.files import sync_folder, write_atomically
 from emo_assets.store.schema import is_sound
 
 Record = dict[str, Any]
-# The end of the name of a file whose lines hold their own checksums.
-_CHECKSUMMED = "-crc.jsonl"
+# How the name of each file ends. Any other is of an earlier format: see migrate.py.
+ENDING = "-crc.jsonl"
 _LINE_END = b',"crc":"%08x"}\n'
 _END_BYTES = len(_LINE_END % 0)
 
@@ -34,14 +34,11 @@ def _holds_its_checksum(line: bytes) -> bool:
 
 
 class Journal:
-    """Beside its folder, `extents` says how long each file is known to have been, and `checksums`
-    has those of the lines that were written without one.
-    """
+    """Beside its folder, `extents` says how long each file is known to have been."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._extents = folder.with_name("extents")
-        self._checksums = folder.with_name("checksums")
         self._segment: FileIO | None = None
         self._extent: FileIO | None = None
         self._own: set[str] = set()
@@ -58,7 +55,7 @@ class Journal:
         with self._writing:
             if not self._segment:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}{_CHECKSUMMED}"
+                name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}{ENDING}"
                 self._own.add(name)
                 if is_measured:
                     self._extents.mkdir(exist_ok=True)
@@ -99,46 +96,36 @@ class Journal:
 
     def read_new(self) -> Iterator[Record]:
         """What other writers have added since the last read."""
-        for path in self._files():
+        for path in sorted(self.folder.glob(f"[!.]*{ENDING}")):
+            if path.name in self._own:
+                continue
             offset = self._read_up_to.get(path.name, 0)
-            with path.open("rb") as file:
-                file.seek(offset)
-                is_unchanged = None
-                for line in file:
-                    if not line.endswith(b"\n"):
-                        break  # still being written, or torn by a crash before it was confirmed
-                    offset += len(line)
-                    is_unchanged = is_unchanged or self._test_of(path.name)
-                    if is_unchanged(line) and is_sound(record := _parsed(line)):
-                        yield record
-                    else:
-                        self.damaged.append(f"{path}, before byte {offset}")
+            for line in whole_lines(path, offset):
+                offset += len(line)
+                record: Any = parsed(line) if _holds_its_checksum(line) else None
+                if is_sound(record):
+                    yield record
+                else:
+                    self.damaged.append(f"{path}, before byte {offset}")
             self._read_up_to[path.name] = offset
 
-    def _files(self) -> list[Path]:
-        return sorted(p for p in self.folder.glob("[!.]*.jsonl") if p.name not in self._own)
-
-    def _test_of(self, name: str) -> Callable[[bytes], bool]:
-        if name.endswith(_CHECKSUMMED):
-            return _holds_its_checksum
-        try:
-            known = set((self._checksums / name).read_bytes().split())
-        except FileNotFoundError:
-            return lambda line: True
-        return lambda line: b"%08x" % zlib.crc32(line) in known
-
-    def seal(self) -> None:
-        """Records the checksums and the length of each file of an earlier format, as it is now."""
-        for path in self._files():
-            if not path.name.endswith(_CHECKSUMMED):
-                with path.open("rb") as file:
-                    lines = [line for line in file if line.endswith(b"\n")]
-                checksums = b"".join(b"%08x\n" % zlib.crc32(line) for line in lines)
-                write_atomically(self._checksums / path.name, checksums)
-                write_atomically(self._extents / path.name, b"%020d" % sum(map(len, lines)))
+    def add_file(self, name: str, records: list[Record]) -> None:
+        lines = b"".join(map(line_of, records))
+        write_atomically(self.folder / name, lines)
+        write_atomically(self._extents / name, b"%020d" % len(lines))
 
 
-def _parsed(line: bytes) -> Any:
+def whole_lines(path: Path, offset: int) -> Iterator[bytes]:
+    """A line without its end is still being written, or was torn before it was confirmed."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            yield line
+
+
+def parsed(line: bytes) -> Any:
     try:
         return json.loads(line.decode())
     except ValueError:

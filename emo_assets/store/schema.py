@@ -1,61 +1,98 @@
 """What a sound record of the journal holds. Others are skipped, as a torn line is."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
-BLOB_NAME = re.compile(r"[0-9a-f]{64}\.(wav|flac|png|raw)")
-_PRICES = {"text_in", "text_out", "audio_in", "audio_out", "per_call"}
-_FIELDS: dict[str, dict[str, Any]] = {
-    "answer": {
-        "key": str,
-        "attempt": int,
-        "owner": str,
-        "task": str,
-        "account": str,
-        "format": str,
-        "prices": dict | None,
-    },
-    "note": {"key": str, "value": object},
-    "error": {"key": str, "attempt": int, "cause": str, "detail": str, "rejected_with": str | None},
-    "miss": {
-        "key": str,
-        "owner": str,
-        "task": str,
-        "account": str,
-        "cause": str,
-        "prices": dict | None,
-    },
-    "retry": {"key": str, "attempt": int},
-    "vote": {
-        "rater": str,
-        "key": str,
-        "modality": str,
-        "sample_id": str,
-        "variant": str,
-        "models": list,
-        "choices": dict,
-    },
-    "stop": {"owner": str, "settings": str, "cause": str, "detail": str, "until": str | None},
-}
-_ALSO: dict[str, Callable[[dict[str, Any]], object]] = {
-    "answer": lambda r: (
-        (isinstance(r["body"], str) if "body" in r else BLOB_NAME.fullmatch(r["blob"]))
-        and all(name in _PRICES and price >= 0 for name, price in (r["prices"] or {}).items())
-        and all(isinstance(r.get(name), str | None) for name in ("host", "engine", "served"))
-    ),
-    "vote": lambda r: r["modality"] in ("text", "audio") and len(r["models"]) == 2,
-    "stop": lambda r: r["until"] is None or datetime.fromisoformat(r["until"]),
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+BLOB_NAME = re.compile(r"^[0-9a-f]{64}\.(wav|flac|png|raw)$")
+_Amount = Annotated[float, Field(ge=0)]
+_Priced = Literal["text_in", "text_out", "audio_in", "audio_out", "per_call"]
+
+
+class _Record(TypedDict):
+    at: _Amount
+
+
+class _Billed(_Record):
+    key: str
+    owner: str
+    task: str
+    account: str
+    host: str | None
+    prices: dict[_Priced, _Amount] | None
+
+
+class _Answer(_Billed):
+    attempt: int
+    format: str
+    engine: str | None
+    served: str | None
+    defaults: int
+
+
+class _InlineAnswer(_Answer):
+    body: str
+
+
+class _BlobAnswer(_Answer):
+    blob: Annotated[str, Field(pattern=BLOB_NAME)]
+
+
+class _Miss(_Billed):
+    cause: str
+
+
+class _Note(_Record):
+    key: str
+    value: Any
+
+
+class _Retry(_Record):
+    key: str
+    attempt: int
+
+
+class _Error(_Retry):
+    cause: str
+    detail: str
+    rejected_with: str | None
+
+
+class _Vote(_Record):
+    rater: str
+    key: str
+    modality: Literal["text", "audio"]
+    sample_id: str
+    variant: str
+    models: Annotated[list, Field(min_length=2, max_length=2)]
+    choices: dict
+
+
+class _Stop(_Record):
+    owner: str
+    settings: str
+    cause: str
+    detail: str
+    until: Annotated[str, AfterValidator(datetime.fromisoformat)] | None
+
+
+_SHAPES: dict[str, TypeAdapter[Any]] = {
+    "answer": TypeAdapter(_InlineAnswer | _BlobAnswer),
+    "miss": TypeAdapter(_Miss),
+    "note": TypeAdapter(_Note),
+    "retry": TypeAdapter(_Retry),
+    "error": TypeAdapter(_Error),
+    "vote": TypeAdapter(_Vote),
+    "stop": TypeAdapter(_Stop),
 }
 
 
 def is_sound(record: Any) -> bool:
     try:
-        kind = record["type"]
-        for name, allowed in _FIELDS[kind].items():
-            if not isinstance(record[name], allowed):
-                return False
-        return record["at"] >= 0 and (kind not in _ALSO or bool(_ALSO[kind](record)))
-    except (LookupError, TypeError, ValueError):
+        _SHAPES[record["type"]].validate_python(record, strict=True)
+    except (LookupError, TypeError, ValidationError):
         return False
+    return True

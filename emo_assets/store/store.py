@@ -15,7 +15,7 @@ from emo_assets.errors import InputError, StudyMoved
 from emo_assets.records import Media, Raw, digest
 from emo_assets.store.files import sha256_of, sync_folder, write_atomically
 from emo_assets.store.journal import Journal, Record
-from emo_assets.store.schema import BLOB_NAME
+from emo_assets.store.schema import BLOB_NAME, is_sound
 
 FORMAT_VERSION = 3
 INLINE_BYTES = 16_384
@@ -57,11 +57,15 @@ def written_files(data_dir: Path) -> list[Path]:
 
 
 class Store:
-    """With `only_reads`, what it derives is kept for this process alone, and no file changes."""
+    """Open it with `migrate.open_store`.
+
+    With `only_reads`, what it derives is kept for this process alone, and no file changes.
+    """
 
     def __init__(self, data_dir: Path, only_reads: bool = False) -> None:
         check_format(data_dir)
         self.root = data_dir / "store"
+        self.only_reads = only_reads
         self._place = _place_of(self.root)
         self._scratch = tempfile.TemporaryDirectory() if only_reads else None
         self._in_scratch: set[str] = set()
@@ -75,21 +79,21 @@ class Store:
         # Each request that was sent and brought no answer.
         self.misses: list[Record] = []
         self.notes: dict[str, Any] = {}
-        self._journal = Journal(self.root / "journal")
+        self.journal = Journal(self.root / "journal")
         # Apart from the journal, which every process reads whole.
         self._requests = Journal(self.root / "requests")
         self._blobs = self.root / "blobs"
         self._indexing = threading.Lock()
         self._is_marked = False
         self._whole: set[str] = set()
-        self.damaged_records = self._journal.damaged
-        for record in self._journal.read_all():
+        self.damaged_records = self.journal.damaged
+        for record in self.journal.read_all():
             self._index(record)
 
     def refresh(self) -> None:
         self.check_in_place()
         with self._indexing:
-            for record in self._journal.read_new():
+            for record in self.journal.read_new():
                 self._index(record)
 
     @property
@@ -102,23 +106,17 @@ class Store:
             raise StudyMoved(self.root.parent)
 
     def mark_format(self) -> None:
-        """Before any write. Earlier formats lack only what this one adds, and so stay as they are.
-
-        An older release would skip new records and ask again, so it must refuse the store.
-        """
+        """Before any write. An older release would skip new records and ask again."""
         self.check_in_place()
         if not self._is_marked and check_format(self.root.parent) != FORMAT_VERSION:
-            with self.lock("format"):
-                if check_format(self.root.parent) != FORMAT_VERSION:
-                    self._journal.seal()
-                    write_atomically(self.root / "FORMAT", f"{FORMAT_VERSION}\n".encode())
-                    sync_folder(self.root)
+            write_atomically(self.root / "FORMAT", f"{FORMAT_VERSION}\n".encode())
+            sync_folder(self.root)
         self._is_marked, self._place = True, self._place or _place_of(self.root)
 
     def open_for_answers(self) -> None:
         """From here on a reply can be kept, even if the folder is moved while it is on its way."""
         self.mark_format()
-        self._journal.open()
+        self.journal.open()
         self._requests.open(is_measured=False)
 
     def add(self, record_type: str, durable: bool = True, **fields: Any) -> None:
@@ -127,11 +125,23 @@ class Store:
         if superseded := self._superseded_by(record):
             record["at"] = max(record["at"], superseded["at"] + 1e-6)
         if not self._scratch:
-            if not self._journal.is_open:
+            if not self.journal.is_open:
                 self.mark_format()
-            self._journal.append(record, durable=durable)
+            self.journal.append(record, durable=durable)
         with self._indexing:
             self._index(record)
+
+    def add_earlier(self, name: str, records: list[Record]) -> None:
+        """The migrated records of one file."""
+        if not self.only_reads:
+            self.mark_format()
+            self.journal.add_file(name, records)
+            return
+        for number, record in enumerate(records, 1):
+            if is_sound(record):
+                self._index(record)
+            else:
+                self.damaged_records.append(f"{name.partition('-to-')[0]}.jsonl, line {number}")
 
     def _superseded_by(self, record: Record) -> Record | None:
         match record["type"]:

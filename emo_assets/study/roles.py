@@ -45,7 +45,8 @@ class Role(Settings):
         )
 
     def _check_prompts(self, *allowed: str) -> None:
-        for name in self.prompts.keys() - allowed:
+        if unknown := self.prompts.keys() - allowed:
+            name = min(unknown)
             raise ValueError(f"prompts.{name} is no prompt of this entry. {suggest(name, allowed)}")
         check_prompts(self.prompts)
 

@@ -134,6 +134,11 @@ class Study(Settings):
             raise ValueError('pool: models and judges need dialogues. Add pool = "FILE".')
         if self.sql and not any((self.sql_path / layer).is_dir() for layer in ("marts", "checks")):
             raise ValueError(f"sql: {self.sql_path} has no folder marts or checks. Make one.")
+        if re.search("[?%]", str(self.data_path.resolve())):
+            raise ValueError(
+                f"data_dir: Dagster and DuckDB misread the ? or % in {self.data_path.resolve()}. "
+                "Rename that folder, which costs no call."
+            )
         self._check_language()
         for name, model in self.active_models.items():
             self._check_known(f"models.{name}", model.variants or [])
@@ -212,9 +217,10 @@ class Study(Settings):
             raise ValueError(f"judges.{name}: a model is paired with itself. Remove that pair.")
 
     def _check_known(self, place: str, variants: list[str]) -> None:
-        for variant in (name for name in variants if name not in self.variants):
-            fix = suggest(variant, self.variants)
-            raise ValueError(f"{place}: '{variant}' is no variant of this study. {fix}")
+        for variant in variants:
+            if variant not in self.variants:
+                fix = suggest(variant, self.variants)
+                raise ValueError(f"{place}: '{variant}' is no variant of this study. {fix}")
 
     def _check_variants(self, name: str, judge: Judge) -> None:
         pairs = self.variant_pairs(judge)

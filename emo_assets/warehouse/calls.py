@@ -11,8 +11,9 @@ from emo_assets.stages.stage import Row
 from emo_assets.store.journal import Record
 
 CALL_COLUMNS = (
-    "call_key key owner model task failure raw_reply host made_at:DOUBLE seconds:DOUBLE "
-    "text_in:BIGINT text_out:BIGINT audio_in:BIGINT audio_out:BIGINT usd:DOUBLE served_model"
+    "call_key TEXT, key TEXT, owner TEXT, model TEXT, task TEXT, failure TEXT, raw_reply TEXT, "
+    "host TEXT, made_at DOUBLE, seconds DOUBLE, text_in BIGINT, text_out BIGINT, audio_in BIGINT, "
+    "audio_out BIGINT, usd DOUBLE, served_model TEXT"
 )
 
 
@@ -33,7 +34,7 @@ def call_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
     for record in grid.store.answer_log.copy():
         answer, prices = grid.answers.readings.decoded(record), bill.prices(record)
         row = _about(record) | (vars(answer.usage) if answer.usage.is_reported else {})
-        row["served_model"] = grid.answers.provenance.served_by(record)
+        row["served_model"] = record["served"]
         raw = grid.answers.readings.raw_reply(record, answer)
         yield row | {"raw_reply": raw, "usd": prices and prices.of(answer.usage)}
     for error in list(grid.store.errors.values()):

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 
-from emo_assets.db.lineage import FittedTable, Rows, columns
+from emo_assets.db.lineage import FittedTable, Rows
 from emo_assets.findings import FINDINGS_READ
 
 
@@ -25,87 +25,74 @@ FITTED_TABLES = [
         "main.leaderboard",
         "One row per judge, axis and model.",
         ("intermediate.matches",),
-        columns(
-            "judge modality axis model strength:DOUBLE rating:DOUBLE ci_low:DOUBLE ci_high:DOUBLE "
-            "strength_low:DOUBLE strength_high:DOUBLE n_verdicts:BIGINT component:BIGINT warning "
-            "p_behind_top:DOUBLE variants"
-        ),
+        "judge TEXT, modality TEXT, axis TEXT, model TEXT, strength DOUBLE, rating DOUBLE, "
+        "ci_low DOUBLE, ci_high DOUBLE, strength_low DOUBLE, strength_high DOUBLE, "
+        "n_verdicts BIGINT, component BIGINT, warning TEXT, p_behind_top DOUBLE, variants TEXT",
         _later("stats.leaderboard:leaderboard"),
     ),
     FittedTable(
         "main.winrate_length_controlled",
         "One row per judge, model, opponent and axis whose replies have lengths.",
         ("intermediate.matches",),
-        columns(
-            "judge modality model opponent axis n_samples:BIGINT winrate:DOUBLE ci_low:DOUBLE "
-            "ci_high:DOUBLE raw_winrate:DOUBLE length_unit share_longer:DOUBLE length_slope:DOUBLE "
-            "warning"
-        ),
+        "judge TEXT, modality TEXT, model TEXT, opponent TEXT, axis TEXT, n_samples BIGINT, "
+        "winrate DOUBLE, ci_low DOUBLE, ci_high DOUBLE, raw_winrate DOUBLE, length_unit TEXT, "
+        "share_longer DOUBLE, length_slope DOUBLE, warning TEXT",
         _later("stats.length_control:length_controlled"),
     ),
     FittedTable(
         "intermediate.equal_length_between_variants",
         "One row per judge, axis, subject and oriented pair of its variants.",
         ("intermediate.outcomes",),
-        columns(
-            "judge modality axis subject model opponent winrate:DOUBLE ci_low:DOUBLE "
-            "ci_high:DOUBLE warning"
-        ),
+        "judge TEXT, modality TEXT, axis TEXT, subject TEXT, model TEXT, opponent TEXT, "
+        "winrate DOUBLE, ci_low DOUBLE, ci_high DOUBLE, warning TEXT",
         _later("stats.length_control:length_controlled_between_variants"),
     ),
     FittedTable(
         "main.variant_contrasts",
         "One row per contrast: for each model's accuracy, and each judge, oriented pair and axis.",
         ("intermediate.matches", "intermediate.labels", *_ABOUT_VARIANTS),
-        columns(
-            "measure judge modality model opponent axis kind variant baseline "
-            "n_samples:BIGINT difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE "
-            "p_holm:DOUBLE warning"
-        ),
+        "measure TEXT, judge TEXT, modality TEXT, model TEXT, opponent TEXT, axis TEXT, "
+        "kind TEXT, variant TEXT, baseline TEXT, n_samples BIGINT, difference DOUBLE, "
+        "ci_low DOUBLE, ci_high DOUBLE, p_value DOUBLE, p_holm DOUBLE, warning TEXT",
         _later("stats.contrasts:variant_contrasts"),
     ),
     FittedTable(
         "main.input_effects",
         "One row per judge, axis, and pair or model against itself: speech input less text.",
         ("intermediate.matches", "main.winrate_between_variants", *_ABOUT_VARIANTS),
-        columns(
-            "judge modality model opponent axis variant baseline n_samples:BIGINT "
-            "difference:DOUBLE ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE warning"
-        ),
+        "judge TEXT, modality TEXT, model TEXT, opponent TEXT, axis TEXT, variant TEXT, "
+        "baseline TEXT, n_samples BIGINT, difference DOUBLE, ci_low DOUBLE, ci_high DOUBLE, "
+        "p_value DOUBLE, warning TEXT",
         _later("stats.contrasts:input_effects"),
     ),
     FittedTable(
         "main.rater_agreement",
         "One row per judge that is people, and axis.",
         ("intermediate.ratings",),
-        columns(
-            "judge modality axis n_raters:BIGINT n_units:BIGINT agreement:DOUBLE alpha:DOUBLE "
-            "ci_low:DOUBLE ci_high:DOUBLE"
-        ),
+        "judge TEXT, modality TEXT, axis TEXT, n_raters BIGINT, n_units BIGINT, agreement DOUBLE, "
+        "alpha DOUBLE, ci_low DOUBLE, ci_high DOUBLE",
         _later("stats.rater_agreement:rater_agreement"),
     ),
     FittedTable(
         "main.winrate_corrected",
         "One row per judge, oriented pair and axis, and people who voted in its modality.",
         ("intermediate.matches", "intermediate.votes", "main.judge_trust"),
-        columns(
-            "judge modality model opponent axis people n_samples:BIGINT n_people:BIGINT "
-            "judge_winrate:DOUBLE people_winrate:DOUBLE weight:DOUBLE winrate:DOUBLE se:DOUBLE "
-            "ci_low:DOUBLE ci_high:DOUBLE p_value:DOUBLE n_more_needed:BIGINT "
-            "n_raters:BIGINT is_checked:BOOLEAN degrees_of_freedom:BIGINT warning"
-        ),
+        "judge TEXT, modality TEXT, model TEXT, opponent TEXT, axis TEXT, people TEXT, "
+        "n_samples BIGINT, n_people BIGINT, judge_winrate DOUBLE, people_winrate DOUBLE, "
+        "weight DOUBLE, winrate DOUBLE, se DOUBLE, ci_low DOUBLE, ci_high DOUBLE, p_value DOUBLE, "
+        "n_more_needed BIGINT, n_raters BIGINT, is_checked BOOLEAN, degrees_of_freedom BIGINT, "
+        "warning TEXT",
         _later("stats.corrected:corrected_winrates"),
     ),
     FittedTable(
         "main.findings",
         "One row per sentence that the results allow.",
         tuple(FINDINGS_READ.values()),
-        columns(
-            "position:BIGINT kind judge modality axis model opponent variant baseline text_judge "
-            "is_decided:BOOLEAN is_headline:BOOLEAN verdict standing estimate:DOUBLE ci_low:DOUBLE "
-            "ci_high:DOUBLE p_adjusted:DOUBLE detectable:DOUBLE sentence caution people "
-            "withheld part"
-        ),
+        "position BIGINT, kind TEXT, judge TEXT, modality TEXT, axis TEXT, model TEXT, "
+        "opponent TEXT, variant TEXT, baseline TEXT, text_judge TEXT, is_decided BOOLEAN, "
+        "is_headline BOOLEAN, verdict TEXT, standing TEXT, estimate DOUBLE, ci_low DOUBLE, "
+        "ci_high DOUBLE, p_adjusted DOUBLE, detectable DOUBLE, sentence TEXT, caution TEXT, "
+        "people TEXT, withheld TEXT, part TEXT",
         _later("findings.table:findings"),
     ),
 ]

@@ -15,7 +15,6 @@ from emo_assets.study.schema import Study
 from emo_assets.warehouse.fingerprint import fingerprint
 from emo_assets.warehouse.graph import own_queries, sql_functions, table_graph
 from emo_assets.warehouse.raw import raw_sources
-from emo_assets.warehouse.withdrawn import keep_earlier_findings
 
 
 @contextmanager
@@ -27,7 +26,6 @@ def current_tables(study: Study) -> Iterator[tuple[Grid, Survey]]:
         survey = grid.survey()
         version = fingerprint(grid, survey)
         if built_from(study.data_path) != version:
-            keep_earlier_findings(study.data_path)
             keep_pseudonyms(grid.store)
             seal_imports(grid.store)
             sources, own = raw_sources(grid, survey), own_queries(study)

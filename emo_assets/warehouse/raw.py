@@ -152,8 +152,8 @@ class RawTable(NamedTuple):
 
 
 _SAMPLE_COLUMNS = (
-    "sample_id category situation dialogue reply n_turns:BIGINT holds_own_label:BOOLEAN "
-    "gold_labels:VARCHAR[]"
+    "sample_id TEXT, category TEXT, situation TEXT, dialogue TEXT, reply TEXT, n_turns BIGINT, "
+    "holds_own_label BOOLEAN, gold_labels VARCHAR[]"
 )
 _ATTRIBUTES = "raw.sample_attributes"
 IMPORTED_VERDICTS = "raw.imported_verdicts"
@@ -166,25 +166,30 @@ RAW_TABLES = {
         _samples,
     ),
     # It also has each further column of the pool.
-    _ATTRIBUTES: RawTable((POOL.stage,), "sample_id", _sample_attributes),
-    "raw.clusters": RawTable((POOL.stage,), "sample_id cluster", _clusters),
+    _ATTRIBUTES: RawTable((POOL.stage,), "sample_id TEXT", _sample_attributes),
+    "raw.clusters": RawTable((POOL.stage,), "sample_id TEXT, cluster TEXT", _clusters),
     "raw.variants": RawTable(
         (),
-        "variant modality tells_situation:BOOLEAN is_emotional:BOOLEAN baseline contrast",
+        "variant TEXT, modality TEXT, tells_situation BOOLEAN, is_emotional BOOLEAN, "
+        "baseline TEXT, contrast TEXT",
         _variants,
     ),
-    "raw.model_ids": RawTable((), "role name model_id", _model_ids),
-    "raw.sample_groups": RawTable((POOL.stage,), "sample_id attribute value", _sample_groups),
+    "raw.model_ids": RawTable((), "role TEXT, name TEXT, model_id TEXT", _model_ids),
+    "raw.sample_groups": RawTable(
+        (POOL.stage,), "sample_id TEXT, attribute TEXT, value TEXT", _sample_groups
+    ),
     "raw.models": RawTable(
         (),
-        "model description inputs:VARCHAR[] outputs:VARCHAR[] is_cascade:BOOLEAN "
-        "is_baseline:BOOLEAN",
+        "model TEXT, description TEXT, inputs VARCHAR[], outputs VARCHAR[], is_cascade BOOLEAN, "
+        "is_baseline BOOLEAN",
         _models,
     ),
     "raw.judges": RawTable(
-        (), "judge description via_transcript:BOOLEAN is_baseline:BOOLEAN anchor", _judges
+        (),
+        "judge TEXT, description TEXT, via_transcript BOOLEAN, is_baseline BOOLEAN, anchor TEXT",
+        _judges,
     ),
-    "raw.axis_controls": RawTable((), "judge axis control", _axis_controls),
+    "raw.axis_controls": RawTable((), "judge TEXT, axis TEXT, control TEXT", _axis_controls),
     **{
         f"raw.{name}": RawTable(
             (name, *stage.also_reads), stage.columns, partial(_stage_rows, stage)
@@ -195,24 +200,31 @@ RAW_TABLES = {
     # Its rows are already on disk, in the store.
     IMPORTED_VERDICTS: RawTable(
         (),
-        f"{VERDICT_COLUMNS} {STATE_COLUMNS} reason raw_reply control expected axis_detects "
-        "via_transcript:BOOLEAN repeat:BIGINT call_key look_alpha:DOUBLE",
+        f"{VERDICT_COLUMNS}, {STATE_COLUMNS}, reason TEXT, raw_reply TEXT, control TEXT, "
+        "expected TEXT, axis_detects TEXT, via_transcript BOOLEAN, repeat BIGINT, call_key TEXT, "
+        "look_alpha DOUBLE",
         lambda grid, survey: iter(()),
     ),
     "raw.calls": RawTable(tuple(STAGES), CALL_COLUMNS, call_rows),
-    "raw.lost_calls": RawTable(tuple(STAGES), "key owner model task usd:DOUBLE", lost_call_rows),
-    "raw.served_models": RawTable(tuple(STAGES), "entry model served_model", served_model_rows),
+    "raw.lost_calls": RawTable(
+        tuple(STAGES), "key TEXT, owner TEXT, model TEXT, task TEXT, usd DOUBLE", lost_call_rows
+    ),
+    "raw.served_models": RawTable(
+        tuple(STAGES), "entry TEXT, model TEXT, served_model TEXT", served_model_rows
+    ),
     # Its rows are on disk too.
-    REQUESTS: RawTable((), "key prompt", lambda grid, survey: iter(())),
-    "raw.unanswered": RawTable((Outputs.name, Verdicts.name), "entry cause detail", _unanswered),
+    REQUESTS: RawTable((), "key TEXT, prompt TEXT", lambda grid, survey: iter(())),
+    "raw.unanswered": RawTable(
+        (Outputs.name, Verdicts.name), "entry TEXT, cause TEXT, detail TEXT", _unanswered
+    ),
     "raw.settings": RawTable(
         (),
-        "audio_situation:BOOLEAN data_dir n_categories:BIGINT n_dialogues:BIGINT "
-        "n_calls_left:BIGINT match_loudness:BOOLEAN",
+        "audio_situation BOOLEAN, data_dir TEXT, n_categories BIGINT, n_dialogues BIGINT, "
+        "n_calls_left BIGINT, match_loudness BOOLEAN",
         _settings,
     ),
-    "raw.excluded_raters": RawTable((), "rater", _excluded_raters),
-    "raw.pseudonyms": RawTable((), "rater alias", _pseudonyms),
+    "raw.excluded_raters": RawTable((), "rater TEXT", _excluded_raters),
+    "raw.pseudonyms": RawTable((), "rater TEXT, alias TEXT", _pseudonyms),
 }
 
 

@@ -1,14 +1,11 @@
 """The sentences that tables from before the gate had decided, and that it no longer allows."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
 
 from emo_assets.db.results import open_results
-from emo_assets.errors import InputError
 from emo_assets.store.files import read_json, write_atomically
+from emo_assets.store.migrate import EARLIER_FINDINGS
 
-_UNTOLD = ".decided-before-the-gate.json"
 TOLD = "withdrawn-findings.txt"
 
 
@@ -26,17 +23,9 @@ def _winner(finding: dict[str, object]) -> object:
     return finding[sides[finding["verdict"] == "worse"]]
 
 
-def keep_earlier_findings(data_dir: Path) -> None:
-    """Before the tables are replaced."""
-    with suppress(InputError), open_results(data_dir) as results:
-        if "withheld" not in results.query("FROM findings LIMIT 0").columns:
-            decided = results.dicts("FROM findings WHERE is_decided ORDER BY position")
-            write_atomically(data_dir / _UNTOLD, json.dumps(decided).encode())
-
-
 def take_withdrawn(data_dir: Path) -> list[str]:
     """Each with what stands in its place. Only the first to ask gets them."""
-    if not (untold := data_dir / _UNTOLD).exists():
+    if not (untold := data_dir / EARLIER_FINDINGS).exists():
         return []
     with open_results(data_dir) as results:
         current = {_subject(finding): finding for finding in results.dicts("FROM findings")}

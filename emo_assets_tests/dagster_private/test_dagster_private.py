@@ -14,7 +14,7 @@ from dagster._core.storage.event_log.sqlite import sqlite_event_log
 from filelock import FileLock
 
 from emo_assets import bundle
-from emo_assets.dagster_private import events, runs
+from emo_assets.dagster_private import RECORD_FILES, events, history, runs
 from emo_assets.dagster_private.celery import worker_app
 from emo_assets.defs import event_log
 
@@ -68,6 +68,33 @@ def test_one_planned_event(instance, monkeypatch, environment, count):
     result = dg.materialize([child], instance=instance, tags=A_TO_C)
     planned = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
     assert len(instance.all_logs(result.run_id, of_type=planned)) == count
+
+
+def test_an_event_is_taken_out_of_view_and_put_back_with_its_run(instance):
+    made = {p: dg.materialize([child], instance=instance, partition_key=p).run_id for p in "ab"}
+
+    def latest():
+        return instance.get_latest_materialization_event(child.key).run_id
+
+    event = history.partition_history(instance, child.key)["b"][-1]
+    assert (event.kind, event.run_id, event.is_shown) == ("made", made["b"], True)
+    history.refile(instance, child.key, show=[], hide=[event.id])
+    assert instance.get_materialized_partitions(child.key) == {"a"} and latest() == made["a"]
+    assert not history.partition_history(instance, child.key)["b"][-1].is_shown
+    history.refile(instance, child.key, show=[event.id], hide=[])
+    assert instance.get_materialized_partitions(child.key) == set("ab") and latest() == made["b"]
+    instance.wipe_assets([child.key])
+    assert history.partition_history(instance, child.key) == {}
+
+
+def test_a_runs_records_are_in_the_known_files(instance, tmp_path):
+    dg.materialize([child], instance=instance, partition_key="a")
+    assert all(list(tmp_path.glob(pattern)) for pattern in RECORD_FILES)
+
+
+def test_the_job_of_every_asset_is_known_by_its_name(instance):
+    run = instance.create_run_for_job(defs.resolve_implicit_global_asset_job_def())
+    assert runs.is_of_every_asset(run) and not runs.is_from_the_ui(run)
 
 
 def test_the_tag_of_a_backfill_and_the_modules_of_a_step():

@@ -2,7 +2,7 @@ import threading
 import urllib.error
 import urllib.request
 
-from emo_assets.listen.files import file_server
+from emo_assets.listen.loopback import file_server
 
 
 def test_the_file_server_gives_speech_and_the_report_and_nothing_else(lab):
@@ -10,20 +10,18 @@ def test_the_file_server_gives_speech_and_the_report_and_nothing_else(lab):
     lab.run()
     lab.cli("report")
     speech = lab.cells("outputs")[0].audio.path.relative_to(lab.data)
-    with file_server(lab.data, 0) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    server = file_server(lab.data, 0)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
 
-        def status(path, **headers):
-            request = urllib.request.Request(
-                f"http://127.0.0.1:{server.server_port}/{path}", headers=headers
-            )
-            try:
-                return urllib.request.urlopen(request).status
-            except urllib.error.HTTPError as refusal:
-                return refusal.code
+    def status(path, **headers):
+        request = urllib.request.Request(f"http://127.0.0.1:{server.port}/{path}", headers=headers)
+        try:
+            return urllib.request.urlopen(request).status
+        except urllib.error.HTTPError as refusal:
+            return refusal.code
 
-        assert status(speech) == status("report/index.html") == 200
-        assert status(speech, Range="bytes=44-") == 206
-        assert status("results.duckdb") == status("report/../../study.toml") == 404
-        assert status(speech, Host="elsewhere.test") == 403
-        server.shutdown()
+    assert status(speech) == status("report/index.html") == 200
+    assert status(speech, Range="bytes=44-") == 206
+    assert status("results.duckdb") == status("report/../../study.toml") == 404
+    assert status(speech, Host="elsewhere.test") == 400
+    server.should_exit = True

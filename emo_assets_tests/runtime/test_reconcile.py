@@ -198,11 +198,16 @@ def test_any_sequence_of_edits_undos_removals_stops_and_kills(lab, daemon, seed)
     assert daemon.tick("refresh_tables") in ("The tables are current.", "Nothing has changed.")
 
 
-def test_a_first_run_killed_while_dagster_makes_its_tables_in_an_odd_folder(
-    tmp_path, endpoint, monkeypatch
-):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    lab = Lab(tmp_path / "in" / "why? 100%41", endpoint)
+@pytest.mark.parametrize("name", ["why?", "100%41"])
+def test_a_folder_that_the_databases_misread_is_refused_untouched(tmp_path, endpoint, name):
+    lab = Lab(tmp_path / name, endpoint)
+    refused = lab.cli("run")
+    assert refused.exit_code == 2 and "Rename that folder" in refused.stderr
+    assert not lab.data.exists()
+
+
+def test_a_first_run_killed_while_dagster_makes_its_tables_in_an_odd_folder(tmp_path, endpoint):
+    lab = Lab(tmp_path / "in" / "why [1] #2", endpoint)
     lab.model("good")
     with lab.start("run") as run:
         wait_for(lambda: list(lab.data.glob("dagster/history/**/*.db")), every=0.001)

@@ -24,7 +24,7 @@ class Echoes(Stage):
     """Has a model answer its own reply."""
 
     name = "echoes"
-    columns = "sample_id variant status"
+    columns = "sample_id TEXT, variant TEXT, status TEXT"
 
     @classmethod
     def assets(cls, study):

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from emo_assets.errors import InputError
+from emo_assets.run.grid import Grid
 from emo_assets.run.status import grant_retries, stop_notices
 from emo_assets.store.files import sweep
 from emo_assets.store.store import Store
@@ -78,12 +79,13 @@ def test_any_one_field_of_any_record_may_be_damaged(lab):
     lab.model("good", speaks=True, prices={"per_call": 1})
     lab.judge("faithful", controls=True, control_share=1, daily_calls=1)
     lab.run()
-    journal = lab.data / "store" / "journal"
+    journal, study = lab.data / "store" / "journal", lab.study()
     records = [
         json.loads(line) for file in journal.iterdir() for line in file.read_text().splitlines()
     ]
     # They go into a file of an earlier format, where no checksum would catch them first.
     shutil.rmtree(journal.with_name("extents"))
+    records = [{k: v for k, v in record.items() if k != "crc"} for record in records]
     for index, record in enumerate(records):
         for name in record:
             for spoilt in ({k: v for k, v in record.items() if k != name}, record | {name: [7]}):
@@ -91,7 +93,7 @@ def test_any_one_field_of_any_record_may_be_damaged(lab):
                     file.unlink()
                 lines = [*records[:index], spoilt, *records[index + 1 :]]
                 (journal / "0.jsonl").write_text("".join(json.dumps(r) + "\n" for r in lines))
-                grid = lab.grid()
+                grid = Grid(study, only_reads=True)
                 stop_notices(grid, grid.survey())
     (journal / "1.jsonl").write_text('{"type": "answer", "at": 1}\n[]\n')
     assert "damaged record(s) are skipped" in lab.cli("plan").stderr
@@ -155,13 +157,13 @@ def test_an_echoed_key_reaches_neither_the_store_nor_the_judge(lab, monkeypatch,
 @pytest.mark.parametrize("harm", ["one byte", "cut"])
 def test_a_changed_or_cut_journal_is_named(lab, harm, is_upgraded):
     if is_upgraded:
-        stored_study(lab).grid().store.mark_format()
+        stored_study(lab).grid()
     else:
         lab.model("good")
         lab.judge("faithful", anchor="human")
         lab.run()
     assert "damaged" not in lab.cli("doctor").output
-    files = (lab.data / "store" / "journal").iterdir()
+    files = (lab.data / "store" / "journal").glob("*-crc.jsonl")
     file = next(file for file in files if b"planted 1" in file.read_bytes())
     whole = file.read_bytes()
     half = whole[: whole.index(b"\n", len(whole) // 2) + 1]

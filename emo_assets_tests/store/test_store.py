@@ -11,6 +11,7 @@ from emo_assets.providers import decoding
 from emo_assets.records import Raw
 from emo_assets.store.store import Store
 from emo_assets_tests.lab import bundled_dialogues
+from emo_assets_tests.released import as_format_1
 
 
 def test_a_record_torn_by_a_crash_costs_that_record_only(lab):
@@ -124,6 +125,18 @@ def test_format_1_becomes_3_with_no_file_changed(lab):
     assert {call.task for call in lab.run() if not call.sounds} == {"judge"}
     assert (store / "FORMAT").read_text() == "3\n" and list(store.rglob("*.flac"))
     assert {path: path.read_bytes() for path in files} == files
+
+
+def test_what_an_earlier_release_adds_after_the_upgrade_is_taken_in_once(lab):
+    lab.model("good", concurrency=1)
+    lab.run()
+    as_format_1(lab)
+    file = max((lab.data / "store" / "journal").iterdir())
+    whole = file.read_bytes()
+    file.write_bytes(whole[: whole.rindex(b'"type": "answer"')])
+    assert len(lab.grid().store.answer_log) == 1
+    file.write_bytes(whole)
+    assert lab.run() == [] and len(lab.grid().store.answer_log) == 2
 
 
 def stored_study(lab):
