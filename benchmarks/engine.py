@@ -14,8 +14,8 @@ import openai
 from benchmarks.measure import Line, cost_of
 from emo_assets.calls.call import Call
 from emo_assets.calls.dispatch import Dispatch
+from emo_assets.pipeline.grid import Grid
 from emo_assets.records import Request
-from emo_assets.run.grid import Grid
 from emo_assets.study.load import load_study
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.measure import Line
 from emo_assets.stats.intervals import wilson
-from emo_assets_tests.findings.simulation import false_findings, true_findings
+from emo_assets_tests.tables.simulation import false_findings, true_findings
 
 NULL_STUDIES = 1_000
 PLANTED_STUDIES = 300

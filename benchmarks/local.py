@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import Line
-from emo_assets.calls.batches import batches
+from emo_assets.calls.dispatch import batches
 from emo_assets.providers.worker import Worker
 from emo_assets.records import Request
 from emo_assets_tests.fakes.endpoint import Endpoint

@@ -15,7 +15,7 @@ from emo_assets_tests.lab import CATEGORIES, EMO
 
 ROWS = 1_000_000
 _REBUILD = """
-from emo_assets.warehouse.publish import publish_tables
+from emo_assets.tables.publish import publish_tables
 from emo_assets.study.load import load_study
 publish_tables(load_study())
 """

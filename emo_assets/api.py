@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from emo_assets.db.build import add_macros
-from emo_assets.db.results import Table, identifier, open_results
 from emo_assets.errors import WORK_LEFT, InputError, suggest
-from emo_assets.run.grid import Grid
-from emo_assets.run.plan import plan_table
-from emo_assets.run.status import calls_left, progress_table
+from emo_assets.pipeline.grid import Grid
+from emo_assets.pipeline.plan import plan_table
+from emo_assets.pipeline.status import calls_left, progress_table
+from emo_assets.store.database import Table, identifier, open_results
 from emo_assets.study.load import load_study
-from emo_assets.warehouse.graph import sql_functions, table_graph
+from emo_assets.tables.build import add_macros
+from emo_assets.tables.graph import sql_functions, table_graph
 
 Names = str | Sequence[str]
 _PAIR = ("judge", "modality", "model", "opponent", "axis")

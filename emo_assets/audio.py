@@ -1,6 +1,7 @@
-"""Reading, rewriting and joining speech."""
+"""Reading, joining and levelling speech."""
 
 import io
+import math
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ SILENCE_PEAK = 0.001
 # Streaming servers do not know the length yet, and write 0 or a huge number instead.
 _PLACEHOLDER_SIZE = 0x7FFF0000
 _HEADERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3", b"FORM", b"caff", b".snd", b"\x1aE\xdf\xa3")
+# The level of listening tests on speech, which leaves room for its peaks.
+TARGET_LUFS = -26
+_BLOCK_SECONDS = 0.4
 
 
 class BadAudio(Exception):
@@ -133,3 +137,26 @@ def _with_true_size(data: bytes, is_open_ended: bool) -> bytes:
             break
         offset += size + size % 2
     return data
+
+
+def loudness(clip: Clip) -> float | None:
+    """In LUFS. None for silence."""
+    import pyloudnorm
+
+    samples = clip.floats.astype(np.float64)
+    if not (peak := np.abs(samples).max(initial=0)):
+        return None
+    # The meter needs one whole block, and takes a very soft clip for silence.
+    n_least = math.ceil(_BLOCK_SECONDS * clip.rate) + 1
+    at_full_scale = np.resize(samples, max(len(samples), n_least)) / peak
+    measured = pyloudnorm.Meter(clip.rate).integrated_loudness(at_full_scale)
+    return float(measured + 20 * np.log10(peak)) if np.isfinite(measured) else None
+
+
+def matched(clip: Clip) -> Clip:
+    """At one sample rate and loudness. It stays softer where its peaks would be clipped."""
+    clip = clip.at(SPEECH_RATE)
+    if (level := loudness(clip)) is None:
+        return clip
+    gain = min(10 ** ((TARGET_LUFS - level) / 20), 0.99 / np.abs(clip.floats).max())
+    return Clip.from_floats(clip.floats * gain, SPEECH_RATE)

@@ -9,10 +9,10 @@ SQL_DIR = _ROOT / "dbt_like_sql"
 SAMPLE_POOL = _ROOT / "data" / "sample_pool.json"
 TEMPLATES = {
     "quickstart": _ROOT / "study.toml",
-    "english": _PACKAGE / "templates" / "english.toml",
-    "koed": _PACKAGE / "templates" / "koed.toml",
+    "english": _PACKAGE / "study" / "templates" / "english.toml",
+    "koed": _PACKAGE / "study" / "templates" / "koed.toml",
 }
 POOLS = {"quickstart": SAMPLE_POOL, "english": _ROOT / "data" / "english_pool.json"}
-DAGSTER_YAML = _PACKAGE / "templates" / "dagster.yaml"
-CLUSTER_DAGSTER_YAML = _PACKAGE / "templates" / "cluster.dagster.yaml"
-LANGUAGES_DIR = _PACKAGE / "languages"
+DAGSTER_YAML = _PACKAGE / "study" / "templates" / "dagster.yaml"
+CLUSTER_DAGSTER_YAML = _PACKAGE / "study" / "templates" / "cluster.dagster.yaml"
+LANGUAGES_DIR = _PACKAGE / "study" / "languages"

@@ -6,10 +6,10 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 
-from emo_assets.calls import patience
-from emo_assets.db import build
-from emo_assets.db.lineage import TableGraph
+from emo_assets.calls import retry
 from emo_assets.garbage import collect_rarely
+from emo_assets.tables import build
+from emo_assets.tables.lineage import TableGraph
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab
 
@@ -63,7 +63,7 @@ def without_waiting_for_the_disk():
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch):
     """Loading a study puts its .env into the environment."""
-    monkeypatch.setattr(patience, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(retry, "FIRST_BACKOFF_SECONDS", 0.01)
     before = dict(os.environ)
     yield
     os.environ.clear()

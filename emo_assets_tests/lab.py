@@ -18,17 +18,17 @@ from click.testing import CliRunner
 
 from emo_assets import bundle
 from emo_assets.cli.main import emo
-from emo_assets.db.build import build
-from emo_assets.db.results import built_from, open_results
-from emo_assets.run.grid import Grid
-from emo_assets.run.settle import settle
-from emo_assets.runtime import environment
-from emo_assets.study.languages import built_in
+from emo_assets.defs import environment
+from emo_assets.pipeline.grid import Grid
+from emo_assets.pipeline.settle import settle
+from emo_assets.store.database import built_from, open_results
+from emo_assets.study.language import built_in
 from emo_assets.study.load import load_study
-from emo_assets.warehouse.fingerprint import fingerprint
-from emo_assets.warehouse.graph import sql_functions, table_graph
-from emo_assets.warehouse.publish import publish_tables
-from emo_assets.warehouse.raw import raw_sources
+from emo_assets.tables.build import build
+from emo_assets.tables.fingerprint import fingerprint
+from emo_assets.tables.graph import sql_functions, table_graph
+from emo_assets.tables.publish import publish_tables
+from emo_assets.tables.raw import raw_sources
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = Path(os.environ.get("EMO_REFERENCE") or ROOT.parent / "shared" / "reference")

@@ -5,9 +5,9 @@ import pytest
 
 import emo_assets
 from emo_assets.defs.factory import build_definitions
+from emo_assets.defs.keys import Names
 from emo_assets.defs.own_sql import own_definitions
 from emo_assets.errors import InputError
-from emo_assets.runtime.keys import Names
 from emo_assets_tests.fakes.endpoint import WEAK, completion
 from emo_assets_tests.lab import bundled_dialogues
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from emo_assets.calls.state import OK
-from emo_assets.stages.dialogue_speech import DialogueSpeech
+from emo_assets.pipeline.render.dialogue_speech import DialogueSpeech
 from emo_assets.store.store import Store
 from emo_assets_tests.released import every_kind_of_call
 

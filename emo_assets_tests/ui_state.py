@@ -2,9 +2,9 @@
 
 import dagster as dg
 
-from emo_assets.dagster_private.events import recorded_versions
-from emo_assets.runtime.keys import PROGRESS_CHECK, Names, partition_key
-from emo_assets.stages.stage import is_settled, version_of
+from emo_assets.defs.keys import PROGRESS_CHECK, Names, partition_key
+from emo_assets.defs.private.events import recorded_versions
+from emo_assets.pipeline.stage import is_settled, version_of
 
 _COLOURS = {"MATERIALIZED": "green", "FAILED": "red", "IN_PROGRESS": "running"}
 

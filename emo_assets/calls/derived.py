@@ -6,10 +6,9 @@ Each is made once and kept, so that a new font or resampler cannot change what a
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from emo_assets.audio import Clip, load_clip
+from emo_assets.audio import TARGET_LUFS, Clip, load_clip, matched
 from emo_assets.calls.state import WAITING, Blocked
 from emo_assets.calls.trace import Tracer
-from emo_assets.loudness import TARGET_LUFS, matched
 from emo_assets.records import Media, digest
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 
 from filelock import Timeout
 
 from emo_assets.calls.answers import Answers
-from emo_assets.calls.batches import batches
+from emo_assets.calls.budget import record_stop
 from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
 from emo_assets.calls.progress import Meter
-from emo_assets.calls.stops import record_stop
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.metered import Metered
 from emo_assets.store.weights import folder_fingerprint
@@ -150,3 +150,19 @@ class Dispatch:
             self._halt.set()
         finally:
             self._finished.put(error)
+
+
+def batches(calls: list[Call]) -> Iterator[list[Call]]:
+    """One engine's calls. Unless it takes several at once, they keep their order."""
+    size = calls[0].engine.most_per_batch
+    ordered = sorted(calls, key=_batch_order) if size > 1 else calls
+    for _, alike in groupby(ordered, key=lambda call: _batch_order(call)[:2]):
+        group = list(alike)
+        yield from (group[start : start + size] for start in range(0, len(group), size))
+
+
+def _batch_order(call: Call) -> tuple[str, int, str, float]:
+    """Verdicts are sorted to share beginnings; everything else by length, to save padding."""
+    request = call.request
+    length = len(request.text) + sum(media.seconds or 0 for media in request.media)
+    return request.task, len(request.media), request.text if request.task == "judge" else "", length

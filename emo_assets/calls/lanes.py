@@ -9,10 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from emo_assets.calls.answers import Answers, is_written_reply, setup_of
-from emo_assets.calls.breaker import FAILURES_IN_A_ROW, Breaker, failing
 from emo_assets.calls.budget import Budget
 from emo_assets.calls.call import Call
-from emo_assets.calls.patience import Patience, backoff
+from emo_assets.calls.retry import FAILURES_IN_A_ROW, Breaker, Patience, backoff, failing
 from emo_assets.calls.spending import LOST_REPLIES, on_the_bill
 from emo_assets.calls.state import OK
 from emo_assets.providers.base import CallFailed, Provider, Result, Stopped

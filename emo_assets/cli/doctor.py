@@ -12,8 +12,8 @@ from emo_assets.errors import BAD_INPUT
 @study_option
 def doctor(style: str) -> None:
     """Check keys, endpoints, model names, environments, GPUs and disk."""
-    from emo_assets.db.results import Table
-    from emo_assets.run.doctor import Finding, examine
+    from emo_assets.cli.examination import Finding, examine
+    from emo_assets.store.database import Table
 
     findings = list(examine(chosen_study()))
     if style == "table":

@@ -8,7 +8,7 @@ import click
 from emo_assets.cli.printing import printable
 
 if TYPE_CHECKING:
-    from emo_assets.run.exchanges import Exchange
+    from emo_assets.pipeline.exchanges import Exchange
 
 
 def exchange_lines(exchange: "Exchange") -> Iterator[tuple[str, str]]:

@@ -14,7 +14,7 @@ from emo_assets.errors import InputError
 @study_option
 def export(file: Path, speech: bool) -> None:
     """Pack the study, so that anyone can check its numbers. Makes no call."""
-    from emo_assets.archive.export import export_study
+    from emo_assets.report.export.packing import export_study
 
     if file.suffix.lower() != ".zip":
         raise InputError(f"{file}: the name must end in .zip.")

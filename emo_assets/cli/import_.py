@@ -24,9 +24,9 @@ def import_() -> None:
 @study_option
 def verdicts(file: Path, **flags: Any) -> None:
     """Add the verdicts in FILE (CSV or JSON Lines), and rebuild the tables."""
-    from emo_assets.imports.verdicts import Choices, import_verdicts
-    from emo_assets.run.grid import Grid
-    from emo_assets.warehouse.publish import publish_tables
+    from emo_assets.pipeline.grid import Grid
+    from emo_assets.pipeline.judge.importing import Choices, import_verdicts
+    from emo_assets.tables.publish import publish_tables
 
     choices = Choices(**flags)
     if choices.replace and choices.repeat:
@@ -50,9 +50,9 @@ def outputs(model: str, folder: Path) -> None:
 
     Each is named ID-VARIANT.txt or ID-VARIANT.wav.
     """
-    from emo_assets.imports.outputs import import_outputs
-    from emo_assets.inputs.dialogues import study_samples
-    from emo_assets.warehouse.publish import publish_tables
+    from emo_assets.pipeline.answer.imported import import_outputs
+    from emo_assets.pool.dialogues import study_samples
+    from emo_assets.tables.publish import publish_tables
 
     study = chosen_study()
     samples, _ = study_samples(study.model_copy(update={"per_category": None}))
@@ -75,9 +75,10 @@ def outputs(model: str, folder: Path) -> None:
 @study_option
 def votes(files: tuple[Path, ...], rater: str | None, replace: bool) -> None:
     """Add the votes that raters sent back from `emo listen --export`, and rebuild the report."""
-    from emo_assets.listen.returned import import_votes
-    from emo_assets.run.grid import Grid
-    from emo_assets.warehouse.publish import publish_report, publish_tables
+    from emo_assets.people.returned import import_votes
+    from emo_assets.pipeline.grid import Grid
+    from emo_assets.report.site import publish_report
+    from emo_assets.tables.publish import publish_tables
 
     if rater and len(files) > 1:
         raise InputError("--rater names one person. Import that file alone.")

@@ -10,7 +10,7 @@ from emo_assets.cli.options import chosen_study, study_option
 from emo_assets.errors import InputError
 
 if TYPE_CHECKING:
-    from emo_assets.listen.draw import Draw
+    from emo_assets.people.draw import Draw
 
 _DEFAULT_PACKETS = 3
 
@@ -37,8 +37,8 @@ _DEFAULT_PACKETS = 3
 @study_option
 def listen(folder: Path | None, raters: int | None, port: int, **options: Any) -> None:
     """Have people rate pairs of replies blind, on this machine or elsewhere."""
-    from emo_assets.listen.draw import Draw, Wishes
-    from emo_assets.run.grid import Grid
+    from emo_assets.people.draw import Draw, Wishes
+    from emo_assets.pipeline.grid import Grid
 
     draw = Draw(Grid(chosen_study()), wishes := Wishes(**options))
     click.echo("\n".join(draw.describe(wishes)), err=True)
@@ -49,7 +49,7 @@ def listen(folder: Path | None, raters: int | None, port: int, **options: Any) -
 
 
 def _export(draw: "Draw", folder: Path, n_raters: int) -> None:
-    from emo_assets.listen.packets import self_naming_models, write_packets
+    from emo_assets.people.packets import self_naming_models, write_packets
 
     for file in write_packets(draw, folder, n_raters):
         click.echo(f"{file}  {file.stat().st_size / 1e6:.1f} MB")
@@ -61,7 +61,7 @@ def _export(draw: "Draw", folder: Path, n_raters: int) -> None:
 
 
 def _serve(draw: "Draw", port: int, most_raters: int | None) -> None:
-    from emo_assets.listen.rating import Rating, rating_server
+    from emo_assets.people.rating import Rating, rating_server
 
     try:
         server = rating_server(Rating(draw, most_raters), port)

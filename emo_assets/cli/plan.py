@@ -12,10 +12,10 @@ from emo_assets.cli.printing import print_table
 @study_option
 def plan(style: str, samples: tuple[str, ...]) -> None:
     """Show the calls, cost and days that are left, and what an edit invalidates."""
-    from emo_assets.run.entries import entry_notices
-    from emo_assets.run.grid import Grid
-    from emo_assets.run.plan import invalidated, plan_table
-    from emo_assets.run.status import stage_notices
+    from emo_assets.pipeline.entries import entry_notices
+    from emo_assets.pipeline.grid import Grid
+    from emo_assets.pipeline.plan import invalidated, plan_table
+    from emo_assets.pipeline.status import stage_notices
 
     grid = Grid(chosen_study(), only_reads=True)
     survey = grid.survey()

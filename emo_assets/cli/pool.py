@@ -12,7 +12,7 @@ from emo_assets.errors import InputError
 def _assignments(
     _: click.Context, option: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, str]:
-    from emo_assets.inputs.rows import clean
+    from emo_assets.pool.rows import clean
 
     pairs = [item.partition("=") for value in given for item in value.split(",")]
     if not all(name.strip() and value.strip() for name, _, value in pairs):
@@ -65,10 +65,10 @@ def pool(
 
     With the same seed, a larger draw contains the smaller one.
     """
-    from emo_assets.inputs.draw import draw_pool
-    from emo_assets.inputs.pool import pool_json
+    from emo_assets.pool.draw import draw_pool
+    from emo_assets.pool.reading import pool_json
     from emo_assets.store.files import write_atomically
-    from emo_assets.study.languages import built_in
+    from emo_assets.study.language import built_in
 
     if out.resolve() == source.resolve():
         raise InputError(f"{out}: --out would overwrite the source. Name another file.")

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from emo_assets.db.results import Table
-from emo_assets.report.exports import as_csv, as_latex, as_markdown, plain
+from emo_assets.report.formats import as_csv, as_latex, as_markdown, plain
+from emo_assets.store.database import Table
 
 
 def print_table(table: Table, style: str = "table", title: str | None = None) -> None:

@@ -11,7 +11,8 @@ from emo_assets.errors import WORK_LEFT
 def report() -> None:
     """Rebuild the tables and the report from what is stored. Makes no call."""
     from emo_assets.cli.summary import print_own_sql_messages, print_withdrawn
-    from emo_assets.warehouse.publish import publish_report, publish_tables
+    from emo_assets.report.site import publish_report
+    from emo_assets.tables.publish import publish_tables
 
     study = chosen_study()
     publish_tables(study)

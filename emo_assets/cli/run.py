@@ -30,14 +30,14 @@ from emo_assets.errors import WORK_LEFT
 def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> None:
     """Do whatever is not yet done, then build the tables and the report."""
     from emo_assets.calls.progress import say
-    from emo_assets.db.results import FILE_NAME
-    from emo_assets.run import status
-    from emo_assets.run.entries import entry_notices
-    from emo_assets.run.grid import Grid, grid_for_calls
-    from emo_assets.run.status import calls_left, calls_left_notice
-    from emo_assets.runtime.at_rest import still_at_rest
-    from emo_assets.runtime.environment import prepare_cluster, start_forkserver
-    from emo_assets.stages.stage import is_settled
+    from emo_assets.defs.at_rest import still_at_rest
+    from emo_assets.defs.environment import prepare_cluster, start_forkserver
+    from emo_assets.pipeline import status
+    from emo_assets.pipeline.entries import entry_notices
+    from emo_assets.pipeline.grid import Grid, grid_for_calls
+    from emo_assets.pipeline.stage import is_settled
+    from emo_assets.pipeline.status import calls_left, calls_left_notice
+    from emo_assets.store.database import FILE_NAME
     from emo_assets.store.files import sweep
 
     started = time.time()
@@ -70,7 +70,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
         say("Nothing to do.")
     else:
         # Only now, so that neither a wrong study nor a finished one waits for Dagster to load.
-        from emo_assets.runtime.launcher import launch
+        from emo_assets.defs.launcher import launch
 
         sweep([grid.store.root, study.data_path / "artifacts"], before=started)
         try:

@@ -17,8 +17,8 @@ from emo_assets.cli.printing import printable
 def show(sample: str, only: tuple[str, ...], variants: tuple[str, ...]) -> None:
     """Print one dialogue's requests and replies, or what would be sent. Makes no call."""
     from emo_assets.calls.forecast import Forecast
-    from emo_assets.run.exchanges import Witness
-    from emo_assets.run.grid import Grid
+    from emo_assets.pipeline.exchanges import Witness
+    from emo_assets.pipeline.grid import Grid
     from emo_assets.store.store import is_of_earlier_format
 
     study = chosen_study()

@@ -11,8 +11,8 @@ from emo_assets.cli.printing import print_table
 @study_option
 def status(style: str) -> None:
     """Show progress, and failures by cause."""
-    from emo_assets.run.grid import Grid
-    from emo_assets.run.status import (
+    from emo_assets.pipeline.grid import Grid
+    from emo_assets.pipeline.status import (
         calls_left,
         calls_left_notice,
         failure_table,

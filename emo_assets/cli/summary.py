@@ -6,11 +6,11 @@ from textwrap import fill, wrap
 import click
 
 from emo_assets.cli.printing import print_table, printable
-from emo_assets.db.results import FILE_NAME, Table, open_results
-from emo_assets.judging.checks import explained
+from emo_assets.pipeline.judge.checks import explained
+from emo_assets.store.database import FILE_NAME, Table, open_results
 from emo_assets.study.schema import Study
-from emo_assets.warehouse.publish import own_sql_messages
-from emo_assets.warehouse.withdrawn import TOLD, take_withdrawn
+from emo_assets.tables.publish import own_sql_messages
+from emo_assets.tables.withdrawn import TOLD, take_withdrawn
 
 _HEADLINES = "SELECT sentence, caution FROM findings WHERE is_headline ORDER BY position"
 

@@ -19,9 +19,9 @@ def try_(names: tuple[str, ...]) -> None:
     NAME is a model, a judge, tts, intelligibility, or a derived variant that has a voice. The calls
     are stored and budgeted as usual.
     """
-    from emo_assets.run.clip_lengths import long_clip_warnings
-    from emo_assets.run.grid import Grid, grid_for_calls
-    from emo_assets.run.trial import try_entries
+    from emo_assets.cli.clip_lengths import long_clip_warnings
+    from emo_assets.cli.trial import try_entries
+    from emo_assets.pipeline.grid import Grid, grid_for_calls
 
     grid = grid_for_calls(study := chosen_study(), names)
     if not grid.samples:

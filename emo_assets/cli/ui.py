@@ -14,9 +14,9 @@ from emo_assets.errors import InputError
 @study_option
 def ui(port: int) -> None:
     """Open the study in the Dagster UI, on this machine only."""
-    from emo_assets.listen.loopback import file_server
-    from emo_assets.run.grid import Grid
-    from emo_assets.runtime.ui import serve_ui
+    from emo_assets.defs.ui import serve_ui
+    from emo_assets.people.loopback import file_server
+    from emo_assets.pipeline.grid import Grid
 
     grid = Grid(study := chosen_study())
     for question in grid.questions():

@@ -22,7 +22,7 @@ def verify(file: Path, limits_times: float) -> None:
 
     It needs no study, no key and no network.
     """
-    from emo_assets.archive.verify import verify_export
+    from emo_assets.report.export.verify import verify_export
 
     summary, problems, _ = verify_export(file, limits_times)
     for problem in problems:

@@ -20,7 +20,7 @@ from emo_assets.errors import InputError
 @study_option
 def worker(queues: tuple[str, ...], steps: int) -> None:
     """Take steps from the cluster's queues."""
-    from emo_assets.runtime.cluster import serve_queues
+    from emo_assets.defs.cluster import serve_queues
 
     study = chosen_study()
     if not study.cluster:

@@ -1,1 +1,1 @@
-"""The Dagster definitions of a study: assets, checks, sensors and schedules."""
+"""All of Dagster: the definitions, launching runs, and keeping its records true."""

@@ -6,18 +6,18 @@ from datetime import date, datetime, timedelta
 
 import dagster as dg
 
-from emo_assets.db.own_sql import own_files
-from emo_assets.db.results import built_from
+from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
+from emo_assets.defs.liveness import fail_dead_runs, live_runs
+from emo_assets.defs.reconcile import Reconciliation
+from emo_assets.pipeline.grid import Grid
+from emo_assets.pipeline.stage import is_settled
 from emo_assets.providers.metered import Metered
 from emo_assets.records import digest
-from emo_assets.run.grid import Grid
-from emo_assets.runtime.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
-from emo_assets.runtime.liveness import fail_dead_runs, live_runs
-from emo_assets.runtime.reconcile import Reconciliation
-from emo_assets.stages.stage import is_settled
+from emo_assets.store.database import built_from
 from emo_assets.store.store import written_files
 from emo_assets.study.load import load_study
 from emo_assets.study.schema import Study
+from emo_assets.tables.own_sql import own_files
 
 # Clocks differ, and a call a moment too early would count against yesterday.
 _AFTER_RESET = timedelta(minutes=5)

@@ -18,7 +18,7 @@ from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 from dagster._serdes import pack_value
 from pydantic_core import to_json
 
-from emo_assets.dagster_private.migrations import read_migrations_once
+from emo_assets.defs.private.migrations import read_migrations_once
 
 __all__ = ["KeptOpenEventLog", "NoOpComputeLogManager"]
 

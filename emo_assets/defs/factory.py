@@ -5,17 +5,15 @@ import warnings
 
 import dagster as dg
 
-from emo_assets.dagster_private.step_events import stop_steps_without_blocking
 from emo_assets.defs.automation import follow_study_sensor, refresh_tables_sensor, resume_schedules
+from emo_assets.defs.cluster import celery_executor
+from emo_assets.defs.environment import CAN_FORK, PRELOAD
+from emo_assets.defs.keys import Names
 from emo_assets.defs.own_sql import own_definitions
-from emo_assets.defs.pool import pool_asset
-from emo_assets.defs.report import report_asset
-from emo_assets.defs.stages import stage_assets
-from emo_assets.defs.tables import tables_asset
+from emo_assets.defs.private.step_events import stop_steps_without_blocking
+from emo_assets.defs.stages import pool_asset, stage_assets
+from emo_assets.defs.tables import report_asset, tables_asset
 from emo_assets.errors import InputError
-from emo_assets.runtime.cluster import celery_executor
-from emo_assets.runtime.environment import CAN_FORK, PRELOAD
-from emo_assets.runtime.keys import Names
 from emo_assets.study.schema import Study
 
 
@@ -56,7 +54,7 @@ def _executor(study: Study, n_steps: int) -> dg.ExecutorDefinition:
         return celery_executor(study, study.cluster)
     # Steps mostly wait, on endpoints or for a device, so all of them may run at once.
     config: dict[str, object] = {"max_concurrent": n_steps}
-    # A step starts with those above it: see runtime/overlap.py.
+    # A step starts with those above it: see defs/overlap.py.
     config["step_dependency_config"] = {"require_upstream_step_success": False}
     stop_steps_without_blocking("forkserver" if CAN_FORK else "spawn")
     if CAN_FORK:

@@ -5,14 +5,14 @@ from typing import Any
 
 import dagster as dg
 
-from emo_assets.db.build import run_check
-from emo_assets.db.own_sql import OwnQuery, own_problems
-from emo_assets.db.results import open_results
+from emo_assets.defs.keys import Names
 from emo_assets.defs.tables import check_result, table_results
-from emo_assets.runtime.keys import Names
+from emo_assets.store.database import open_results
 from emo_assets.study.schema import Study
-from emo_assets.warehouse.graph import own_queries
-from emo_assets.warehouse.publish import publish_tables
+from emo_assets.tables.build import run_check
+from emo_assets.tables.graph import own_queries
+from emo_assets.tables.own_sql import OwnQuery, own_problems
+from emo_assets.tables.publish import publish_tables
 
 
 def own_definitions(names: Names, study: Study) -> dg.Definitions:

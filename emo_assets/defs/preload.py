@@ -12,17 +12,17 @@ collect_rarely()
 # A scheduler's SIGTERM goes to every process. If this one died of it, the run would take its steps
 # for dead while they wait for paid replies. It ends with its parent.
 signal.signal(signal.SIGTERM, lambda *_: None)
-runs = importlib.import_module("emo_assets.dagster_private.runs")
+runs = importlib.import_module("emo_assets.defs.private.runs")
 for module in runs.STEP_MODULES:
     # They only save time, and another release of Dagster may have moved one.
     with suppress(ImportError):
         importlib.import_module(module)
 for module in ("cli.main", "defs.event_log", "providers.openai_chat", "report.site"):
     importlib.import_module(f"emo_assets.{module}")
-importlib.import_module("emo_assets.dagster_private.migrations").read_migrations_once()
+importlib.import_module("emo_assets.defs.private.migrations").read_migrations_once()
 # If the study has just been edited into a wrong one, each step says so.
 with suppress(InputError):
-    job = importlib.import_module("emo_assets.runtime.keys").Names().job
+    job = importlib.import_module("emo_assets.defs.keys").Names().job
     importlib.import_module("emo_assets.definitions").defs.resolve_job_def(job)
 # The SDK imports its resources at their first use, and each step would do that again.
 importlib.import_module("openai.resources.chat")

@@ -1,4 +1,4 @@
-"""The partitioned assets, as the stages declare them."""
+"""The asset of the pool, and the partitioned assets as the stages declare them."""
 
 import json
 import re
@@ -9,28 +9,35 @@ from typing import Any
 
 import dagster as dg
 
-from emo_assets.dagster_private import events
-from emo_assets.dagster_private.runs import APART, BACKFILL_TAG
-from emo_assets.providers.devices import OnDevice
-from emo_assets.providers.metered import Metered
-from emo_assets.records import digest
-from emo_assets.run.grid import Grid
-from emo_assets.run.hold_ups import HoldUps
-from emo_assets.run.rounds import Launch
-from emo_assets.run.settle import settle
-from emo_assets.runtime.events import WAITING_TAG, materialization, progress_check
-from emo_assets.runtime.keys import (
+from emo_assets.defs.events import (
+    WAITING_TAG,
+    materialization,
+    pool_metadata,
+    pool_version,
+    progress_check,
+)
+from emo_assets.defs.keys import (
     PROGRESS_CHECK,
     SAMPLES_TAG,
     SKIP_RECORDED_TAG,
     Names,
     partition_key,
     selected_slots,
+    sync_samples,
 )
-from emo_assets.runtime.liveness import RunWatch, end_with_parent
-from emo_assets.runtime.overlap import Overlap
-from emo_assets.stages import assets_of
-from emo_assets.stages.stage import Asset, Slot, Target, version_of
+from emo_assets.defs.liveness import RunWatch, end_with_parent
+from emo_assets.defs.overlap import Overlap
+from emo_assets.defs.private import events
+from emo_assets.defs.private.runs import APART, BACKFILL_TAG
+from emo_assets.pipeline.grid import Grid
+from emo_assets.pipeline.rounds import Launch
+from emo_assets.pipeline.settle import settle
+from emo_assets.pipeline.stage import POOL, Asset, Slot, Target, version_of
+from emo_assets.pipeline.stages import assets_of
+from emo_assets.pipeline.status import HoldUps
+from emo_assets.providers.devices import OnDevice
+from emo_assets.providers.metered import Metered
+from emo_assets.records import digest
 from emo_assets.study.schema import Study
 
 # By Celery queue: the tag `compute`, and what the lineage says first.
@@ -172,3 +179,16 @@ def _queue(study: Study, asset: Asset) -> str:
     if study.gpus and any(isinstance(engine, OnDevice) for engine in engines):
         return "gpu"
     return "api" if any(isinstance(engine, Metered) for engine in engines) else "dagster"
+
+
+def pool_asset(names: Names, study: Study) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=names.asset(POOL), group_name=names.of("pool"), description="The study's dialogues."
+    )
+    def sample_pool(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+        grid = Grid(study)
+        sync_samples(context.instance, names, grid)
+        version = dg.DataVersion(pool_version(grid))
+        return dg.MaterializeResult(metadata=pool_metadata(grid), data_version=version)
+
+    return sample_pool

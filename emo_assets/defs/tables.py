@@ -1,24 +1,24 @@
-"""The assets of the tables, and their checks."""
+"""The assets of the tables and the report, and their checks."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
 
-from emo_assets.db.build import CheckFailed, describe, run_check
-from emo_assets.db.lineage import Check, SqlTable
-from emo_assets.db.results import Results, Table, open_results
-from emo_assets.runtime.events import preview
-from emo_assets.runtime.keys import Names
-from emo_assets.runtime.liveness import end_with_parent
-from emo_assets.runtime.overlap import Overlap
-from emo_assets.stages import assets_of
-from emo_assets.stages.stage import POOL
+from emo_assets.defs.events import file_metadata, preview
+from emo_assets.defs.keys import Names
+from emo_assets.defs.liveness import end_with_parent
+from emo_assets.defs.overlap import Overlap
+from emo_assets.pipeline.stage import POOL
+from emo_assets.pipeline.stages import assets_of
+from emo_assets.store.database import Results, Table, built_from, open_results
 from emo_assets.study.schema import Study
-from emo_assets.warehouse.fitted import import_statistics
-from emo_assets.warehouse.graph import table_graph
-from emo_assets.warehouse.publish import publish_tables
-from emo_assets.warehouse.raw import RAW_TABLES
+from emo_assets.tables.build import CheckFailed, describe, run_check
+from emo_assets.tables.fitted import import_statistics
+from emo_assets.tables.graph import table_graph
+from emo_assets.tables.lineage import Check, SqlTable
+from emo_assets.tables.publish import publish_tables
+from emo_assets.tables.raw import RAW_TABLES
 
 _GROUPS = {
     "study_rows": "dialogues samples artifacts models outputs judges verdicts speech_checks "
@@ -117,3 +117,26 @@ def _keys_behind(names: Names, study: Study, table: str) -> list[dg.AssetKey]:
         return [names.table(table)]
     targets = [POOL, *(asset.target for asset in assets_of(study))] if study.pool else []
     return [names.asset(target) for target in targets if target.stage in RAW_TABLES[table].stages]
+
+
+def report_asset(names: Names, study: Study) -> dg.AssetsDefinition:
+    marts = [table.name for table in table_graph().tables if table.name.startswith("main.")]
+
+    @dg.asset(
+        key=names.report,
+        deps=[names.table(name) for name in marts],
+        group_name=names.of("report"),
+        description="A folder that opens offline: findings, figures, tables and every dialogue.",
+    )
+    def report() -> dg.MaterializeResult:
+        # Its figures are slow to import.
+        from emo_assets.report.site import publish_report
+
+        version = built_from(study.data_path)
+        page = publish_report(study)
+        return dg.MaterializeResult(
+            metadata=file_metadata(names, study, "file", page),
+            data_version=dg.DataVersion(version or "unknown"),
+        )
+
+    return report

@@ -5,12 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from emo_assets.findings.withheld import rules_in
 from emo_assets.records import UNPARSED
 from emo_assets.report import figures
 from emo_assets.report.comparisons import JudgeView, Rows, pair_label
 from emo_assets.report.figures import Estimate
 from emo_assets.report.sheet import WITHHELD, Decision, Row, withheld_note
+from emo_assets.tables.findings.withheld import rules_in
 
 _MOST_ON_FIRST_SCREEN = 8
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from emo_assets.judging.checks import STANDINGS, overall_first
+from emo_assets.pipeline.judge.checks import STANDINGS, overall_first
 from emo_assets.report.decisions import Decisions
 from emo_assets.report.sheet import DISTRUSTED, Cell, Row, estimate
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from emo_assets.findings.withheld import rules_in
 from emo_assets.report.sheet import Cell, Decision, Row, estimate
+from emo_assets.tables.findings.withheld import rules_in
 
 _JUDGED = ("judge", "modality", "axis")
 

@@ -10,9 +10,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from emo_assets.db.results import Results
-from emo_assets.judging.checks import explained
+from emo_assets.pipeline.judge.checks import explained
 from emo_assets.records import digest
+from emo_assets.store.database import Results
 
 # One judge's calls. Where a model meets itself it is the `subject`, and the sides are variants.
 _CALLS = """

@@ -13,7 +13,7 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from emo_assets.font import FONT_PATH
-from emo_assets.report.exports import plain
+from emo_assets.report.formats import plain
 
 COLOURS = {"better": "#0b6e4f", "worse": "#b3411e", "cannot tell": "#5b6470"}
 MOST_ROWS = 60

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from emo_assets.judging.checks import CHECKS
+from emo_assets.pipeline.judge.checks import CHECKS
 from emo_assets.report.comparisons import JudgeView, dialogues_link, pair_label
 from emo_assets.report.sheet import (
     Cell,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wcwidth import wcswidth
 
-from emo_assets.report import exports
+from emo_assets.report import formats
 from emo_assets.report.sheet import Cell, Sheet
 
 # A float cannot break across pages.
@@ -16,9 +16,9 @@ _WIDEST_UNWRAPPED = 30
 def write_sheet(sheet: Sheet, stem: Path) -> None:
     stem.parent.mkdir(exist_ok=True)
     # Excel needs the byte-order mark to show Hangul.
-    Path(f"{stem}.csv").write_text(exports.as_csv(sheet.table), encoding="utf-8-sig")
-    parts = (f"**{exports.markdown_text(sheet.caption)}**\n", exports.as_markdown(sheet.table))
-    markdown = "\n".join([*parts, f"{exports.markdown_text(sheet.note)}\n"])
+    Path(f"{stem}.csv").write_text(formats.as_csv(sheet.table), encoding="utf-8-sig")
+    parts = (f"**{formats.markdown_text(sheet.caption)}**\n", formats.as_markdown(sheet.table))
+    markdown = "\n".join([*parts, f"{formats.markdown_text(sheet.note)}\n"])
     Path(f"{stem}.md").write_text(markdown, encoding="utf-8")
     Path(f"{stem}.tex").write_text(as_floats(sheet), encoding="utf-8")
 
@@ -47,7 +47,7 @@ def as_floats(sheet: Sheet) -> str:
         floats.append(
             "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}\n"
             f"\\caption[]{{{_breakable(caption)}}}\n"
-            f"{exports.within_the_line(exports.tabular(alignment, header, lines))}\\end{{table}}\n"
+            f"{formats.within_the_line(formats.tabular(alignment, header, lines))}\\end{{table}}\n"
         )
     return "".join(floats)
 
@@ -64,8 +64,8 @@ def _breakable(text: str) -> str:
     pieces = re.findall(r"[^-_/]{1,20}[-_/]*|[-_/]+", text)
     is_long = any(len(word) > _WIDEST_UNWRAPPED * 2 // 3 for word in text.split())
     if not is_long:
-        return exports.latex_text(text)
-    return r"\allowbreak{}".join(piece.translate(exports.LATEX) for piece in pieces)
+        return formats.latex_text(text)
+    return r"\allowbreak{}".join(piece.translate(formats.LATEX) for piece in pieces)
 
 
 def _is_stacked(cell: Cell) -> bool:
@@ -73,22 +73,22 @@ def _is_stacked(cell: Cell) -> bool:
 
 
 def _cell(cell: Cell) -> str:
-    text = _breakable(exports.plain(cell.text))
-    aside = rf"{{\scriptsize({exports.latex_text(cell.aside)})}}" if cell.aside else ""
+    text = _breakable(formats.plain(cell.text))
+    aside = rf"{{\scriptsize({formats.latex_text(cell.aside)})}}" if cell.aside else ""
     if _is_stacked(cell):
         return _lines([text, aside], "t")
-    return f"{text} {aside}".strip() + exports.latex_text(cell.mark)
+    return f"{text} {aside}".strip() + formats.latex_text(cell.mark)
 
 
 def _stacked(heading: str) -> str:
     """A heading is often far wider than the numbers under it."""
     words = heading.split()
     if wcswidth(heading) <= 14 or len(words) < 2:
-        return exports.latex_text(heading)
+        return formats.latex_text(heading)
     middle = min(
         range(1, len(words)), key=lambda n: abs(len(" ".join(words[:n])) - len(heading) / 2)
     )
-    return _lines([exports.latex_text(" ".join(w)) for w in (words[:middle], words[middle:])], "b")
+    return _lines([formats.latex_text(" ".join(w)) for w in (words[:middle], words[middle:])], "b")
 
 
 def _lines(lines: list[str], anchor: str) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from emo_assets.db.results import Table
-from emo_assets.findings.withheld import MEANINGS
-from emo_assets.report.exports import plain
+from emo_assets.report.formats import plain
+from emo_assets.store.database import Table
+from emo_assets.tables.findings.withheld import MEANINGS
 
 Row = dict[str, Any]
 DISTRUSTED = "†"

@@ -9,16 +9,17 @@ from pathlib import Path
 
 import jinja2
 
-from emo_assets.db.results import Results, open_results
-from emo_assets.judging.checks import explained
 from emo_assets.names import without_folders
-from emo_assets.report import exports, judge_sheets, study_sheets
+from emo_assets.pipeline.judge.checks import explained
+from emo_assets.report import formats, judge_sheets, study_sheets
 from emo_assets.report.charts import Charts
 from emo_assets.report.comparisons import JudgeView, Rows, finding_link, judge_views
 from emo_assets.report.decisions import Decisions
 from emo_assets.report.dialogues import write_dialogues
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Row, Sheet
+from emo_assets.store.database import Results, open_results
+from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE
 
@@ -43,7 +44,12 @@ SELECT
 """
 
 
-def write_report(study: Study) -> Path:
+def publish_report(study: Study) -> Path:
+    with named_lock(study.data_path, "report"):
+        return _write_report(study)
+
+
+def _write_report(study: Study) -> Path:
     folder, aside = study.data_path / "report", study.data_path / ".report"
     shutil.rmtree(aside, ignore_errors=True)
     (aside / "tables").mkdir(parents=True)
@@ -67,9 +73,9 @@ def _export_tables(results: Results, folder: Path) -> None:
     for name in (name for (name,) in listed.rows if name not in _NOT_EXPORTED):
         if (table := results.query(f'FROM "{name}"')).rows:
             # Excel needs the byte-order mark to show Hangul.
-            (folder / f"{name}.csv").write_text(exports.as_csv(table), encoding="utf-8-sig")
-            (folder / f"{name}.md").write_text(exports.as_markdown(table), encoding="utf-8")
-            (folder / f"{name}.tex").write_text(exports.as_latex(table), encoding="utf-8")
+            (folder / f"{name}.csv").write_text(formats.as_csv(table), encoding="utf-8-sig")
+            (folder / f"{name}.md").write_text(formats.as_markdown(table), encoding="utf-8")
+            (folder / f"{name}.tex").write_text(formats.as_latex(table), encoding="utf-8")
 
 
 def _index_page(study: Study, results: Results, folder: Path) -> str:

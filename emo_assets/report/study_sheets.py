@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from emo_assets.judging.checks import overall_first
+from emo_assets.pipeline.judge.checks import overall_first
 from emo_assets.report.comparisons import JudgeView, Rows, pair_label
 from emo_assets.report.decisions import Decisions
 from emo_assets.report.sheet import Cell, Columns, Row, Sheet, estimate, listing, number, pivot

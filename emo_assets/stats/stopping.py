@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from emo_assets.stats.intervals import ALPHA, p_value
-from emo_assets.study.roles import FIRST_LOOK
+from emo_assets.study.entries import FIRST_LOOK
 
 _EVENLY_SPACED_UP_TO = 56
 _GRID_POINTS = 801

@@ -5,12 +5,12 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from emo_assets.db.results import open_results
 from emo_assets.errors import InputError
 from emo_assets.providers.decoding import served_model
 from emo_assets.providers.engine import Engine
 from emo_assets.providers.metered import NOT_IN_A_REQUEST
 from emo_assets.records import digest
+from emo_assets.store.database import open_results
 from emo_assets.store.files import write_atomically
 from emo_assets.store.journal import ENDING, Record, parsed, whole_lines
 from emo_assets.store.schema import is_sound

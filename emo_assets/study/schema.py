@@ -16,7 +16,8 @@ from emo_assets.providers.metered import Metered
 from emo_assets.providers.registry import Ears, Voice
 from emo_assets.records import HUMAN, UNPARSED
 from emo_assets.settings import Settings
-from emo_assets.study.languages import (
+from emo_assets.study.entries import Judge, Model, Role, Rubric, Tasks
+from emo_assets.study.language import (
     BUILT_IN,
     CODE,
     DEFAULT_LANGUAGE,
@@ -24,7 +25,6 @@ from emo_assets.study.languages import (
     Words,
     language_of,
 )
-from emo_assets.study.roles import Judge, Model, Role, Rubric, Tasks
 from emo_assets.study.steps import Transcribe
 from emo_assets.study.variants import (
     DEFAULT_VARIANTS,

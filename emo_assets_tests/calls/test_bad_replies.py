@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from emo_assets.run.status import grant_retries
+from emo_assets.pipeline.status import grant_retries
 from emo_assets_tests.fakes.endpoint import Response, completion, error, noise, wav_of
 
 SPEECH = wav_of(noise("speech", 0.5))

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from emo_assets.run.rounds import Launch
-from emo_assets.run.settle import settle
-from emo_assets.stages.stage import Target
+from emo_assets.pipeline.rounds import Launch
+from emo_assets.pipeline.settle import settle
+from emo_assets.pipeline.stage import Target
 from emo_assets_tests.fakes.endpoint import Response, b64, error, event_stream, noise
 from emo_assets_tests.lab import bundled_dialogues, free_port
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from emo_assets.calls import patience
+from emo_assets.calls import retry
 from emo_assets.records import Raw
 from emo_assets.store.store import Store
 from emo_assets_tests import cases
@@ -182,7 +182,7 @@ def test_the_wait_in_a_listed_body_is_honoured(lab):
 
 
 def test_a_limit_that_outlasts_all_patience_stops_the_entry(lab, monkeypatch):
-    monkeypatch.setattr(patience, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(retry, "PATIENCE_SECONDS", 0.3)
     always(lab, error(429, "slow down"))
     lab.model("good")
     calls = lab.run()

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from emo_assets.run.settle import settle
-from emo_assets.stages.stage import Target
+from emo_assets.pipeline.settle import settle
+from emo_assets.pipeline.stage import Target
 from emo_assets_tests.fakes.endpoint import GOOD, Endpoint, Response, completion
 from emo_assets_tests.lab import bundled_dialogues
 

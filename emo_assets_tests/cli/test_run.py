@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from emo_assets.dagster_private.step_events import NeverBlockingEvent
+from emo_assets.defs.private.step_events import NeverBlockingEvent
 from emo_assets.store.store import Store
 from emo_assets_tests import interruption
 from emo_assets_tests.fakes.endpoint import Response, completion

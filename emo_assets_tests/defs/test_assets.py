@@ -6,9 +6,9 @@ import dagster as dg
 import pytest
 
 from emo_assets import bundle
+from emo_assets.defs.environment import prepare_environment
 from emo_assets.defs.factory import build_definitions
-from emo_assets.runtime.environment import prepare_environment
-from emo_assets.runtime.keys import PROGRESS_CHECK, Names, sync_samples
+from emo_assets.defs.keys import PROGRESS_CHECK, Names, sync_samples
 from emo_assets_tests.fakes.endpoint import error
 
 RESPOND = dg.AssetKey(["outputs", "respond", "good"])

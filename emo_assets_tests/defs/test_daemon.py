@@ -7,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 import pytest
 
-from emo_assets.runtime.instance import open_instance
+from emo_assets.defs.instance import open_instance
 from emo_assets.store.store import Store
 from emo_assets_tests import ui_state
 from emo_assets_tests.defs.test_ui import PATIENCE_MS, backfill_all
 from emo_assets_tests.lab import EMO, bundled_dialogues, free_port, wait_for
+from emo_assets_tests.pipeline.test_early_stop import RATES, STOPPED, n_judged, stopping
 from emo_assets_tests.servers import kill_group, running
-from emo_assets_tests.stages.test_early_stop import RATES, STOPPED, n_judged, stopping
 
 pytestmark = pytest.mark.opt_in
 

@@ -6,8 +6,8 @@ import dagster as dg
 import pytest
 
 import emo_assets
+from emo_assets.defs.keys import Names, whole_range
 from emo_assets.errors import InputError
-from emo_assets.runtime.keys import Names, whole_range
 from emo_assets_tests.lab import Lab
 from emo_assets_tests.test_docs import blocks
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import dagster as dg
 import pytest
 
-from emo_assets.db.build import CheckFailed
-from emo_assets.db.results import open_results
+from emo_assets.defs.keys import Names
 from emo_assets.defs.tables import tables_asset
-from emo_assets.runtime.keys import Names
-from emo_assets.warehouse import publish
-from emo_assets.warehouse.graph import table_graph
+from emo_assets.store.database import open_results
+from emo_assets.tables import publish
+from emo_assets.tables.build import CheckFailed
+from emo_assets.tables.graph import table_graph
 
 # For each check, a table and a way to spoil its query.
 FAULTS = {

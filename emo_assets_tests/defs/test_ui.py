@@ -7,10 +7,10 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
-from emo_assets.dagster_private.events import latest_check
-from emo_assets.dagster_private.runs import RANGE_START_TAG
+from emo_assets.defs.environment import prepare_environment
 from emo_assets.defs.factory import build_definitions
-from emo_assets.runtime.environment import prepare_environment
+from emo_assets.defs.private.events import latest_check
+from emo_assets.defs.private.runs import RANGE_START_TAG
 from emo_assets_tests.fakes.endpoint import GOOD, error
 from emo_assets_tests.lab import ROOT, bundled_dialogues, free_port, wait_for
 from emo_assets_tests.servers import running

@@ -9,7 +9,10 @@ PACKAGE = """
 import io, json, wave
 from typing import Literal
 
-from emo_assets.providers import Check, OnDevice, Provider, Reply
+from emo_assets.providers import Check
+from emo_assets.providers import OnDevice
+from emo_assets.providers import Provider
+from emo_assets.providers import Reply
 
 
 class Parrot(OnDevice):

@@ -7,10 +7,10 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from emo_assets.db.results import Table
-from emo_assets.report import exports, figures
+from emo_assets.report import figures, formats
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Cell, Sheet
+from emo_assets.store.database import Table
 from emo_assets_tests.fakes.endpoint import completion
 from emo_assets_tests.lab import REFERENCE, bundled_dialogues, english_dialogues, needs_reference
 
@@ -242,9 +242,9 @@ def test_exported_text_stays_text():
     table = Table(
         ["name", "rate"], [("=1+1", -0.5), ("a|b <i>\n*c*", 1.0), (r"\input{x} 5% & _", None)]
     )
-    assert list(csv.reader(io.StringIO(exports.as_csv(table))))[1] == ["'=1+1", "-0.5"]
-    assert exports.as_markdown(table).splitlines()[3] == r"| a\|b \<i\> \*c\* | 1.000 |"
-    assert r"\textbackslash{}input\{x\} 5\% \& \_ &  \\" in exports.as_latex(table)
+    assert list(csv.reader(io.StringIO(formats.as_csv(table))))[1] == ["'=1+1", "-0.5"]
+    assert formats.as_markdown(table).splitlines()[3] == r"| a\|b \<i\> \*c\* | 1.000 |"
+    assert r"\textbackslash{}input\{x\} 5\% \& \_ &  \\" in formats.as_latex(table)
 
 
 def test_a_figure_draws_hangul_as_outlines():
@@ -266,5 +266,5 @@ def test_a_long_label_keeps_its_end():
 
 
 def test_a_carriage_return_neither_splits_a_row_nor_frees_a_formula():
-    text = exports.as_csv(Table(["model"], [("a\r=1+1",)]))
+    text = formats.as_csv(Table(["model"], [("a\r=1+1",)]))
     assert list(csv.reader(io.StringIO(text, newline=""))) == [["model"], ["a\r=1+1"]]

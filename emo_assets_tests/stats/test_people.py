@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from emo_assets.stats.corrected import correct
 from emo_assets.stats.rater_agreement import agreement
-from emo_assets_tests.findings.planted import matches
+from emo_assets_tests.tables.planted import matches
 
 
 def votes_of(scores, raters=None):

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from emo_assets.errors import InputError
-from emo_assets.run.grid import Grid
-from emo_assets.run.status import grant_retries, stop_notices
+from emo_assets.pipeline.grid import Grid
+from emo_assets.pipeline.status import grant_retries, stop_notices
 from emo_assets.store.files import sweep
 from emo_assets.store.store import Store
 from emo_assets.study.load import load_study

@@ -6,7 +6,7 @@ import pytest
 
 from emo_assets import bundle
 from emo_assets.errors import InputError
-from emo_assets.inputs.dialogues import holds_own_label
+from emo_assets.pool.dialogues import holds_own_label
 from emo_assets_tests.fakes.endpoint import completion
 from emo_assets_tests.fakes.worker import fake_python
 from emo_assets_tests.lab import REFERENCE, english_dialogues, needs_reference

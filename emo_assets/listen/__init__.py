@@ -1,1 +1,0 @@
-"""Loopback servers: the blind rating page, and the files that the Dagster UI links to."""

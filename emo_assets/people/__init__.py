@@ -1,0 +1,1 @@
+"""Ratings by people: the page, its packets, and the votes."""

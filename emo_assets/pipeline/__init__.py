@@ -1,0 +1,1 @@
+"""The stages of a study, running them, and saying where they stand."""

@@ -1,0 +1,1 @@
+"""What each model made of each stimulus."""

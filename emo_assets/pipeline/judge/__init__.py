@@ -1,0 +1,1 @@
+"""What each judge made of each pair of replies."""

@@ -1,0 +1,216 @@
+"""What is put before a judge: the pairs of replies, and the controls beside them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import count, product
+
+from emo_assets.audio import Clip, load_clip
+from emo_assets.calls.answers import needs_speech
+from emo_assets.calls.speech import read_aloud
+from emo_assets.calls.state import UNSUPPORTED, WAITING, Blocked, State, impossible
+from emo_assets.pipeline.answer.outputs import Output, Outputs
+from emo_assets.pipeline.judge import controls
+from emo_assets.pipeline.judge.control_draw import ControlDraw, control_pairs
+from emo_assets.pipeline.stage import Materials
+from emo_assets.records import COMMON_VOICE, HUMAN, Media, Sample, digest
+from emo_assets.study.entries import Judge
+
+
+@dataclass(frozen=True)
+class Side:
+    """One reply as it stands before a judge."""
+
+    model: str
+    text: str | None = None
+    audio: Media | None = None
+
+
+Sides = tuple[Side, Side]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two replies to be judged. In a control, the first is the sound one."""
+
+    models: tuple[str, str]
+    # Raises `Blocked` while the replies are not to be had.
+    sides: Callable[[], Sides]
+    control: str | None = None
+    suffix: str = ""
+    repeat: int = 1
+    # The model that meets itself. `models` then names two variants.
+    subject: str | None = None
+
+
+def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
+    """The replies as a judge gets them. A judge of speech is never given text instead."""
+    states = [output.state for output in outputs]
+    is_unrecorded = modality == "audio" and any(o.model == HUMAN and not o.audio for o in outputs)
+    if is_unrecorded or any(state.status == "unsupported" for state in states):
+        raise Blocked(UNSUPPORTED)
+    if any(state.status == "failed" and state.settled for state in states):
+        raise Blocked(impossible("no_reply"))
+    if modality == "audio" and any(s.status == "no_audio" and s.settled for s in states):
+        raise Blocked(State("no_audio", "no_reply"))
+    usable = ("ok",) if modality == "audio" else ("ok", "no_audio")
+    if any(state.status not in usable for state in states):
+        raise Blocked(WAITING)
+    if modality == "text" and not all(output.text for output in outputs):
+        raise Blocked(UNSUPPORTED)  # imported speech that came without its text
+    first, second = (
+        Side(o.model, o.text, o.audio if modality == "audio" else None) for o in outputs
+    )
+    return first, second
+
+
+def _beside_a_stranger(sample: Sample, foreign_reply: str) -> Sides:
+    return Side(HUMAN, sample.reply), Side("stranger", foreign_reply)
+
+
+class Comparisons:
+    def __init__(self, materials: Materials) -> None:
+        self._study = materials.study
+        self._answers = materials.answers
+        self._store = materials.store
+        self._fingerprint = cache(self._fingerprint_of)
+        self._draw = ControlDraw(materials)
+        self._outputs = materials.stage(Outputs)
+        self._strangers = controls.Strangers(list(materials.samples.values()), self._study.seed)
+
+    def replies(
+        self, pair: Sequence[str], sample: Sample, variant: str, modality: str, repeat: int = 1
+    ) -> Sides:
+        outputs = [self._outputs.output(name, "respond", sample, variant, repeat) for name in pair]
+        return sides_of(outputs, modality)
+
+    def before(self, name: str, sample: Sample, variant: str, write: bool) -> Iterator[Comparison]:
+        judge = self._study.judges[name]
+        if variant not in (judge.variants or [variant]):
+            return
+        for pair in self._study.pairs(judge):
+            for match in self.matches(judge, pair, sample, variant):
+                yield match
+                if judge.common_voice:
+                    revoiced = partial(self._in_common_voice, match.sides)
+                    yield replace(match, sides=revoiced, suffix=COMMON_VOICE)
+        if judge.controls and control_pairs(self._study, judge):
+            kinds = self._draw.kinds(name, (sample.id, variant), write)
+            yield from self._controls(judge, kinds, sample, variant, write)
+
+    def matches(
+        self, judge: Judge, pair: tuple[str, str], sample: Sample, variant: str
+    ) -> Iterator[Comparison]:
+        for repeat in range(1, max(map(self._study.repeats, pair)) + 1):
+            replies = partial(self.replies, pair, sample, variant, judge.modality, repeat)
+            yield Comparison(pair, replies, repeat=repeat)
+
+    def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
+        """A pair whose replies are there, with its variant; or else one that needs no model."""
+        for variant, pair in product(self._study.judged_variants(judge), self._study.pairs(judge)):
+            replies = partial(self.replies, pair, sample, variant, judge.modality)
+            with suppress(Blocked):
+                replies()
+                return variant, Comparison(pair, replies)
+        variant = self._study.variants[0]
+        stranger = self._strangers.of(sample, variant) or sample
+        return variant, replace(self._mismatch(judge, sample, stranger.reply), control=None)
+
+    def known_answer(self, kind: str, sample: Sample, variant: str, sides: Sides) -> Sides | None:
+        """A control for people, with the sound reply first. It needs no call."""
+        if kind != "mismatch":
+            return self._against_itself(kind, lambda: sides)
+        stranger = self._strangers.of(sample, variant)
+        return _beside_a_stranger(sample, stranger.reply) if stranger else None
+
+    def _mismatch(self, judge: Judge, sample: Sample, foreign_reply: str) -> Comparison:
+        given = partial(self._voiced_for, judge.modality, _beside_a_stranger(sample, foreign_reply))
+        return Comparison((HUMAN, "stranger"), given, "mismatch")
+
+    def _echo(self, judge: Judge, sample: Sample) -> Comparison:
+        sides = Side(HUMAN, sample.reply), Side("echo", sample.turns[-2].text)
+        return Comparison((HUMAN, "echo"), partial(self._voiced_for, judge.modality, sides), "echo")
+
+    def _controls(
+        self, judge: Judge, kinds: list[str], sample: Sample, variant: str, write: bool
+    ) -> Iterator[Comparison]:
+        seed, pairs = self._study.seed, control_pairs(self._study, judge)
+        replies = partial(self.replies, sample=sample, variant=variant, modality=judge.modality)
+        playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
+        playable.sort(key=lambda pair: digest(seed, sample.id, variant, sorted(pair)))
+        # With no match to ask again, a mismatch is.
+        repeats_mismatch = "repeat" in kinds and not self._study.pairs(judge)
+        if repeats_mismatch:
+            kinds = list({*kinds, "mismatch"} - {"repeat"})
+        for kind in sorted(kinds, key=controls.KINDS.index):
+            about = (judge.fingerprint, judge.modality, seed, kind, sample.id, variant)
+            if kind == "mismatch":
+                if stranger := self._strangers.of(sample, variant):
+                    key = digest("stranger", *about, sample.reply)
+                    drawn = str(self._store.notes.get(key, stranger.reply))
+                    if write:
+                        self._store.derive(key, partial(str, drawn))
+                    yield (mismatch := self._mismatch(judge, sample, drawn))
+                    if repeats_mismatch:
+                        yield replace(mismatch, control="repeat")
+            elif kind == "echo":
+                if sample.turns[-2].text != sample.reply:
+                    yield self._echo(judge, sample)
+            elif playable and kind == "repeat":
+                pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
+                yield Comparison(pair, partial(replies, pair), kind)
+            elif playable:
+                order = partial(digest, seed, sample.id, variant)
+                models = [(m, m) for pair in playable for m in sorted(pair, key=order)]
+                pair = self._drawn(about, models, write)
+                altered = partial(self._against_itself, kind, partial(replies, pair))
+                yield Comparison(pair, altered, kind)
+
+    def _drawn(
+        self, about: Sequence[object], candidates: list[tuple[str, str]], write: bool
+    ) -> tuple[str, str]:
+        """The first, unless a run has drawn another: names decide the order, and names change."""
+        by_content = {digest(*map(self._fingerprint, pair)): pair for pair in reversed(candidates)}
+        for draw in count():
+            key = digest("drawn", *about, draw)
+            if key not in self._store.notes:
+                break
+            if pair := by_content.get(str(self._store.notes[key])):
+                return pair
+        if write:
+            self._store.derive(key, lambda: digest(*map(self._fingerprint, candidates[0])))
+        return candidates[0]
+
+    def _fingerprint_of(self, name: str) -> str:
+        model = self._study.models.get(name)
+        return model.fingerprint if model and model.engine.MAKES_CALLS else name
+
+    def _in_common_voice(self, replies: Callable[[], Sides]) -> Sides:
+        sides = replies()
+        if not all(side.text for side in sides):
+            raise Blocked(UNSUPPORTED)
+        return self._voiced_for("audio", sides)
+
+    def _voiced_for(self, modality: str, sides: Sides) -> Sides:
+        if modality == "text":
+            return sides
+        calls = [read_aloud(self._study, "tts", self._study.tts, s.text or "") for s in sides]
+        spoken = self._answers.require_all(calls, needs_speech)
+        first, second = (self._answers.derived.as_wav(answer.audio) for answer in spoken)
+        return replace(sides[0], audio=first), replace(sides[1], audio=second)
+
+    def _against_itself(self, kind: str, replies: Callable[[], Sides]) -> Sides:
+        side, _ = replies()
+        if kind == "self":
+            return side, side
+        if side.audio is None:
+            return side, replace(
+                side, text=controls.pad_text(side.text or "", self._study.wording.filler)
+            )
+        alter = controls.pad_speech if kind == "padded" else controls.degrade
+        return side, replace(side, audio=self._altered(side.audio, kind, alter))
+
+    def _altered(self, speech: Media, kind: str, alter: Callable[[Clip], Clip]) -> Media:
+        recipe = (kind, speech.sha256)
+        return self._answers.derived.clip(recipe, lambda: alter(load_clip(speech.path)))

@@ -1,0 +1,224 @@
+"""One comparison before one judge: its call, and the verdict in each order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from emo_assets.calls.call import Answer, Call
+from emo_assets.calls.speech import transcribe
+from emo_assets.calls.state import OK, Blocked, State
+from emo_assets.pipeline.judge.comparisons import Comparison, Side
+from emo_assets.pipeline.judge.parsing import parse_ruling
+from emo_assets.pipeline.stage import Details, Materials, Row, cell_row, content_of
+from emo_assets.providers.asking import Match
+from emo_assets.records import COMMON_VOICE, Media, Part, Request, Sample, transcript
+from emo_assets.study.entries import Judge
+from emo_assets.study.schema import Study
+
+# A malformed reply gets one retry.
+_TRIES = 2
+_IDENTICAL = "The two replies are identical, so no judge was asked."
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """One order of one pair, on every axis."""
+
+    judge: str
+    modality: str
+    sample: Sample
+    variant: str
+    first: Side
+    second: Side
+    axes: tuple[str, ...]
+    state: State
+    choices: dict[str, str] = field(default_factory=dict)
+    reason: str | None = None
+    raw: str | None = None
+    control: str | None = None
+    expected: str | None = None
+    rater: str | None = None
+    # In the rubric, but beyond this judge: naturalness, for one that reads transcripts.
+    unanswerable_axes: tuple[str, ...] = ()
+    repeat: int = 1
+    call_key: str | None = None
+    # The model that meets itself. The sides are then named after their variants.
+    subject: str | None = None
+
+    @property
+    def facts(self) -> Sequence[object]:
+        sides = [(s.model, s.text, content_of(s.audio)) for s in (self.first, self.second)]
+        return self.judge, self.control, sides, self.choices, self.raw
+
+    def rows(self) -> Iterator[Row]:
+        call = cell_row(self) | _side("first", self.first) | _side("second", self.second)
+        call |= {"judge": self.judge, "modality": self.modality, "category": self.sample.category}
+        call |= {"repeat": self.repeat}
+        answer = {"reason": self.reason, "raw_reply": self.raw, "call_key": self.call_key}
+        for axis in self.axes:
+            yield call | answer | {"axis": axis, "verdict": self.choices.get(axis)}
+        for axis in self.unanswerable_axes:
+            yield call | {"axis": axis, "status": "unsupported", "cause": None, "detail": None}
+
+
+class Rulings:
+    def __init__(self, materials: Materials) -> None:
+        self._study = materials.study
+        self._answers = materials.answers
+
+    def of(
+        self, name: str, sample: Sample, variant: str, comparison: Comparison
+    ) -> Iterator[Verdict]:
+        """Each order is put to the answers only when it is taken."""
+        judge = self._study.judges[name]
+        rubric = self._study.rubric_axes(judge.rubric)
+        axes = tuple(self._study.axes(judge))
+        others = tuple(a for a in rubric if a not in axes and getattr(rubric[a], judge.modality))
+        for first, second, state, expected in _orders(comparison):
+            verdict = Verdict(
+                name + comparison.suffix,
+                judge.modality,
+                sample,
+                variant,
+                first,
+                second,
+                axes,
+                state,
+                unanswerable_axes=others,
+                control=comparison.control,
+                expected=expected,
+                repeat=comparison.repeat,
+                subject=comparison.subject,
+            )
+            if state is not OK:
+                yield verdict
+            elif comparison.subject and (first.audio or first.text) == (
+                second.audio or second.text
+            ):
+                yield replace(verdict, choices=dict.fromkeys(axes, "tie"), reason=_IDENTICAL)
+            else:
+                yield self._ruled(name, verdict)
+
+    def _ruled(self, name: str, verdict: Verdict) -> Verdict:
+        judge = self._study.judges[name]
+        axes = self._study.axes(judge)
+        sides = verdict.first, verdict.second
+        shown: Sequence[Part] = [side.audio or side.text or "" for side in sides]
+        if judge.ears:
+            clips = [side.audio for side in sides if side.audio]
+            try:
+                shown = transcribe(
+                    self._answers, f"judges.{name}.ears", judge.ears, clips, self._study.wording
+                )
+            except Blocked as blocked:
+                return replace(verdict, state=blocked.state)
+        elif self._study.match_loudness and not judge.is_baseline:
+            level = self._answers.derived.at_matched_loudness
+            shown = [level(part) if isinstance(part, Media) else part for part in shown]
+        request = judge_request(self._study, judge, verdict.sample, *shown)
+        if verdict.control == "repeat":
+            request = replace(request, options={**request.options, "repeat": 1})
+
+        ruling_in = cache(partial(parse_ruling, axes=axes))
+
+        def fault(answer: Answer) -> str | None:
+            cause = "truncated" if answer.truncated else "malformed"
+            return answer.problem or (None if ruling_in(answer.text) else cause)
+
+        call = Call(f"judges.{name}", judge.engine, request)
+        state, answers = self._answers.ask(call, fault, _TRIES)
+        raw = answers[-1].text if answers else None
+        call_key = answers[-1].call_key if answers else self._answers.failed_call_key(state)
+        if state is OK and (ruling := ruling_in(raw or "")):
+            return replace(
+                verdict, choices=ruling.choices, reason=ruling.reason, raw=raw, call_key=call_key
+            )
+        return replace(verdict, state=state, raw=raw, call_key=call_key)
+
+
+def _orders(comparison: Comparison) -> list[tuple[Side, Side, State, str | None]]:
+    """Each order that it is judged in, with the verdict that a sound judge gives in a control."""
+    try:
+        (one, other), state = comparison.sides(), OK
+    except Blocked as blocked:
+        (one, other), state = map(Side, comparison.models), blocked.state
+    match comparison.control:
+        case None:
+            return [(one, other, state, None), (other, one, state, None)]
+        case _ if state is not OK and state.settled and not state.retry:
+            return []  # a control that cannot be held is no missing result
+        case "self":
+            return [(one, other, state, "tie")]
+        case "repeat":
+            return [(one, other, state, None)]
+    return [(one, other, state, "1"), (other, one, state, "2")]
+
+
+def _side(position: str, side: Side) -> Row:
+    length = side.audio.seconds if side.audio else len(side.text) if side.text else None
+    return {
+        f"{position}_model": side.model,
+        f"{position}_length": length,
+        f"{position}_audio_path": side.audio and side.audio.path,
+    }
+
+
+def page_of(cells: Sequence[Verdict]) -> Details:
+    """What the UI shows: each winner with its reason, and then the replies."""
+    page: dict[str, str | Media | None] = {}
+    for cell in (cell for cell in cells if cell.state.status != "unsupported"):
+        title = _title(cell) + _which(cell)
+        page[title] = _outcome(cell)
+        if not cell.control:
+            page[f"{title}: reason"] = cell.reason
+    for cell in (c for c in cells if not c.control and not c.judge.endswith(COMMON_VOICE)):
+        for side in (cell.first, cell.second):
+            page[f"reply of {side.model}{_which(cell)}"] = side.text
+            page[f"speech of {side.model}{_which(cell)}"] = side.audio
+    return page
+
+
+def _which(verdict: Verdict) -> str:
+    words = [verdict.subject, f"repeat {verdict.repeat}" if verdict.repeat > 1 else None]
+    return f" ({', '.join(filter(None, words))})" if any(words) else ""
+
+
+def _title(verdict: Verdict) -> str:
+    title = f"{verdict.first.model}, then {verdict.second.model}"
+    if verdict.judge.endswith(COMMON_VOICE):
+        return f"{title}, in one voice"
+    if verdict.expected in ("1", "2"):
+        sound = "first" if verdict.expected == "1" else "second"
+        return f"{verdict.control} control, with the sound reply {sound}"
+    return f"{verdict.control} control: {title}" if verdict.control else title
+
+
+def _outcome(verdict: Verdict) -> str:
+    """Such as "alpha wins empathy, overall. A tie on context."."""
+    if not verdict.choices:
+        return f"No verdict ({verdict.state.cause or verdict.state.status}). {verdict.raw or ''}"
+    first, second = verdict.first.model, verdict.second.model
+    if first == second:
+        first, second = "The first", "The second"
+    phrases = {"1": f"{first} wins", "2": f"{second} wins", "tie": "A tie on"}
+    axes = {c: [axis for axis, choice in verdict.choices.items() if choice == c] for c in phrases}
+    return " ".join(f"{phrases[c]} {', '.join(won)}." for c, won in axes.items() if won)
+
+
+def judge_request(study: Study, judge: Judge, sample: Sample, first: Part, second: Part) -> Request:
+    axes = study.axes(judge)
+    turns = sample.turns_for("respond")
+    wording = "text" if judge.ears else judge.modality
+    values: dict[str, Part] = {
+        "rubric": "\n".join(f"- {name}: {getattr(axis, wording)}" for name, axis in axes.items()),
+        "situation": sample.situation,
+        "dialogue": transcript(turns),
+        "reply_1": first,
+        "reply_2": second,
+    }
+    cue = f"\n{sample.turns[-1].speaker}:"
+    openings = transcript(turns) + cue, f"{turns[-1].speaker}: {study.wording.small_talk}{cue}"
+    said = " ".join(turn.text for turn in turns)
+    template = study.prompt(judge, "judge")
+    match = Match(template, values, list(axes), judge.request_options, said, openings)
+    return judge.engine.judge_request(match)

@@ -1,0 +1,149 @@
+"""Verdicts: what each judge made of each comparison, in both orders."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from emo_assets.calls.state import State
+from emo_assets.pipeline.answer.outputs import Outputs
+from emo_assets.pipeline.judge.comparisons import Comparison, Comparisons
+from emo_assets.pipeline.judge.control_draw import control_pairs
+from emo_assets.pipeline.judge.rulings import Rulings, Verdict, page_of
+from emo_assets.pipeline.stage import (
+    STATE_COLUMNS,
+    Asset,
+    Details,
+    Materials,
+    Probe,
+    Row,
+    Stage,
+    Target,
+)
+from emo_assets.records import COMMON_VOICE, HUMAN, Sample
+from emo_assets.study.schema import Study
+
+if TYPE_CHECKING:
+    from emo_assets.pipeline.judge.early_stop import Looks
+
+# Those that an imported verdict has too.
+VERDICT_COLUMNS = (
+    "judge TEXT, modality TEXT, sample_id TEXT, variant TEXT, category TEXT, axis TEXT, "
+    "rater TEXT, first_model TEXT, second_model TEXT, verdict TEXT, p_first DOUBLE, "
+    "first_length DOUBLE, second_length DOUBLE"
+)
+
+
+class Verdicts(Stage[Verdict]):
+    name = "verdicts"
+    columns = (
+        f"{VERDICT_COLUMNS}, {STATE_COLUMNS}, reason TEXT, raw_reply TEXT, first_audio_path TEXT, "
+        "second_audio_path TEXT, control TEXT, expected TEXT, source TEXT, repeat BIGINT, "
+        "call_key TEXT, look_alpha DOUBLE"
+    )
+    published = (
+        "SELECT DISTINCT judge, first_model, second_model, sample_id, variant FROM verdicts "
+        "WHERE status = 'ok' AND control IS NULL"
+    )
+
+    def __init__(self, materials: Materials) -> None:
+        super().__init__(materials)
+        self.comparisons = Comparisons(materials)
+        self._rulings = Rulings(materials)
+        self._looks = cache(self._looks_at)
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        for name, judge in study.active_judges.items():
+            models = {model for pair in control_pairs(study, judge) for model in pair} - {HUMAN}
+            owners = study.places_under(f"judges.{name}")
+            yield Asset(
+                Target(cls.name, name=name),
+                f"Both orders, on {judge.modality}: {judge.description}",
+                [Target(Outputs.name, "respond", model) for model in sorted(models)],
+                [*owners, "tts"] if judge.speaks_through_tts else owners,
+                dict.fromkeys(study.variants, study.variants) if judge.stop_early else {},
+                takes_whole_dialogues=bool(judge.stop_early),
+            )
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
+        comparisons = self.comparisons.before(target.name, sample, variant, write)
+        barred = (self._barred(target.name, sample, each) for each in comparisons)
+        return [v for each in barred for v in self._rulings.of(target.name, sample, variant, each)]
+
+    def _barred(self, name: str, sample: Sample, comparison: Comparison) -> Comparison:
+        looks = None if comparison.control else self._looks(name, frozenset(comparison.models))
+        return looks.barred(sample, comparison) if looks else comparison
+
+    def _looks_at(self, name: str, models: frozenset[str]) -> "Looks | None":
+        judge = self._study.judges.get(name)
+        if not judge or not judge.stop_early:
+            return None
+        # Its statistics are slow to import.
+        from emo_assets.pipeline.judge.early_stop import Looks
+
+        def verdicts(sample: Sample) -> Iterator[Verdict]:
+            for variant in self._study.judged_variants(judge):
+                for match in self.comparisons.matches(
+                    judge, (min(models), max(models)), sample, variant
+                ):
+                    yield from self._rulings.of(name, sample, variant, match)
+
+        return Looks(self._materials, judge.stop_early, verdicts)
+
+    def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
+        for cell in cells:
+            about: Row = {"rater": cell.rater, "control": cell.control, "expected": cell.expected}
+            about["source"] = "people" if cell.rater else "study"
+            pair = frozenset((cell.first.model, cell.second.model))
+            name = cell.judge.removesuffix(COMMON_VOICE)
+            looks = None if cell.control else self._looks(name, pair)
+            yield from (row | about | {"look_alpha": looks and looks.alpha} for row in cell.rows())
+
+    def details(self, cells: Sequence[Verdict]) -> Details:
+        return page_of(cells)
+
+    def result_key(self, cell: Verdict) -> tuple[str, ...] | None:
+        if cell.control or cell.repeat > 1:
+            return None
+        return cell.judge, cell.first.model, cell.second.model, cell.sample.id, cell.variant
+
+    def notices(self, cells: Sequence[Verdict]) -> Iterator[str]:
+        for name, judge in self._study.active_judges.items():
+            if not self._study.pairs(judge) and not self._study.own_rivals(judge):
+                yield f"judges.{name} has no pair to judge. Check the models' outputs."
+            samples = self._materials.samples.values()
+            hears_human = judge.modality == "audio" and any(
+                HUMAN in p for p in self._study.pairs(judge)
+            )
+            if hears_human and (count := sum(not s.turns[-1].audio for s in samples)):
+                yield (
+                    f"judges.{name} compares no model with human in {count} dialogue(s), "
+                    "whose last turn has no recording."
+                )
+
+        yield from _unmatched_judges(self._study)
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        for name, judge in self._study.active_judges.items():
+            variant, comparison = self.comparisons.any_ready(judge, sample)
+            about = f"{judge.modality} in, a verdict out ({' against '.join(comparison.models)})"
+            yield Probe(name, about, partial(self._probe, name, sample, variant, comparison))
+
+    def _probe(self, name: str, sample: Sample, variant: str, comparison: Comparison) -> State:
+        return next(self._rulings.of(name, sample, variant, comparison)).state
+
+
+def _unmatched_judges(study: Study) -> Iterator[str]:
+    def compared(modality: str) -> set[object]:
+        judges = [judge for judge in study.active_judges.values() if judge.modality == modality]
+        pairs = {frozenset(pair) for judge in judges for pair in study.pairs(judge)}
+        rivals = (rival for judge in judges for rival in study.own_rivals(judge))
+        return {*pairs, *((model, frozenset(variants)) for model, *variants in rivals)}
+
+    inputs = {study.variant(name).modality for name in study.variants}
+    heard, read = compared("audio"), compared("text")
+    if {"text", "audio"} <= inputs and heard and read and not heard & read:
+        yield (
+            "The audio and the text judges share no pair, so modality matching cannot be tested. "
+            "Give both the same `variant_pairs`, or a pair in common."
+        )

@@ -1,0 +1,1 @@
+"""Numbers on stimuli and replies."""

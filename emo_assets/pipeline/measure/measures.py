@@ -1,0 +1,127 @@
+"""Measures: numbers on every stimulus and reply, from built-in functions and the user's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from emo_assets.audio import load_clip
+from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
+from emo_assets.pipeline.answer.outputs import Outputs
+from emo_assets.pipeline.measure.functions import BUILT_IN, Measure, Values, own_measure
+from emo_assets.pipeline.render.artifacts import Artifacts
+from emo_assets.pipeline.stage import Asset, Details, Row, Stage, Target
+from emo_assets.records import HUMAN, Media, Part, Sample, digest
+from emo_assets.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One measure of one stimulus or reply."""
+
+    sample: Sample
+    variant: str
+    task: str
+    # None for a stimulus.
+    model: str | None
+    repeat: int = 1
+    state: State = WAITING
+    measure: Measure | None = None
+    values: Values = field(default_factory=dict)
+
+    @property
+    def facts(self) -> Sequence[object]:
+        return self.model, self.measure and (self.measure.name, self.measure.version), self.values
+
+
+class Measures(Stage[Measured]):
+    name = "measures"
+    columns = (
+        "sample_id TEXT, task TEXT, variant TEXT, model TEXT, repeat BIGINT, function TEXT, "
+        "version TEXT, measure TEXT, value DOUBLE"
+    )
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        models = [name for name in _measured_models(study) if name != HUMAN]
+        if study.measures or study.variants_of("audio") or models:
+            parents = [Target(Artifacts.name, task) for task in study.tasks]
+            parents += [Target(Outputs.name, "respond", name) for name in models]
+            yield Asset(Target(cls.name), "Numbers on each stimulus and reply.", parents, [])
+
+    @cached_property
+    def _measures(self) -> list[Measure]:
+        folder = self._study.file.parent
+        return [*BUILT_IN, *(own_measure(folder, name) for name in self._study.measures)]
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Measured]:
+        cells = []
+        for blank, state, contents in self._subjects(sample, variant):
+            if not contents and not state.settled:
+                cells.append(blank)
+            for content in contents:
+                modality = content.kind if isinstance(content, Media) else "text"
+                for measure in self._measures:
+                    if measure.takes == modality and (blank.model or measure.of_stimuli):
+                        cells.append(self._measured(blank, measure, content, write))
+        return cells
+
+    def _subjects(
+        self, sample: Sample, variant: str
+    ) -> Iterator[tuple[Measured, State, list[Part]]]:
+        for task in self._study.tasks:
+            artifact = self._materials.stage(Artifacts).artifact(sample, task, variant)
+            contents = [artifact.content] if artifact.content else []
+            yield Measured(sample, variant, task, None), artifact.state, contents
+        for name in _measured_models(self._study):
+            replies = Target(Outputs.name, "respond", name)
+            for output in self._materials.stage(Outputs).cells(replies, sample, variant, False):
+                is_given = output.state.status in ("ok", "no_audio")
+                contents = [part for part in (output.text, output.audio) if part and is_given]
+                blank = Measured(sample, variant, "respond", name, output.repeat)
+                yield blank, output.state, contents
+
+    def _measured(self, blank: Measured, measure: Measure, content: Part, write: bool) -> Measured:
+        content_hash = content.sha256 if isinstance(content, Media) else digest(content)
+        try:
+            self._answers.derived.wait_unless_made(measure.key(content_hash), write)
+        except Blocked:
+            return replace(blank, measure=measure)
+        values = measure.of(
+            self._materials.store,
+            content_hash,
+            lambda: load_clip(content.path) if isinstance(content, Media) else content,
+        )
+        if isinstance(values, str):
+            return replace(blank, measure=measure, state=impossible("measure_failed", values))
+        return replace(blank, measure=measure, state=OK, values=values)
+
+    def rows(self, cells: Sequence[Measured]) -> Iterator[Row]:
+        for cell in cells:
+            if cell.measure is None:
+                continue
+            about: Row = {"sample_id": cell.sample.id, "task": cell.task, "variant": cell.variant}
+            about |= {"model": cell.model, "repeat": cell.repeat}
+            about |= {"function": cell.measure.name, "version": cell.measure.version}
+            for name, value in cell.values.items():
+                yield about | {"measure": name, "value": value}
+
+    def details(self, cells: Sequence[Measured]) -> Details:
+        details = {}
+        for cell in cells:
+            whose = cell.model or f"the stimulus to {cell.task}"
+            whose += f", repeat {cell.repeat}" if cell.repeat > 1 else ""
+            for name, value in cell.values.items():
+                details[f"{name} of {whose}"] = value
+        return details
+
+    def notices(self, cells: Sequence[Measured]) -> Iterator[str]:
+        failed = {cell.measure: cell for cell in cells if cell.state.cause == "measure_failed"}
+        for cell in failed.values():
+            yield f"measures: on {cell.sample.id}, {cell.state.detail}"
+
+
+def _measured_models(study: Study) -> list[str]:
+    """The built-in measures take speech alone."""
+    if "respond" not in study.tasks:
+        return []
+    return study.candidates("text" if study.measures else "audio")

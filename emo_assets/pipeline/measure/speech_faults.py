@@ -1,0 +1,80 @@
+"""Measures a clip against the text that it should say."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+import numpy as np
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
+
+from emo_assets.audio import Clip
+from emo_assets.study.language import Language
+
+_FRAME_SECONDS = 0.02
+_FULL_SCALE = 32_768
+_QUIET_RMS = 0.005
+MOSTLY_SILENT = 0.7
+CLIPPED_SHARE = 0.005
+_LEAST_INSTRUCTION_LETTERS = 10
+_SAME_WORDS = 75
+
+
+def _letters(text: str) -> str:
+    """Spacing and punctuation are Whisper's choice, not the speaker's."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", text)).lower()
+
+
+def character_error_rate(text: str, heard: str) -> float | None:
+    said = _letters(text)
+    return Levenshtein.distance(said, _letters(heard)) / len(said) if said else None
+
+
+def is_too_short(text: str, seconds: float, language: Language, pace: float = 1) -> bool:
+    """To hold the text. `pace` is how many times as fast as people its voice may be."""
+    n_letters = len(re.findall(language.letter, _letters(text)))
+    return n_letters > language.fastest_letters_per_second * pace * seconds
+
+
+def is_only_beginning(text: str, heard: str) -> bool:
+    said, letters = _letters(text), _letters(heard)
+    is_beginning = Levenshtein.distance(said[: len(letters)], letters) <= 0.4 * len(letters)
+    return bool(letters) and is_beginning and len(letters) < 0.7 * len(said)
+
+
+def stops_early(text: str, heard: str, seconds: float, language: Language, pace: float = 1) -> bool:
+    return is_too_short(text, seconds, language, pace) or is_only_beginning(text, heard)
+
+
+def says_its_instruction(text: str, heard: str, instruction: str) -> bool:
+    wanted = _letters(instruction)
+
+    def holds_it(words: str) -> bool:
+        letters = _letters(words)
+        return len(letters) >= len(wanted) and fuzz.partial_ratio(wanted, letters) >= _SAME_WORDS
+
+    return len(wanted) >= _LEAST_INSTRUCTION_LETTERS and holds_it(heard) and not holds_it(text)
+
+
+def signal_of(clip: Clip) -> dict[str, float]:
+    samples = clip.samples
+    size = max(1, min(len(samples), round(_FRAME_SECONDS * clip.rate)))
+    frames = samples[: len(samples) // size * size].reshape(-1, size).astype(np.float32)
+    quiet = np.einsum("ij,ij->i", frames, frames) < size * (_QUIET_RMS * _FULL_SCALE) ** 2
+    peak = int(0.999 * _FULL_SCALE)
+    n_clipped = np.count_nonzero(samples > peak) + np.count_nonzero(samples < -peak)
+    return {
+        "seconds": clip.seconds,
+        "sample_rate": clip.rate,
+        "quiet_seconds": float(quiet.mean()) * clip.seconds,
+        "clipped_share": float(n_clipped / len(samples)),
+    }
+
+
+def signal_faults(signal: Mapping[str, float], pause_seconds: float = 0) -> dict[str, bool]:
+    """`pause_seconds` of its silence were put between its turns, and are no fault."""
+    quiet, seconds = (signal[name] - pause_seconds for name in ("quiet_seconds", "seconds"))
+    return {
+        "is_mostly_silent": quiet > MOSTLY_SILENT * seconds,
+        "is_clipped": signal["clipped_share"] > CLIPPED_SHARE,
+    }

@@ -1,0 +1,260 @@
+"""Artifacts: each dialogue as the text, picture and speech files that models are shown."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from emo_assets.calls.call import Call, Fault
+from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
+from emo_assets.pipeline.render.dialogue_speech import EARS, FAULTS, DialogueSpeech
+from emo_assets.pipeline.render.folder import ArtifactFolder, BadFile, File, file_stems
+from emo_assets.pipeline.render.stepping import LacksGlyphs, Stepping, named
+from emo_assets.pipeline.stage import (
+    POOL,
+    STATE_COLUMNS,
+    Asset,
+    Details,
+    Materials,
+    Probe,
+    Row,
+    Stage,
+    Target,
+    cell_row,
+    content_of,
+)
+from emo_assets.records import Media, Part, Sample, digest, transcript
+from emo_assets.study.schema import Study
+from emo_assets.study.variants import PRESETS, RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
+
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Artifact:
+    sample: Sample
+    task: str
+    variant: str
+    path: Path
+    state: State
+    # There as soon as the store has it, even while its file is missing.
+    content: Part | None = None
+    source: str = "rendered"
+    missing_glyphs: str = ""
+    # Of speech: the silence put between its turns, and how many times as fast as people it may be.
+    pause_seconds: float = 0
+    pace: float = 1
+    # False for one that is known to be faulty, or is still to be checked.
+    may_be_sent: bool = True
+
+    @property
+    def facts(self) -> Sequence[object]:
+        return self.variant, self.source, content_of(self.content)
+
+    @property
+    def shown(self) -> Details:
+        if not isinstance(self.content, Media):
+            return {"text": self.content}
+        if self.content.kind == "image":
+            return {"picture": self.content}
+        return {"speech": self.content, "seconds": self.content.seconds}
+
+
+class Artifacts(Stage[Artifact]):
+    name = "artifacts"
+    columns = (
+        f"sample_id TEXT, task TEXT, variant TEXT, modality TEXT, {STATE_COLUMNS}, source TEXT, "
+        "path TEXT, text TEXT, audio_seconds DOUBLE, missing_glyphs TEXT, content_hash TEXT"
+    )
+
+    def __init__(self, materials: Materials) -> None:
+        super().__init__(materials)
+        self._store = materials.store
+        self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
+        self._made: dict[tuple[str, str, str], Artifact] = {}
+        self._stepping = Stepping(materials)
+        self._speech = DialogueSpeech(materials, self._folder)
+        self.stems = file_stems(materials.samples, self._folder.names())
+
+    @classmethod
+    def assets(cls, study: Study) -> Iterator[Asset]:
+        roles = ("tts", EARS, "derived_variants.")
+        owners = [place for place, _ in study.engines() if place.startswith(roles)]
+        for task in study.tasks:
+            description = f"Each dialogue as text, picture or speech, for {task}."
+            yield Asset(Target(cls.name, task), description, [POOL], owners)
+
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Artifact]:
+        names = self._written_with(variant)
+        return [self.artifact(sample, target.task, name, write) for name in names]
+
+    def rows(self, cells: Sequence[Artifact]) -> Iterator[Row]:
+        for cell in cells:
+            yield cell_row(cell) | {
+                "task": cell.task,
+                "modality": self._study.variant(cell.variant).modality,
+                "source": cell.source,
+                "path": cell.path,
+                "text": cell.content if isinstance(cell.content, str) else None,
+                "audio_seconds": cell.content.seconds if isinstance(cell.content, Media) else None,
+                "missing_glyphs": cell.missing_glyphs or None,
+                "content_hash": cell.content and self._hash_of(cell),
+            }
+
+    def _hash_of(self, cell: Artifact) -> str:
+        """Of all that its variant decides of a request."""
+        variant = self._study.variant(cell.variant)
+        is_shuffled = variant.shuffles_categories and cell.task == "classify"
+        return digest(content_of(cell.content), variant.prompts.get(cell.task), is_shuffled)
+
+    def details(self, cells: Sequence[Artifact]) -> Details:
+        own = cells[0]
+        lacking = own.missing_glyphs or None
+        return {**own.shown, "file": own.path, "source": own.source, "missing glyphs": lacking}
+
+    def notices(self, cells: Sequence[Artifact]) -> Iterator[str]:
+        if adopted := sorted({c.path for c in cells if c.source == "adopted" and c.state is OK}):
+            yield f"Adopted {len(adopted)} file(s) of your own, such as {adopted[0]}."
+        yield from _on_faulty([cell for cell in cells if cell.variant in self._study.variants])
+        unrecorded = Counter(c.task for c in cells if c.state.cause == "no_recording")
+        for task, count in unrecorded.items():
+            yield f"{RECORDED} leaves {count} dialogue(s) out of {task}, for want of a recording."
+        samples = self._materials.samples.values()
+        if not self._study.uses_recordings and any(sample.recordings for sample in samples):
+            yield f'The pool names recordings, and nothing uses them. Add "{RECORDED}" to variants.'
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        task = "classify" if "classify" in self._study.tasks else "respond"
+        first_of_each: dict[str, str] = {}
+        for name in self._study.variants:
+            if self._study.variant(name).speaking:
+                first_of_each.setdefault(self._study.voice_of(name)[0], name)
+        for owner, name in first_of_each.items():
+            for call, fault in self._speech.calls(sample, task, name)[:1]:
+                entry = name if owner != "tts" else owner
+                yield Probe(entry, "speech out", partial(self._state_of, call, fault))
+
+    def _state_of(self, call: Call, fault: Fault) -> State:
+        return self._answers.ask(call, fault)[0]
+
+    def artifact(self, sample: Sample, task: str, variant: str, write: bool = False) -> Artifact:
+        """With `write`, whatever needs no call is rendered and put in its place."""
+        key = sample.id, task, variant
+        artifact = self._made.get(key) or self._look_up(sample, task, variant, write)
+        if artifact.state is OK:
+            self._made[key] = artifact
+        return artifact
+
+    def _look_up(self, sample: Sample, task: str, variant: str, write: bool) -> Artifact:
+        own = self._study.variant(variant)
+        file = self._folder.file(f"{task}/{self.stems[sample.id]}-{own.file_suffix}")
+        blank = Artifact(sample, task, variant, file.path, OK)
+        if file.is_users_own:
+            try:
+                adopted = self._folder.adopt(file, own.modality, self._standing_for(blank))
+                return replace(blank, content=adopted, source="adopted")
+            except BadFile as error:
+                return replace(blank, state=impossible("bad_file", str(error)), source="adopted")
+        self._folder.mend_store_from(file)
+        try:
+            made = self._render(blank, file, write)
+        except LacksGlyphs as lacking:
+            made = replace(blank, state=lacking.state, missing_glyphs=lacking.characters)
+        except Blocked as blocked:
+            made = replace(blank, state=blocked.state)
+        if (content := made.content) is None:
+            if file.sha256 and write:
+                file.path.unlink()  # ours, but of an earlier version of the dialogue
+            return made
+        is_there = file.holds(content) or (isinstance(content, Media) and content.path == file.path)
+        if write and not is_there:
+            self._folder.place(file, content)
+        return made if write or is_there or made.state is not OK else replace(made, state=WAITING)
+
+    def _standing_for(self, artifact: Artifact) -> str:
+        """All of its dialogue that a file in its place would show."""
+        sample = artifact.sample
+        turns = [(turn.speaker, turn.text) for turn in sample.turns_for(artifact.task)]
+        is_unwritten = not all(text for _, text in turns)
+        sounds = [recording.path.name for recording in sample.recordings if is_unwritten]
+        return digest(
+            turns,
+            sounds,
+            self._study.variant(artifact.variant).shows_situation and sample.situation,
+        )
+
+    def _written_with(self, variant: str) -> list[str]:
+        """Text and pictures are free, so the first preset of their kind writes its siblings."""
+        modality = self._study.variant(variant).modality
+        kin = [name for name, preset in PRESETS.items() if preset.modality == modality]
+        evaluated = [name for name in self._study.variants if name in kin]
+        if modality == "audio" or [variant] != evaluated[:1]:
+            return [variant]
+        return [variant, *(name for name in kin if name not in evaluated)]
+
+    def _render(self, blank: Artifact, file: File, write: bool) -> Artifact:
+        variant = self._study.variant(blank.variant)
+        if variant.speaking:
+            made = self._voiced(blank, None if variant.steps[1:] else file, write)
+        else:
+            made = self._source(blank, variant.source, file, write)
+        for number in range(bool(variant.speaking), len(variant.steps)):
+            if made.content is None or not made.may_be_sent:
+                raise Blocked(made.state)
+            content = self._stepping.after(blank.variant, number, made.content, write)
+            stretch = _seconds(content) / _seconds(made.content)
+            made = replace(made, content=content, pause_seconds=made.pause_seconds * stretch)
+            made = replace(made, pace=max(1, made.pace / stretch))
+        return made
+
+    def _source(self, blank: Artifact, source: str, file: File, write: bool) -> Artifact:
+        sample, task = blank.sample, blank.task
+        if source == RECORDINGS:
+            spoken = self._speech.recorded(sample, task, file, write)
+            return replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
+        if source in (TURNS, SITUATION_AND_TURNS):
+            _require_transcript(sample)
+            heading = self._study.wording.heading(sample.situation) if source != TURNS else ""
+            return replace(blank, content=heading + transcript(sample.turns_for(task)))
+        other = self.artifact(sample, task, source, write)
+        if other.content is None or not other.may_be_sent:
+            raise Blocked(other.state)
+        made = replace(blank, content=other.content)
+        return replace(made, pause_seconds=other.pause_seconds, pace=other.pace)
+
+    def _voiced(self, blank: Artifact, file: File | None, write: bool) -> Artifact:
+        sample, task, variant = blank.sample, blank.task, blank.variant
+        _require_transcript(sample)
+        spoken = self._speech.voiced(sample, task, variant, file, write)
+        state = self._speech.fitness(sample, task, variant, spoken)
+        made = replace(blank, content=spoken.clip, state=state, may_be_sent=state is OK)
+        return replace(made, pause_seconds=spoken.pause_seconds, pace=self._speech.pace(variant))
+
+
+def _require_transcript(sample: Sample) -> None:
+    if not all(turn.text for turn in sample.turns):
+        raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
+
+
+def _seconds(content: Part) -> float:
+    return (content.seconds if isinstance(content, Media) else None) or 1
+
+
+def _on_faulty(cells: Sequence[Artifact]) -> Iterator[str]:
+    by_cause = defaultdict(list)
+    for cell in cells:
+        if cell.state.cause in (*FAULTS, "missing_glyphs", "bad_file", "step_failed"):
+            by_cause[cell.state.cause].append(cell)
+    for cause, faulty in by_cause.items():
+        ids = list(dict.fromkeys(cell.sample.id for cell in faulty))
+        where = ", ".join(ids[:_MOST_NAMED]) + (" and others" if ids[_MOST_NAMED:] else "")
+        if cause == "missing_glyphs":
+            why = f"the font lacks {named(''.join(cell.missing_glyphs for cell in faulty))}"
+            why += ". Edit the pool, or put a picture of your own in its place."
+        elif cause in FAULTS:
+            why = f"{FAULTS[cause]}. Mend [tts], or put a clip of your own in its place."
+        else:
+            why = faulty[0].state.detail or ""
+        variants = ", ".join(dict.fromkeys(cell.variant for cell in faulty))
+        yield f"No model gets {variants} of {where}: {why}"

@@ -1,0 +1,189 @@
+"""What a stage must say of itself. The grid, the plan, the tables and Dagster ask nothing else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+
+from emo_assets.calls.answers import Answers
+from emo_assets.calls.state import State
+from emo_assets.pipeline.render.recordings import Recordings
+from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.study.schema import Study
+
+Row = dict[str, Any]
+Details = Mapping[str, str | float | Media | Path | None]
+STATE_COLUMNS = "status TEXT, cause TEXT, detail TEXT"
+
+
+@dataclass(frozen=True)
+class Target:
+    """Names an asset: a stage, for one task and one model or judge where it has them."""
+
+    stage: str
+    task: str = ""
+    name: str = ""
+
+    @property
+    def path(self) -> list[str]:
+        return [part for part in (self.stage, self.task, self.name) if part]
+
+
+POOL = Target("sample_pool")
+
+
+@dataclass(frozen=True)
+class Asset:
+    target: Target
+    description: str
+    parents: Sequence[Target]
+    # The places in study.toml whose engines it may call, such as `models.alpha.ears`.
+    owners: Sequence[str]
+    # By a slot's variant: the other variants of its parents that it reads too.
+    also_needs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Whether a slot may wait for its own asset's other variants, so that a step must do those too.
+    takes_whole_dialogues: bool = False
+
+    @property
+    def is_rendering(self) -> bool:
+        """What is made straight from the pool is every entry's input."""
+        return POOL in self.parents
+
+
+class Slot(NamedTuple):
+    """One partition of one asset."""
+
+    target: Target
+    sample_id: str
+    variant: str
+
+
+class Probe(NamedTuple):
+    """One thing that `emo try` proves."""
+
+    # A model's or a judge's name, `tts` or `intelligibility`.
+    entry: str
+    about: str
+    # Puts its calls to the answers, as `Stage.cells` does.
+    look: Callable[[], State]
+
+
+class Cell(Protocol):
+    """One planned result. A slot holds any number of them."""
+
+    @property
+    def sample(self) -> Sample: ...
+
+    @property
+    def variant(self) -> str: ...
+
+    @property
+    def state(self) -> State: ...
+
+    @property
+    def facts(self) -> Sequence[object]:
+        """The result as JSON values, with no path among them."""
+
+
+CellT = TypeVar("CellT", bound=Cell)
+StageT = TypeVar("StageT", bound="Stage")
+
+
+class Materials:
+    """What every stage works from: the study, its dialogues, the answers and the other stages."""
+
+    def __init__(
+        self, study: Study, samples: Sequence[Sample], categories: list[str], answers: Answers
+    ) -> None:
+        self.study = study
+        self.samples = {sample.id: sample for sample in samples}
+        self.categories = categories
+        self.answers = answers
+        self.store = answers.store
+        self.recordings = Recordings(self.store)
+        self._stages: dict[type, Any] = {}
+
+    @cached_property
+    def clusters(self) -> dict[str, str]:
+        """For each dialogue, the least id among those that show a model the same turns."""
+        task = "respond" if "respond" in self.study.tasks else "classify"
+        first_ids: dict[object, str] = {}
+        clusters = {}
+        for sample_id, sample in sorted(self.samples.items()):
+            words = tuple(turn.text for turn in sample.turns_for(task))
+            recordings = sample.recordings if self.study.uses_recordings else []
+            sounds = tuple(self.recordings.media(recording).sha256 for recording in recordings)
+            clusters[sample_id] = first_ids.setdefault((words, sounds), sample_id)
+        return clusters
+
+    def stage(self, kind: type[StageT]) -> StageT:
+        if kind not in self._stages:
+            self._stages[kind] = kind(self)
+        return self._stages[kind]
+
+
+class Stage(ABC, Generic[CellT]):
+    # The first part of its asset keys. Its rows are the table `raw.NAME`.
+    name: ClassVar[str]
+    columns: ClassVar[str]
+    # A SELECT of the `result_key`s that the tables hold as done, for a stage worth warning about.
+    published: ClassVar[str | None] = None
+    # The stages that its rows come from when it has no asset of its own.
+    also_reads: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, materials: Materials) -> None:
+        self._materials = materials
+        self._study = materials.study
+        self._answers = materials.answers
+
+    @classmethod
+    @abstractmethod
+    def assets(cls, study: Study) -> Iterator[Asset]: ...
+
+    @abstractmethod
+    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> Sequence[CellT]:
+        """One slot's cells, as the answers have them now. With `write`, files may be made.
+
+        Every call is put to the answers here, and nowhere else. That is how a run learns what to
+        ask, and how `emo plan`, walking the same code with imagined answers, learns it too.
+        """
+
+    @abstractmethod
+    def rows(self, cells: Sequence[CellT]) -> Iterator[Row]:
+        """The whole study's cells, as rows of `columns`."""
+
+    @abstractmethod
+    def details(self, cells: Sequence[CellT]) -> Details:
+        """What the UI shows of one slot's cells."""
+
+    def result_key(self, cell: CellT) -> tuple[str, ...] | None:
+        return None
+
+    def notices(self, cells: Sequence[CellT]) -> Iterator[str]:
+        """What the user should be told of the whole study's cells."""
+        return iter(())
+
+    def probes(self, sample: Sample) -> Iterator[Probe]:
+        """The fewest calls that prove its entries, once the stages before it have had theirs."""
+        return iter(())
+
+
+def is_settled(cells: Sequence[Cell]) -> bool:
+    return all(cell.state.settled for cell in cells)
+
+
+def version_of(cells: Sequence[Cell]) -> str:
+    """Changes when the cells' results do, and not when the study folder moves."""
+    return digest([(cell.state.status, cell.state.cause, cell.facts) for cell in cells])
+
+
+def content_of(part: Part | None) -> str | None:
+    return part.sha256 if isinstance(part, Media) else part
+
+
+def cell_row(cell: Cell) -> Row:
+    """The columns that every stage has."""
+    row: Row = {"sample_id": cell.sample.id, "variant": cell.variant, "status": cell.state.status}
+    return row | {"cause": cell.state.cause, "detail": cell.state.detail}

@@ -1,0 +1,23 @@
+"""The stages of a study, a module each. `stage.py` is what they all have in common."""
+
+from emo_assets.pipeline.answer.outputs import Outputs
+from emo_assets.pipeline.judge.variant_verdicts import VariantVerdicts
+from emo_assets.pipeline.judge.verdicts import Verdicts
+from emo_assets.pipeline.measure.measures import Measures
+from emo_assets.pipeline.measure.speech_checks import SpeechChecks
+from emo_assets.pipeline.render.artifacts import Artifacts
+from emo_assets.pipeline.stage import Asset, Stage
+from emo_assets.study.schema import Study
+
+# By name, each after the ones that it reads.
+STAGES: dict[str, type[Stage]] = {
+    stage.name: stage
+    for stage in (Artifacts, Outputs, Verdicts, VariantVerdicts, SpeechChecks, Measures)
+}
+
+
+def assets_of(study: Study) -> list[Asset]:
+    """Every partitioned asset of a study, each after its parents."""
+    if study.pool is None:
+        return []
+    return [asset for stage in STAGES.values() for asset in stage.assets(study)]

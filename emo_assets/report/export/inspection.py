@@ -1,0 +1,189 @@
+"""Rebuilds the tables of an export from its raw rows, and compares. `verify.py` runs it.
+
+The rebuilt tables alone say which tables and columns the export must hold.
+"""
+
+import hashlib
+import json
+import re
+import sys
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from emo_assets.errors import BAD_INPUT, InputError, WorkLeft
+from emo_assets.pipeline.judge.parsing import parse_ruling
+from emo_assets.pipeline.stage import Row
+from emo_assets.pool.labels import parse_label
+from emo_assets.report.export.comparison import difference
+from emo_assets.report.export.contents import (
+    FORMAT,
+    MANIFEST,
+    as_json,
+    raw_file,
+    rebuild,
+    table_file,
+)
+from emo_assets.report.export.limits import RAISE_THEM, Limits, Watch
+from emo_assets.report.export.verify import Outcome
+from emo_assets.store.database import Results, identifier, open_results
+from emo_assets.tables.own_sql import own_problems
+from emo_assets.tables.raw import RAW_TABLES
+
+_OWN_SQL = re.compile(r"sql/(marts|checks)/\w[\w -]*\.\w+", re.ASCII)
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
+_RULINGS = """
+SELECT raw_reply, list(axis), list(verdict)
+FROM (
+    SELECT call_key, raw_reply, axis, verdict FROM verdicts WHERE source = 'study'
+    UNION SELECT call_key, raw_reply, axis, verdict FROM variant_verdicts
+)
+WHERE verdict IS NOT NULL AND raw_reply IS NOT NULL
+GROUP BY call_key, raw_reply
+"""
+_LABELS = "SELECT text, label FROM outputs WHERE status = 'ok' AND label IS NOT NULL"
+# Only two identical replies get a verdict without a judge.
+_BASELESS = """
+SELECT count(*)
+FROM (
+    SELECT verdict, raw_reply, first_score FROM verdicts WHERE source = 'study'
+    UNION ALL SELECT verdict, raw_reply, first_score FROM variant_verdicts
+)
+WHERE raw_reply IS NULL AND first_score <> 0.5
+"""
+
+
+class Export:
+    """A zip file, read within limits."""
+
+    def __init__(self, packed: zipfile.ZipFile, limits: Limits) -> None:
+        self._packed, self._limits = packed, limits
+        members = [member for member in packed.infolist() if not member.is_dir()]
+        self.names = [member.filename for member in members]
+        for member in members:
+            most = limits.line_mb if member.filename == MANIFEST else limits.file_mb
+            _refuse_over(most, member.file_size, member.filename)
+        _refuse_over(limits.all_files_mb, sum(m.file_size for m in members), "its content")
+        self.manifest = json.loads(packed.read(MANIFEST))
+        if self.manifest["format"] != FORMAT:
+            made_by = self.manifest["versions"]["emo-assets"]
+            raise InputError(
+                f"made by emo-assets {made_by}, which defines the tables otherwise. Verify it "
+                "with that version, or export its study again."
+            )
+
+    def changed_files(self) -> Iterator[str]:
+        checksums, counts = self.manifest["sha256"], Counter(self.names)
+        yield from (f"{name} is missing." for name in sorted(checksums.keys() - counts.keys()))
+        for name, count in sorted(counts.items()):
+            if count > 1:
+                yield f"{name} is there {count} times."
+            with self._packed.open(name) as member:
+                checksum = hashlib.sha256()
+                for piece in iter(lambda: member.read(1 << 20), b""):
+                    checksum.update(piece)
+            if name != MANIFEST and checksum.hexdigest() != checksums.get(name):
+                yield f"{name} was changed or added after the export."
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        with self._packed.open(name) as member:
+            while line := member.readline(int(self._limits.line_mb * 1e6) + 1):
+                _refuse_over(self._limits.line_mb, len(line), f"a line of {name}")
+                yield line
+
+    def rows(self, name: str) -> Iterator[Row]:
+        return (json.loads(line, object_pairs_hook=_once_each) for line in self.lines(name))
+
+    def unpack(self, folder: Path) -> None:
+        for name in [*map(raw_file, RAW_TABLES), *filter(_OWN_SQL.fullmatch, self.names)]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("wb") as copy:
+                copy.writelines(self.lines(name))
+
+
+def _refuse_over(most_mb: float, size: int, what: str) -> None:
+    if size > most_mb * 1e6:
+        raise InputError(f"{what} is over the limit of {most_mb:,g} MB. {RAISE_THEM}")
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> Row:
+    """Readers disagree on which of two values under one name counts."""
+    if len(row := dict(pairs)) < len(pairs):
+        raise ValueError("a row names a column twice")
+    return row
+
+
+def inspect(export: Export, folder: Path, watch: Watch) -> Outcome:
+    problems = list(export.changed_files())
+    export.unpack(folder)
+    try:
+        rebuild(folder, export.manifest["pool_columns"], watch.own_sql_begins)
+    except WorkLeft as error:
+        why = str(error).replace("were not replaced", "cannot be built").replace(f"{folder}/", "")
+        return Outcome("No table was rebuilt.", [*problems, f"From its raw rows, {why}"], [])
+    watch.own_sql_ends()
+    with open_results(folder) as results:
+        n_tables, wrong = len(results.query("SHOW TABLES").rows), wrong_tables(export, results)
+        n_replies, n_misread = _read_again(results, export.manifest["categories"])
+    problems += [problem.replace(f"{folder}/", "") for problem in wrong.values()]
+    if n_misread:
+        problems.append(f"{n_misread} verdicts or labels are not what their raw reply says.")
+    made_by = export.manifest["versions"]["emo-assets"]
+    if problems and made_by != version("emo-assets"):
+        problems.append(f"It was made by emo-assets {made_by}. Verify it with that version.")
+    done = f"{n_tables} tables were rebuilt, and {n_replies:,} raw replies read again."
+    return Outcome(done, problems, list(wrong))
+
+
+def wrong_tables(export: Export, results: Results) -> dict[str, str]:
+    built = {table_file(name): name for (name,) in results.query("SHOW TABLES").rows}
+    unbuilt, wrong = own_problems(results), {}
+    for file in export.names:
+        if file.lower().startswith("tables") and file not in built:
+            name = Path(file).stem
+            wrong[name] = f"{name} could not be rebuilt. {unbuilt.get(f'main.{name}', '')}".strip()
+    for file, name in built.items():
+        rebuilt = (json.loads(as_json(row)) for row in results.stream(f"FROM {identifier(name)}"))
+        if file not in export.names:
+            wrong[name] = f"The table {name} is missing."
+        elif found := difference(export.rows(file), rebuilt):
+            wrong[name] = f"{name} differs: {found}."
+    return wrong
+
+
+def _read_again(results: Results, categories: Sequence[str]) -> tuple[int, int]:
+    """How many replies there are to parse, and how many do not give what the tables say."""
+    holds = [
+        parse_label(text or "", categories) == label for text, label in results.query(_LABELS).rows
+    ]
+    for reply, axes, verdicts in results.query(_RULINGS).rows:
+        ruling = parse_ruling(reply, axes)
+        holds.append(ruling is not None and [ruling.choices[axis] for axis in axes] == verdicts)
+    [(n_baseless,)] = results.query(_BASELESS).rows
+    return len(holds), holds.count(False) + n_baseless
+
+
+def main(file: Path, folder: Path, limits: Limits) -> None:
+    try:
+        with zipfile.ZipFile(file) as packed:
+            watch = Watch(limits, folder)
+            outcome = inspect(Export(packed, limits), folder, watch)
+        (folder / "outcome.json").write_text(json.dumps(outcome))
+        return
+    except InputError as error:
+        refusal = str(error)
+    except RecursionError:
+        refusal = "it is nested too deeply to be an export of `emo export`."
+    except (*_UNREADABLE, *_MALFORMED) as error:
+        refusal = f"not a whole export of `emo export` ({error})."
+    sys.stderr.buffer.write(" ".join(refusal.split()).encode(errors="replace"))
+    sys.exit(BAD_INPUT)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), Limits().times(float(sys.argv[3])))

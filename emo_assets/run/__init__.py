@@ -1,1 +1,0 @@
-"""Working on a whole study: its grid of cells, settling it, and saying where it stands."""

@@ -1,1 +1,0 @@
-"""Dagster at run time: its instance, launching runs, and keeping its records true."""

@@ -1,0 +1,58 @@
+"""The one place that decides. docs/methods.md explains the shares and the rules."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from emo_assets.stats.intervals import ALPHA, holm
+from emo_assets.tables.findings.claim import Claim, Doubt
+from emo_assets.tables.findings.evidence import Evidence
+from emo_assets.tables.findings.rules import ON_DESIGN, ON_RESULT
+
+# All claims are one family. Each part has this share of its alpha, divided evenly within it.
+SHARES = {"pairs": 0.5, "ratings": 0.05, "accuracy": 0.15, "variants": 0.2, "other axes": 0.1}
+# The rest of the 5% pays for reading a study before it is finished.
+SHARE_OF_LAST_LOOK = 0.9
+_PARTS = {
+    "pair": "pairs",
+    "rating": "ratings",
+    "accuracy": "accuracy",
+    "contrast": "variants",
+    "matching": "variants",
+}
+
+
+def decide(evidence: Evidence, claims: Sequence[Claim]) -> None:
+    """A claim is decided when it passes its test and no rule has a doubt."""
+    for claim in claims:
+        for measurement in claim.measurements:
+            for design_rule in ON_DESIGN:
+                _add_doubt(claim, design_rule.__name__, design_rule(evidence, measurement))
+    _adjust(evidence, claims)
+    # A claim that can never be decided takes no alpha from the others.
+    eligible = [claim for claim in claims if not claim.doubts]
+    _adjust(evidence, eligible)
+    for claim in claims:
+        for measurement in claim.measurements:
+            for result_rule in ON_RESULT:
+                _add_doubt(claim, result_rule.__name__, result_rule(evidence, claim, measurement))
+
+
+def _add_doubt(claim: Claim, rule: str, objection: tuple[str, str] | None) -> None:
+    if objection and all(doubt.rule != rule for doubt in claim.doubts):
+        claim.doubts.append(Doubt(rule, *objection))
+
+
+def _adjust(evidence: Evidence, claims: Sequence[Claim]) -> None:
+    parts = [_part(evidence, claim) for claim in claims]
+    sizes = Counter(parts)
+    weights = [SHARES[part] / sizes[part] for part in parts]
+    total = sum(weights)
+    adjusted = holm([claim.p_value for claim in claims], weights)
+    for claim, weight, p in zip(claims, weights, adjusted, strict=True):
+        claim.p_adjusted = min(1, p / SHARE_OF_LAST_LOOK)
+        claim.alpha = ALPHA * SHARE_OF_LAST_LOOK * weight / total
+        claim.n_family = len(claims)
+
+
+def _part(evidence: Evidence, claim: Claim) -> str:
+    return _PARTS[claim.kind] if evidence.is_on_headline_axis(claim.about) else "other axes"

@@ -1,0 +1,245 @@
+"""The raw tables that the SQL starts from: each stage's rows, and those of the study itself."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from emo_assets.people.votes import vote_verdicts
+from emo_assets.pipeline.answer.outputs import Outputs
+from emo_assets.pipeline.grid import Grid, Survey, cells_of
+from emo_assets.pipeline.judge.controls import detected_by
+from emo_assets.pipeline.judge.raters import excluded_raters, pseudonyms
+from emo_assets.pipeline.judge.verdicts import VERDICT_COLUMNS, Verdicts
+from emo_assets.pipeline.stage import POOL, STATE_COLUMNS, Row, Stage
+from emo_assets.pipeline.stages import STAGES
+from emo_assets.pipeline.status import calls_left, unanswered_entries
+from emo_assets.pool.dialogues import attribute_names, holds_own_label
+from emo_assets.pool.rows import column_name
+from emo_assets.records import COMMON_VOICE, HUMAN, transcript
+from emo_assets.store.imports import imported_verdict_files
+from emo_assets.study.schema import PEOPLE
+from emo_assets.tables.build import Source
+from emo_assets.tables.calls import CALL_COLUMNS, call_rows, lost_call_rows, served_model_rows
+from emo_assets.tables.lineage import columns
+
+
+def _stage_rows(stage: type[Stage], grid: Grid, survey: Survey) -> Iterator[Row]:
+    return grid.stage(stage).rows(cells_of(stage, survey))
+
+
+def _samples(grid: Grid, survey: Survey) -> Iterator[Row]:
+    for sample in grid.samples.values():
+        yield {
+            "sample_id": sample.id,
+            "category": sample.category,
+            "situation": sample.situation,
+            "dialogue": transcript(sample.turns_for("respond")),
+            "reply": sample.reply,
+            "n_turns": len(sample.turns),
+            "holds_own_label": holds_own_label(sample),
+            "gold_labels": sample.gold_labels,
+        }
+
+
+def _clusters(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return ({"sample_id": name, "cluster": cluster} for name, cluster in grid.clusters.items())
+
+
+def _variants(grid: Grid, survey: Survey) -> Iterator[Row]:
+    """Imported verdicts come without their dialogues, which are taken to have had situations."""
+    has_situations = not grid.samples or any(sample.situation for sample in grid.samples.values())
+    for name, variant in grid.study.known_variants.items():
+        tells = has_situations and grid.study.tells_situation(name)
+        row: Row = {"variant": name, "modality": variant.modality, "tells_situation": tells}
+        row |= {"is_emotional": variant.emotional}
+        yield row | {"baseline": variant.baseline, "contrast": variant.contrast}
+
+
+def _model_ids(grid: Grid, survey: Survey) -> Iterator[Row]:
+    study = grid.study
+    for role, entries in (("model", study.active_models), ("judge", study.active_judges)):
+        for name, entry in entries.items():
+            if entry.engine.MAKES_CALLS:
+                yield {"role": role, "name": name, "model_id": entry.engine.model_id}
+
+
+def _pool_columns(grid: Grid) -> dict[str, str]:
+    """Each further column of the pool, and its name in `samples`."""
+    taken = columns(_SAMPLE_COLUMNS)
+    names = attribute_names(grid.samples.values())
+    return {name: f"pool_{name}" if name in taken else name for name in names}
+
+
+def _sample_attributes(grid: Grid, survey: Survey) -> Iterator[Row]:
+    names = _pool_columns(grid)
+    for sample in grid.samples.values():
+        own = {names[name]: value for name, value in sample.attributes if value}
+        yield own | {"sample_id": sample.id}
+
+
+def _sample_groups(grid: Grid, survey: Survey) -> Iterator[Row]:
+    for sample in grid.samples.values():
+        for name in map(column_name, grid.study.group_by):
+            value = dict(sample.attributes).get(name) or "(empty)"
+            yield {"sample_id": sample.id, "attribute": name, "value": value}
+
+
+def _models(grid: Grid, survey: Survey) -> Iterator[Row]:
+    if grid.samples:
+        is_recorded = any(sample.turns[-1].audio for sample in grid.samples.values())
+        outputs = ["text", "audio"] if is_recorded and grid.study.uses_recordings else ["text"]
+        about = {"description": "the dataset's own reply", "inputs": [], "outputs": outputs}
+        yield {"model": HUMAN, "is_cascade": False, "is_baseline": False} | about
+    for name, model in grid.study.active_models.items():
+        facts = ("description", "inputs", "outputs", "is_cascade", "is_baseline")
+        yield {"model": name} | {fact: getattr(model, fact) for fact in facts}
+
+
+def _judges(grid: Grid, survey: Survey) -> Iterator[Row]:
+    for name, judge in grid.study.active_judges.items():
+        row = {"judge": name, "description": judge.description, "via_transcript": bool(judge.ears)}
+        row |= {"is_baseline": judge.is_baseline, "anchor": judge.anchor}
+        yield row
+        if judge.common_voice:
+            voiced = f"{judge.description}, both texts spoken by {grid.study.tts.description}"
+            yield row | {"judge": name + COMMON_VOICE, "description": voiced}
+    for name in PEOPLE.values() if grid.store.votes else []:
+        yield {"judge": name, "description": "votes from emo listen", "via_transcript": False}
+
+
+def _axis_controls(grid: Grid, survey: Survey) -> Iterator[Row]:
+    for name, judge in grid.study.active_judges.items():
+        for axis_name, axis in grid.study.axes(judge).items():
+            for control in detected_by(axis, judge):
+                yield {"judge": name, "axis": axis_name, "control": control}
+    for name in PEOPLE.values():
+        for axis_name, axis in grid.study.rubric_axes().items():
+            yield from ({"judge": name, "axis": axis_name, "control": c} for c in axis.detects)
+
+
+def _votes(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return grid.stage(Verdicts).rows(list(vote_verdicts(grid)))
+
+
+def _unanswered(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return (entry._asdict() for entry in unanswered_entries(grid))
+
+
+def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
+    yield {
+        "audio_situation": grid.study.audio_situation,
+        "match_loudness": grid.study.match_loudness,
+        "data_dir": grid.study.data_path,
+        "n_categories": len(grid.categories),
+        "n_dialogues": len(grid.samples),
+        "n_calls_left": calls_left(grid, survey).total(),
+    }
+
+
+def _excluded_raters(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return iter([{"rater": name} for name in excluded_raters(grid.store, grid.study)])
+
+
+def _pseudonyms(grid: Grid, survey: Survey) -> Iterator[Row]:
+    return ({"rater": name, "alias": alias} for name, alias in pseudonyms(grid.store).items())
+
+
+class RawTable(NamedTuple):
+    # The stages of the asset graph that its rows come from.
+    stages: tuple[str, ...]
+    columns: str
+    rows: Callable[[Grid, Survey], Iterator[Row]]
+
+
+_SAMPLE_COLUMNS = (
+    "sample_id TEXT, category TEXT, situation TEXT, dialogue TEXT, reply TEXT, n_turns BIGINT, "
+    "holds_own_label BOOLEAN, gold_labels VARCHAR[]"
+)
+_ATTRIBUTES = "raw.sample_attributes"
+IMPORTED_VERDICTS = "raw.imported_verdicts"
+REQUESTS = "raw.requests"
+
+RAW_TABLES = {
+    "raw.samples": RawTable(
+        (POOL.stage,),
+        _SAMPLE_COLUMNS,
+        _samples,
+    ),
+    # It also has each further column of the pool.
+    _ATTRIBUTES: RawTable((POOL.stage,), "sample_id TEXT", _sample_attributes),
+    "raw.clusters": RawTable((POOL.stage,), "sample_id TEXT, cluster TEXT", _clusters),
+    "raw.variants": RawTable(
+        (),
+        "variant TEXT, modality TEXT, tells_situation BOOLEAN, is_emotional BOOLEAN, "
+        "baseline TEXT, contrast TEXT",
+        _variants,
+    ),
+    "raw.model_ids": RawTable((), "role TEXT, name TEXT, model_id TEXT", _model_ids),
+    "raw.sample_groups": RawTable(
+        (POOL.stage,), "sample_id TEXT, attribute TEXT, value TEXT", _sample_groups
+    ),
+    "raw.models": RawTable(
+        (),
+        "model TEXT, description TEXT, inputs VARCHAR[], outputs VARCHAR[], is_cascade BOOLEAN, "
+        "is_baseline BOOLEAN",
+        _models,
+    ),
+    "raw.judges": RawTable(
+        (),
+        "judge TEXT, description TEXT, via_transcript BOOLEAN, is_baseline BOOLEAN, anchor TEXT",
+        _judges,
+    ),
+    "raw.axis_controls": RawTable((), "judge TEXT, axis TEXT, control TEXT", _axis_controls),
+    **{
+        f"raw.{name}": RawTable(
+            (name, *stage.also_reads), stage.columns, partial(_stage_rows, stage)
+        )
+        for name, stage in STAGES.items()
+    },
+    "raw.votes": RawTable((), Verdicts.columns, _votes),
+    # Its rows are already on disk, in the store.
+    IMPORTED_VERDICTS: RawTable(
+        (),
+        f"{VERDICT_COLUMNS}, {STATE_COLUMNS}, reason TEXT, raw_reply TEXT, control TEXT, "
+        "expected TEXT, axis_detects TEXT, via_transcript BOOLEAN, repeat BIGINT, call_key TEXT, "
+        "look_alpha DOUBLE",
+        lambda grid, survey: iter(()),
+    ),
+    "raw.calls": RawTable(tuple(STAGES), CALL_COLUMNS, call_rows),
+    "raw.lost_calls": RawTable(
+        tuple(STAGES), "key TEXT, owner TEXT, model TEXT, task TEXT, usd DOUBLE", lost_call_rows
+    ),
+    "raw.served_models": RawTable(
+        tuple(STAGES), "entry TEXT, model TEXT, served_model TEXT", served_model_rows
+    ),
+    # Its rows are on disk too.
+    REQUESTS: RawTable((), "key TEXT, prompt TEXT", lambda grid, survey: iter(())),
+    "raw.unanswered": RawTable(
+        (Outputs.name, Verdicts.name), "entry TEXT, cause TEXT, detail TEXT", _unanswered
+    ),
+    "raw.settings": RawTable(
+        (),
+        "audio_situation BOOLEAN, data_dir TEXT, n_categories BIGINT, n_dialogues BIGINT, "
+        "n_calls_left BIGINT, match_loudness BOOLEAN",
+        _settings,
+    ),
+    "raw.excluded_raters": RawTable((), "rater TEXT", _excluded_raters),
+    "raw.pseudonyms": RawTable((), "rater TEXT, alias TEXT", _pseudonyms),
+}
+
+
+def raw_sources(grid: Grid, survey: Survey) -> dict[str, Source]:
+    on_disk = {
+        IMPORTED_VERDICTS: imported_verdict_files(grid.store),
+        REQUESTS: grid.store.request_logs(),
+    }
+    further = {_ATTRIBUTES: dict.fromkeys(_pool_columns(grid).values(), "VARCHAR")}
+    return {
+        name: Source(
+            columns(raw.columns) | further.get(name, {}),
+            raw.rows(grid, survey),
+            on_disk.get(name, ()),
+            skips_bad_lines=name == REQUESTS,
+        )
+        for name, raw in RAW_TABLES.items()
+    }

@@ -1,1 +1,0 @@
-"""From the grid's cells to the tables in DuckDB."""
