@@ -19,7 +19,7 @@ def measure(folder: Path) -> Iterator[Line]:
         undisturbed = interruption.study(folder / "undisturbed", endpoint)
         endpoint.override = interruption.Unreliable()
         seconds = cost_of(EMO, "run", "--study", undisturbed.save()).seconds
-        n_calls, results = endpoint.n_calls, undisturbed.results()
+        n_calls, results = endpoint.n_calls, undisturbed.main_tables()
         landed: list[interruption.Interruption] = []
         are_equal = []
         for seed in count():
@@ -35,7 +35,7 @@ def measure(folder: Path) -> Iterator[Line]:
                 "any time",
             ]
             landed += interruption.trial(lab, seed, n_calls, moments, seconds)
-            are_equal.append(lab.results() == results)
+            are_equal.append(lab.main_tables() == results)
     moments_hit = ", ".join(f"{n} {m}" for m, n in Counter(i.moment for i in landed).items())
     killed, stopped, terminated = (
         max(i.n_lost for i in landed if i.signal == number) for number in interruption.SIGNALS

@@ -64,7 +64,7 @@ def measure(folder: Path) -> Iterator[Line]:
 
 
 def _compare(work: str, lab: Lab, stage: str, plain: Callable[[Request], str]) -> Line:
-    calls = [call for cell in lab.cells(stage) for call in cell.state.needs]
+    calls = [call for result in lab.results(stage) for call in result.state.needs]
     warm_up = calls[0].request
     with closing(Worker(lab.study().site(), calls[0].engine)) as worker:
         list(worker.answer_batch([warm_up]))

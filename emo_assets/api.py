@@ -13,7 +13,7 @@ from emo_assets.errors import WORK_LEFT, InputError, suggest
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.plan import plan_table
 from emo_assets.pipeline.status import calls_left, progress_table
-from emo_assets.store.database import Table, identifier, open_results
+from emo_assets.store.database import Table, identifier, open_database
 from emo_assets.study.load import load_study
 from emo_assets.tables.build import add_macros
 from emo_assets.tables.graph import sql_functions, table_graph
@@ -78,8 +78,8 @@ class OpenStudy:
 
     def query(self, sql: str) -> pd.DataFrame:
         prepare = partial(add_macros, macros=table_graph().macros, functions=sql_functions())
-        with open_results(load_study(self._file).data_path, prepare) as results:
-            return results.frame(sql)
+        with open_database(load_study(self._file).data_path, prepare) as database:
+            return database.frame(sql)
 
     def winrates(self, by: Names = ()) -> pd.DataFrame:
         """For each judge, pair and axis, by `variant` or any columns of the table `samples`."""

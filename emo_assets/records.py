@@ -40,7 +40,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Dialogue:
     id: str
     category: str
     situation: str

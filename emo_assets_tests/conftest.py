@@ -13,7 +13,7 @@ from emo_assets.tables.lineage import TableGraph
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab
 
-_LONGEST = ("test_ui.py", "test_local_models.py", "test_run.py")
+_LONGEST = ("test_planted_study.py", "test_export.py", "test_ui.py", "test_local_models.py")
 _MAY_DOWNLOAD = ("test_local_models.py", "test_supertonic.py")
 
 collect_rarely()

@@ -21,7 +21,7 @@ from emo_assets.cli.main import emo
 from emo_assets.defs import environment
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.settle import settle
-from emo_assets.store.database import built_from, open_results
+from emo_assets.store.database import built_from, open_database
 from emo_assets.study.language import built_in
 from emo_assets.study.load import load_study
 from emo_assets.tables.build import build
@@ -167,19 +167,22 @@ class Lab:
     def run(self):
         """Every step in turn, without Dagster. Returns the calls that the endpoint got."""
         self.endpoint.take()
-        for _, group in groupby(self.grid().targets, key=lambda t: (t.stage, t.name)):
+        for _, group in groupby(self.grid().assets, key=lambda t: (t.stage, t.name)):
             grid = self.grid()
-            list(settle(grid, list(grid.slots(list(group)))))
+            list(settle(grid, list(grid.partitions(list(group)))))
         return self.endpoint.take()
 
-    def cells(self, stage):
+    def results(self, stage):
         survey = self.grid().survey()
         return [
-            cell for slot, cells in survey.items() if slot.target.stage == stage for cell in cells
+            result
+            for partition, results in survey.items()
+            if partition.asset.stage == stage
+            for result in results
         ]
 
     def states(self, stage):
-        return [(cell.state.status, cell.state.cause) for cell in self.cells(stage)]
+        return [(result.state.status, result.state.cause) for result in self.results(stage)]
 
     def table(self, sql):
         """The first query after a change builds only the tables that it reads, out of sight."""
@@ -195,8 +198,8 @@ class Lab:
         elif self._built is not None and not (needed and needed <= self._built):
             self.publish()
         self._built_from = self._files()
-        with open_results(self.data if self._built is None else self._scratch) as results:
-            return results.dicts(sql)
+        with open_database(self.data if self._built is None else self._scratch) as database:
+            return database.dicts(sql)
 
     def publish(self):
         publish_tables(self.study())
@@ -227,7 +230,7 @@ class Lab:
         rows = [tuple(row.values()) for row in self.table(sql)]
         return [row[0] if len(row) == 1 else row for row in rows]
 
-    def results(self):
+    def main_tables(self):
         """The main tables, in a form that does not depend on where the study is."""
         self.publish()
         tables = {name: self.table(f"FROM {name}") for name in RESULT_TABLES}

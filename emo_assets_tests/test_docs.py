@@ -147,10 +147,10 @@ def test_every_key_of_study_toml_is_documented_in_its_own_section():
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            target = page.parent / path if path else page
-            assert target.exists(), (page, path)
+            asset = page.parent / path if path else page
+            assert asset.exists(), (page, path)
             if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                headings = re.findall(r"^#+ (.*)", asset.read_text("utf-8"), re.MULTILINE)
                 assert anchor in [
                     re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
                 ]

@@ -47,7 +47,7 @@ def edit_the_study(lab):
     lab.save()
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_the_guide(lab, tmp_path, monkeypatch):
     (koed := tmp_path / "KoED.json").write_text(
         json.dumps(list(map(as_koed, bundled_dialogues(56))))

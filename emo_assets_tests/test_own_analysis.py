@@ -44,7 +44,7 @@ def test_groups_have_rates_with_intervals_clustered_by_dialogue(grouped):
         grouped.grid()
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_script_plans_runs_and_gets_frames(grouped):
     study = emo_assets.open_study(grouped.save())
     planned = study.plan()["calls"].sum()

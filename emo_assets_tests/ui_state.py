@@ -12,22 +12,24 @@ _COLOURS = {"MATERIALIZED": "green", "FAILED": "red", "IN_PROGRESS": "running"}
 def shown(instance, lab, names=None):
     """By asset and partition: its data version if it is green, else its colour."""
     names, grid, found = names or Names(), lab.grid(), {}
-    for target in grid.targets:
-        key = names.asset(target)
-        partitions = [partition_key(grid, slot) for slot in grid.slots([target])]
+    for asset in grid.assets:
+        key = names.asset(asset)
+        partitions = [partition_key(grid, partition) for partition in grid.partitions([asset])]
         statuses = instance.get_status_by_partition(key, partitions, names.partitions(grid.study))
         versions = recorded_versions(instance, key)
         for partition in partitions:
             colour = (status := (statuses or {}).get(partition)) and _COLOURS[status.value]
-            found[target, partition] = versions[partition] if colour == "green" else colour
+            found[asset, partition] = versions[partition] if colour == "green" else colour
     return found
 
 
 def stored(lab):
     grid = lab.grid()
     return {
-        (slot.target, partition_key(grid, slot)): version_of(cells) if is_settled(cells) else None
-        for slot, cells in grid.survey().items()
+        (partition.asset, partition_key(grid, partition)): version_of(results)
+        if is_settled(results)
+        else None
+        for partition, results in grid.survey().items()
     }
 
 

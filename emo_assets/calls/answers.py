@@ -71,7 +71,7 @@ class Answers:
         self._best_of: dict[str, tuple[Call, State]] = {}
 
     def best_of(self) -> dict[str, tuple[Call, State]]:
-        """Of each owner whose calls were looked up: `OK` if any was of use, else its best news."""
+        """Of each entry whose calls were looked up: `OK` if any was of use, else its best news."""
         return self._best_of.copy()
 
     def imagined_verdicts_decide(self) -> bool:
@@ -88,9 +88,9 @@ class Answers:
         for need in state.needs:
             self.tracer.missed((need.key, need.attempt))
         own = OK if any(is_written_reply(call, answer) for answer in answers) else state
-        _, best = self._best_of.setdefault(call.owner, (call, own))
+        _, best = self._best_of.setdefault(call.entry, (call, own))
         if best is not OK and (own is OK or (own.cause and not best.cause)):
-            self._best_of[call.owner] = call, own
+            self._best_of[call.entry] = call, own
         return state, answers
 
     def log_request(self, call: Call) -> None:
@@ -141,7 +141,7 @@ class Answers:
         self.store.add("retry", key=call.key, attempt=call.attempt, after=error.get("at"))
 
     def failed_call_key(self, state: State) -> str | None:
-        """Of the call that left a cell in this state without an answer."""
+        """Of the call that left a result in this state without an answer."""
         calls = (call for call in (*state.needs, *state.retry) if self._standing_error(call))
         return next((call_key_of(call.key, call.attempt) for call in calls), None)
 

@@ -27,11 +27,11 @@ class OutOfCalls(Stopped):
 
 class Budget:
     def __init__(
-        self, answers: Answers, owner: str, limits: Metered, halt: threading.Event
+        self, answers: Answers, entry: str, limits: Metered, halt: threading.Event
     ) -> None:
         self._halt = halt
         self.quota = Quota(answers.store, limits)
-        self._ledger = None if limits.spending_cap is None else Ledger(answers, owner, limits)
+        self._ledger = None if limits.spending_cap is None else Ledger(answers, entry, limits)
         self._resume_at = 0.0
 
     def hold_everyone(self, seconds: float) -> None:
@@ -59,13 +59,13 @@ def record_stop(store: Store, call: Call, stop: Stopped) -> None:
     until = stop.until and stop.until.isoformat(timespec="minutes")
     why: Record = {"cause": stop.cause, "detail": str(stop), "until": until}
     why["is_counted"] = isinstance(stop, OutOfCalls)
-    store.add("stop", owner=call.owner, settings=call.engine.digest_of_settings(), **why)
-    say(f"{call.owner} stopped: {stop}")
+    store.add("stop", owner=call.entry, settings=call.engine.digest_of_settings(), **why)
+    say(f"{call.entry} stopped: {stop}")
 
 
-def standing_stop(store: Store, owner: str, engine: Engine) -> Record | None:
+def standing_stop(store: Store, entry: str, engine: Engine) -> Record | None:
     """Its last stop, unless that time has passed, it was edited, or it has answered since."""
-    own = (stop for stop in store.stops if stop["owner"] == owner)
+    own = (stop for stop in store.stops if stop["owner"] == entry)
     stop = max(own, key=lambda stop: stop["at"], default=None)
     if not stop or stop["settings"] != engine.digest_of_settings():
         return None
@@ -74,7 +74,7 @@ def standing_stop(store: Store, owner: str, engine: Engine) -> Record | None:
     if stop.get("is_counted"):
         return stop
     later = (answer for answer in list(store.answers.values()) if answer["at"] > stop["at"])
-    return None if any(answer["owner"] == owner for answer in later) else stop
+    return None if any(answer["owner"] == entry for answer in later) else stop
 
 
 def stop_notice(stop: Record) -> str:

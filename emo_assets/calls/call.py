@@ -21,7 +21,7 @@ class Phase(IntEnum):
 @dataclass(frozen=True)
 class Call:
     # The place in study.toml that it is made for, such as `models.alpha`.
-    owner: str
+    entry: str
     engine: Engine
     request: Request
     # Counts stored answers: an unusable one is kept, and the call asked again as the next attempt.

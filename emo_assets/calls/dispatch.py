@@ -23,7 +23,7 @@ from emo_assets.study.schema import Study
 
 
 class Dispatch:
-    """For the calls of one owner, such as `first`. It may be run again as more become possible,
+    """For the calls of one entry, such as `first`. It may be run again as more become possible,
     and then remembers a streak of failures and a wait that the endpoint asked for.
     """
 
@@ -39,12 +39,12 @@ class Dispatch:
         self._halt = threading.Event()
         self._site = replace(study.site(), halt=self._halt)
         self._finished: queue.SimpleQueue[Call | BaseException | None] = queue.SimpleQueue()
-        self.meter = Meter(first.owner)
+        self.meter = Meter(first.entry)
         self.stop: Stopped | None = None
         self._connected: list[Provider] = []
         self._lanes: Lanes
         if isinstance(engine, Metered):
-            about = first.owner, study.limits(engine), self._halt
+            about = first.entry, study.limits(engine), self._halt
             self._lanes = MeteredLanes(answers, self._finished.put, *about)
         else:
             self._lanes = Lanes(answers, self._finished.put)
@@ -76,7 +76,7 @@ class Dispatch:
             return
         study, engine, store = self._study, self._engine, self._store
         weights = folder_fingerprint(study, engine, store)
-        if question := self._answers.provenance.question(self._first.owner, engine, weights):
+        if question := self._answers.provenance.question(self._first.entry, engine, weights):
             self.stop = Stopped("other_model", question)
             record_stop(store, self._first, self.stop)
             return

@@ -14,7 +14,7 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.retry import FAILURES_IN_A_ROW, Breaker, Patience, backoff, failing
 from emo_assets.calls.spending import LOST_REPLIES, on_the_bill
 from emo_assets.calls.state import OK
-from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
+from emo_assets.providers.base import CallFailed, CallOutcome, Provider, Stopped
 from emo_assets.providers.decoding import encode, served_model
 from emo_assets.providers.http_errors import LONGEST_WAIT_SECONDS, after_waiting
 from emo_assets.providers.metered import Metered
@@ -71,7 +71,7 @@ class Lanes:
         for media in damaged:
             self._store.set_aside(f"{media.sha256}{media.path.suffix}")
         if damaged:
-            about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.owner}
+            about: Record = {"key": call.key, "attempt": call.attempt, "owner": call.entry}
             detail = f"{damaged[0].path} was damaged or changed, so it was not sent"
             self._store.add("error", **about, cause="damaged", detail=detail, rejected_with=None)
             self._finished(call)
@@ -84,7 +84,7 @@ class Lanes:
             return call.request
         return replace(call.request, options={**call.request.options, "attempt": call.attempt})
 
-    def _keep(self, call: Call, result: Result, started: float) -> None:
+    def _keep(self, call: Call, result: CallOutcome, started: float) -> None:
         about: Record = self._about(call) | {"attempt": call.attempt}
         about["seconds"] = round(time.monotonic() - started, 3)
         if isinstance(result, CallFailed):
@@ -99,11 +99,11 @@ class Lanes:
         self._finished(call)
         provenance = self._answers.provenance
         if provenance.is_another_models(call, self._store.answers[call.key, call.attempt]):
-            raise Stopped("other_model", provenance.question(call.owner, call.engine) or "")
+            raise Stopped("other_model", provenance.question(call.entry, call.engine) or "")
 
     def _about(self, call: Call) -> Record:
         about: Record = {"key": call.key, "task": call.request.task, "is_counted": self._is_counted}
-        return about | on_the_bill(call.owner, call.engine)
+        return about | on_the_bill(call.entry, call.engine)
 
 
 class MeteredLanes(Lanes):
@@ -113,13 +113,13 @@ class MeteredLanes(Lanes):
         self,
         answers: Answers,
         finished: Callable[[Call], None],
-        owner: str,
+        entry: str,
         limits: Metered,
         halt: threading.Event,
     ) -> None:
         super().__init__(answers, finished)
         self._breaker = Breaker(is_rationed=limits.daily_calls is not None)
-        self._budget = Budget(answers, owner, limits, halt)
+        self._budget = Budget(answers, entry, limits, halt)
         self._is_counted = limits.daily_calls is not None
         self._has_been_of_use = False
         self._max_retries = limits.max_retries
@@ -164,7 +164,7 @@ class MeteredLanes(Lanes):
 
     def _weigh_answer(self, call: Call, is_last_chance: bool) -> None:
         """Until an entry has given one answer that is of use, an unusable one is a failure."""
-        _, best = self._answers.best_of().get(call.owner, (call, None))
+        _, best = self._answers.best_of().get(call.entry, (call, None))
         if not self._has_been_of_use and best is not OK and call.fault:
             record = self._store.answers[call.key, call.attempt]
             answer = self._answers.readings.decoded(record, call.engine.bare_sample_rate)
@@ -185,7 +185,7 @@ class MeteredLanes(Lanes):
             self._budget.wait(backoff(_RETRIES_OF_GRACE))
         return batch[0]
 
-    def _request(self, provider: Provider, call: Call) -> Result:
+    def _request(self, provider: Provider, call: Call) -> CallOutcome:
         request = self._logged(call)
         try:
             return provider.answer(request)

@@ -31,10 +31,10 @@ class Provenance:
         self._n_read = 0
         self._reading = threading.RLock()
 
-    def models(self, owner: str, engine: Engine) -> list[str]:
+    def models(self, entry: str, engine: Engine) -> list[str]:
         """All that have answered for this entry, the earliest first."""
         with self._reading:
-            firsts = self._sources_of(owner, engine).models
+            firsts = self._sources_of(entry, engine).models
             return sorted(firsts, key=firsts.__getitem__)
 
     def is_another_models(self, call: Call, record: Record) -> bool:
@@ -42,14 +42,14 @@ class Provenance:
         served = record["served"]
         if served is None or served in call.engine.moved_from:
             return False
-        names = self.models(call.owner, call.engine)
+        names = self.models(call.entry, call.engine)
         return served != next((n for n in names if n not in call.engine.moved_from), served)
 
-    def question(self, owner: str, engine: Engine, weights: str | None = None) -> str | None:
+    def question(self, entry: str, engine: Engine, weights: str | None = None) -> str | None:
         """What study.toml must say before the entry may call. `weights` are in its folder now."""
         with self._reading:
-            hosts = self._sources_of(owner, engine).hosts - {engine.host}
-            names = self.models(owner, engine)
+            hosts = self._sources_of(entry, engine).hosts - {engine.host}
+            names = self.models(entry, engine)
         names += [weights] if weights and names else []
         accepted = {address.rstrip("/") for address in engine.moved_from} | set(engine.moved_from)
         names = [name for name in dict.fromkeys(names) if name not in accepted]
@@ -62,13 +62,13 @@ class Provenance:
         label = names[-1] if is_commit else "some label"
         moved_from = json.dumps([*engine.moved_from, *earlier])
         return (
-            f"{owner} has answers from {' and '.join(earlier)}, and now has "
+            f"{entry} has answers from {' and '.join(earlier)}, and now has "
             f"{' and '.join(filter(None, now))} under the same name. If that is the same model, "
             f"moved, set moved_from = {moved_from}. If it is another model, set "
             f'revision = "{label}", and it is asked anew.'
         )
 
-    def _sources_of(self, owner: str, engine: Engine) -> _Sources:
+    def _sources_of(self, entry: str, engine: Engine) -> _Sources:
         for record in self._store.answer_log[self._n_read :]:
             self._n_read += 1
             sources = self._sources[role_of(record["owner"]), record["engine"]]
@@ -77,4 +77,4 @@ class Provenance:
                 sources.models[served] = min(at, sources.models.get(served, at))
             if record["host"]:
                 sources.hosts.add(record["host"])
-        return self._sources[role_of(owner), engine.identity]
+        return self._sources[role_of(entry), engine.identity]

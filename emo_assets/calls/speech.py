@@ -16,7 +16,7 @@ LISTENER = 1
 
 def read_aloud(
     study: Study,
-    owner: str,
+    entry: str,
     voice: Engine,
     text: str,
     speaker: int = LISTENER,
@@ -35,12 +35,12 @@ def read_aloud(
         usual_voices=language.voices.get(voice.kind, []),
     )
     if not voice.reader:
-        return Call(owner, voice, voice.voice_request(line), phase=phase)
+        return Call(entry, voice, voice.voice_request(line), phase=phase)
     reader = study.models[voice.reader]
     parts = fill(study.prompt(reader, "read_aloud"), {"text": text, "tone": tone.instruction})
     speakers = getattr(voice, "voices", None) or reader.engine.own_speakers
     request = Request("speak", parts, True, reader.request_options | line.voice_among(speakers))
-    return Call(owner, reader.engine, request, phase=phase)
+    return Call(entry, reader.engine, request, phase=phase)
 
 
 def audible_turns(turns: Sequence[Turn]) -> list[Turn]:
@@ -49,12 +49,12 @@ def audible_turns(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def read_dialogue(
-    study: Study, owner: str, voice: Engine, turns: Sequence[Turn], tone: Tone
+    study: Study, entry: str, voice: Engine, turns: Sequence[Turn], tone: Tone
 ) -> list[Call]:
     """A call for each turn, or one for all from a voice that can speak a whole dialogue."""
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     calls = [
-        read_aloud(study, owner, voice, turn.text, speakers.index(turn.speaker), tone)
+        read_aloud(study, entry, voice, turn.text, speakers.index(turn.speaker), tone)
         for turn in audible_turns(turns)
     ]
     if len(calls) < 2 or not voice.speaks_whole_dialogues:
@@ -62,12 +62,12 @@ def read_dialogue(
     texts = tuple(call.request.text for call in calls)
     voices = [call.request.options["voice"] for call in calls]
     request = Request("speak", texts, True, {"instruction": tone.instruction, "voices": voices})
-    return [Call(owner, voice, request, phase=Phase.SPEAK)]
+    return [Call(entry, voice, request, phase=Phase.SPEAK)]
 
 
 def transcribe(
-    answers: Answers, owner: str, ears: Engine, clips: Sequence[Media], language: Language
+    answers: Answers, entry: str, ears: Engine, clips: Sequence[Media], language: Language
 ) -> list[str]:
     requests = (Request("transcribe", (clip,), options=language.request_options) for clip in clips)
-    calls = [Call(owner, ears, request, phase=Phase.TRANSCRIBE) for request in requests]
+    calls = [Call(entry, ears, request, phase=Phase.TRANSCRIBE) for request in requests]
     return [answer.text for answer in answers.require_all(calls, lambda answer: answer.problem)]

@@ -18,24 +18,24 @@ _POLL_SECONDS = 0.02
 LOST_REPLIES = ("timeout", "cut_stream", "too_large", "killed")
 
 
-def on_the_bill(owner: str, engine: Engine) -> Record:
+def on_the_bill(entry: str, engine: Engine) -> Record:
     """What a record of a request says of whose it is."""
     prices = getattr(engine, "prices", None)
-    about = {"owner": owner, "account": engine.account, "host": engine.host}
+    about = {"owner": entry, "account": engine.account, "host": engine.host}
     return about | {"prices": prices and prices.model_dump(exclude_defaults=True)}
 
 
-def is_billed_to(record: Record, owner: str, engine: Metered) -> bool:
+def is_billed_to(record: Record, entry: str, engine: Metered) -> bool:
     """Whether an answer is on this entry's bill. Another server's model of that name is not."""
-    is_priced_own = record["prices"] is not None and record["owner"] == owner
+    is_priced_own = record["prices"] is not None and record["owner"] == entry
     return record["account"] == engine.account and (record["host"] == engine.host or is_priced_own)
 
 
 class Ledger:
     """The journal says what is spent. A call on its way holds a lock, which dies with its maker."""
 
-    def __init__(self, answers: Answers, owner: str, limits: Metered) -> None:
-        self._answers, self._owner, self._limits = answers, owner, limits
+    def __init__(self, answers: Answers, entry: str, limits: Metered) -> None:
+        self._answers, self._entry, self._limits = answers, entry, limits
         self._name = f"bill-{digest(limits.account, limits.host)}"
         self._folder = answers.store.root.parent / "locks" / self._name
         self._prices = limits.prices or Prices()
@@ -76,7 +76,7 @@ class Ledger:
 
     def _cost_of_lost_calls(self) -> float:
         lost = (miss for miss in self._answers.store.misses if miss["cause"] in LOST_REPLIES)
-        count = sum(is_billed_to(miss, self._owner, self._limits) for miss in lost)
+        count = sum(is_billed_to(miss, self._entry, self._limits) for miss in lost)
         return count * self._prices.of_lost_call(self._dearest)
 
     def _stop_unless(self, fits: bool, spent: float, cap: float) -> None:
@@ -95,7 +95,7 @@ class Ledger:
             try:
                 with FileLock(lock := call.with_suffix(".lock")).acquire(blocking=False):
                     if call.exists():
-                        bill = on_the_bill(self._owner, self._limits)
+                        bill = on_the_bill(self._entry, self._limits)
                         self._answers.store.add("miss", key="", task="", cause="killed", **bill)
                         call.unlink()
                 lock.unlink(missing_ok=True)
@@ -107,7 +107,7 @@ class Ledger:
         self._answers.store.refresh()
         for record in self._answers.store.answer_log[self._n_read :]:
             self._n_read += 1
-            if is_billed_to(record, self._owner, self._limits):
+            if is_billed_to(record, self._entry, self._limits):
                 cost = self._prices.of(self._answers.readings.decoded(record).usage)
                 self._n_unpriced += cost is None
                 self._spent += cost or 0

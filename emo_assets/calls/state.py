@@ -1,4 +1,4 @@
-"""Where a call stands, and with it the cell that waits for it.
+"""Where a call stands, and with it the result that waits for it.
 
 Apart from `OK`, there are four ways to stand. They differ in who asks again:
 
@@ -30,7 +30,7 @@ class State:
 
 
 OK = State()
-# For another cell, not for a call of its own.
+# For another result, not for a call of its own.
 WAITING = State("pending")
 UNSUPPORTED = State("unsupported")
 # No longer needed, as its pair stopped early.
@@ -54,7 +54,7 @@ def impossible(cause: str, detail: str | None = None) -> State:
 
 
 class Blocked(Exception):
-    """Raised by one link of a chain of calls, with the state that this leaves the cell in."""
+    """Raised by one link of a chain of calls, with the state that this leaves the result in."""
 
     def __init__(self, state: State) -> None:
         self.state = state

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.render.artifacts import Artifacts
-from emo_assets.records import Media, Sample
+from emo_assets.records import Dialogue, Media
 
 
 def long_clip_warnings(grid: Grid) -> Iterator[str]:
@@ -27,22 +27,22 @@ def _longest_clips(grid: Grid) -> list[float]:
     artifacts = grid.stage(Artifacts)
     spoken = grid.study.variants_of("audio")
     clips = {
-        (sample, task, variant): artifacts.artifact(sample, task, variant).content
-        for sample in grid.samples.values()
+        (dialogue, task, variant): artifacts.artifact(dialogue, task, variant).content
+        for dialogue in grid.dialogues.values()
         for task in grid.study.tasks
         for variant in spoken
     }
     made = {
         key: clip.seconds for key, clip in clips.items() if isinstance(clip, Media) and clip.seconds
     }
-    letters = sum(_letters(sample, task) for sample, task, _ in made)
+    letters = sum(_letters(dialogue, task) for dialogue, task, _ in made)
     pace = letters / sum(made.values()) if letters else grid.study.wording.letters_per_second
     longest: dict[str, float] = {}
-    for sample, task, variant in clips:
-        seconds = made.get((sample, task, variant)) or _letters(sample, task) / pace
-        longest[sample.id] = max(seconds, longest.get(sample.id, 0))
+    for dialogue, task, variant in clips:
+        seconds = made.get((dialogue, task, variant)) or _letters(dialogue, task) / pace
+        longest[dialogue.id] = max(seconds, longest.get(dialogue.id, 0))
     return list(longest.values())
 
 
-def _letters(sample: Sample, task: str) -> int:
-    return sum(character.isalnum() for turn in sample.turns_for(task) for character in turn.text)
+def _letters(dialogue: Dialogue, task: str) -> int:
+    return sum(character.isalnum() for turn in dialogue.turns_for(task) for character in turn.text)

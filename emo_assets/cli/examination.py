@@ -13,7 +13,7 @@ from emo_assets.pipeline.entries import (
     refuse_borrowed_answers,
 )
 from emo_assets.pipeline.render.recordings import Recordings
-from emo_assets.pool.dialogues import study_samples
+from emo_assets.pool.dialogues import study_dialogues
 from emo_assets.providers.base import Stopped
 from emo_assets.providers.devices import OnDevice, installed_gpus
 from emo_assets.providers.engine import Use
@@ -39,9 +39,9 @@ class Finding(NamedTuple):
 def examine(study: Study) -> Iterator[Finding]:
     n_samples = 0
     try:
-        samples, _ = study_samples(study)
-        Recordings(open_store(study, only_reads=True)).check(study, samples)
-        n_samples = len(samples)
+        dialogues, _ = study_dialogues(study)
+        Recordings(open_store(study, only_reads=True)).check(study, dialogues)
+        n_samples = len(dialogues)
         yield Finding("ok", "pool", f"{n_samples} dialogues")
     except InputError as error:
         yield Finding("error", "pool", "cannot be read", str(error))
@@ -51,12 +51,12 @@ def examine(study: Study) -> Iterator[Finding]:
     site = study.site()
     uses = {f"models.{name}": model.use(name) for name, model in study.active_models.items()}
     uses |= {f"judges.{name}": judge.use(name) for name, judge in study.active_judges.items()}
-    for place, engine in study.engines():
+    for entry, engine in study.engines():
         try:
-            for level, finding, fix in engine.check(site, uses.get(place, Use())):
-                yield Finding(level, place, finding, fix)
+            for level, finding, fix in engine.check(site, uses.get(entry, Use())):
+                yield Finding(level, entry, finding, fix)
         except Stopped as stop:
-            yield Finding("error", place, stop.cause.replace("_", " "), str(stop))
+            yield Finding("error", entry, stop.cause.replace("_", " "), str(stop))
 
 
 def _store(study: Study) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ def exchange_lines(exchange: "Exchange") -> Iterator[tuple[str, str]]:
     from emo_assets.calls.as_text import prompt_of
 
     call, answer = exchange.call, exchange.answer
-    yield "to", f"{call.owner}: {call.engine.description}"
+    yield "to", f"{call.entry}: {call.engine.description}"
     yield "request", prompt_of(call, lambda path: path if path.exists() else "not made yet")
     if answer:
         yield "reasoning", answer.reasoning

@@ -51,14 +51,14 @@ def outputs(model: str, folder: Path) -> None:
     Each is named ID-VARIANT.txt or ID-VARIANT.wav.
     """
     from emo_assets.pipeline.answer.imported import import_outputs
-    from emo_assets.pool.dialogues import study_samples
+    from emo_assets.pool.dialogues import study_dialogues
     from emo_assets.tables.publish import publish_tables
 
     study = chosen_study()
-    samples, _ = study_samples(study.model_copy(update={"per_category": None}))
-    if not samples:
+    dialogues, _ = study_dialogues(study.model_copy(update={"per_category": None}))
+    if not dialogues:
         raise InputError(f'{study.file}: replies need their dialogues. Add pool = "FILE".')
-    count, notes = import_outputs(study, samples, model, folder)
+    count, notes = import_outputs(study, dialogues, model, folder)
     changes_have_begun()
     click.echo(
         "\n".join([f"Imported {count} files as {model}. `emo run` has them judged.", *notes])

@@ -19,7 +19,7 @@ def plan(style: str, samples: tuple[str, ...]) -> None:
 
     grid = Grid(chosen_study(), only_reads=True)
     survey = grid.survey()
-    print_table(plan_table(grid, known("--sample", samples, grid.samples) or None), style)
+    print_table(plan_table(grid, known("--sample", samples, grid.dialogues) or None), style)
     if style == "table":
         print_table(invalidated(grid, survey), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. A run needs fewer where replies")

@@ -84,7 +84,9 @@ def pool(
         encoding=encoding,
         language=built_in(language),
     )
-    write_atomically(out, pool_json(draw.samples, out.absolute().parent).encode())
-    sizes = Counter(sample.category for sample in draw.samples)
+    write_atomically(out, pool_json(draw.dialogues, out.absolute().parent).encode())
+    sizes = Counter(dialogue.category for dialogue in draw.dialogues)
     listed = ", ".join(f"{category} {size}" for category, size in sizes.items())
-    click.echo("\n".join([*draw.notes, f"Wrote {len(draw.samples)} dialogues to {out}: {listed}"]))
+    click.echo(
+        "\n".join([*draw.notes, f"Wrote {len(draw.dialogues)} dialogues to {out}: {listed}"])
+    )

@@ -12,8 +12,8 @@ from emo_assets.cli.printing import print_table
 @study_option
 def query(sql: str, style: str) -> None:
     """Run SQL on the results. It works during a run too."""
-    from emo_assets.store.database import open_results
+    from emo_assets.store.database import open_database
     from emo_assets.study.location import data_dir_of
 
-    with open_results(data_dir_of(click.get_current_context().meta.get("study"))) as results:
-        print_table(results.query(sql), style)
+    with open_database(data_dir_of(click.get_current_context().meta.get("study"))) as database:
+        print_table(database.query(sql), style)

@@ -44,10 +44,10 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     study = chosen_study()
     only = known("--only", only, [*study.active_models, *study.active_judges, "tts"])
     grid = grid_for_calls(study, only)
-    samples = known("--sample", samples, grid.samples)
+    samples = known("--sample", samples, grid.dialogues)
 
-    targets = [a.target for a in grid.assets if not only or a.target.name in only or a.is_rendering]
-    wanted = set(grid.slots(targets, samples or None))
+    assets = [a.asset for a in grid.specs if not only or a.asset.name in only or a.is_rendering]
+    wanted = set(grid.partitions(assets, samples or None))
     prepare_cluster(study)
     # A first run, or one after an edit, is all but sure to need its steps.
     tables = study.data_path / FILE_NAME
@@ -63,7 +63,11 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     for caution in entry_notices(grid.store, study):
         say(caution.text)
     if retry_failed:
-        chosen = {slot: cells for slot, cells in grid.survey().items() if slot in wanted}
+        chosen = {
+            partition: results
+            for partition, results in grid.survey().items()
+            if partition in wanted
+        }
         say(f"Asking again for {status.grant_retries(grid, chosen)} failed calls.")
         grid = Grid(study)
     if done := still_at_rest(grid):
@@ -78,7 +82,9 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
         finally:
             # Whatever else went wrong then, this is its cause.
             grid.store.check_in_place()
-    survey = {slot: cells for slot, cells in done.survey.items() if slot in wanted}
+    survey = {
+        partition: results for partition, results in done.survey.items() if partition in wanted
+    }
     # The step of the user's own tables fails with a message that is printed below.
     errors = [error for error in done.errors if not error.startswith("own_tables:")]
     if not errors:

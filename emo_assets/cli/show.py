@@ -24,16 +24,18 @@ def show(sample: str, only: tuple[str, ...], variants: tuple[str, ...]) -> None:
     study = chosen_study()
     # The pictures that it names must outlast it, but that is no reason to upgrade a store.
     grid = Grid(study, only_reads=is_of_earlier_format(study.data_path))
-    [sample] = known("SAMPLE", [sample], grid.samples)
+    [sample] = known("SAMPLE", [sample], grid.dialogues)
     only = known("--only", only, [*study.active_models, *study.active_judges, "tts"])
     variants = known("--variant", variants, study.variants) or tuple(study.variants)
     witness, shown = Witness.afresh(grid, Forecast(grid.store)), set()
-    for target in grid.targets:
-        for slot in (s for s in grid.slots([target], [sample]) if s.variant in variants):
-            if not target.name:
-                grid.cells(slot, write=True)  # a picture costs nothing, and can then be opened
-            for exchange in witness.look(slot)[1]:
-                is_chosen = not only or target.name in only or exchange.call.owner in only
+    for asset in grid.assets:
+        for partition in (s for s in grid.partitions([asset], [sample]) if s.variant in variants):
+            if not asset.name:
+                grid.results(
+                    partition, write=True
+                )  # a picture costs nothing, and can then be opened
+            for exchange in witness.look(partition)[1]:
+                is_chosen = not only or asset.name in only or exchange.call.entry in only
                 if not is_chosen or exchange.call.key in shown:
                     continue
                 shown.add(exchange.call.key)
@@ -41,7 +43,7 @@ def show(sample: str, only: tuple[str, ...], variants: tuple[str, ...]) -> None:
                 when = f"made {made:%Y-%m-%d %H:%M}" if made else "not yet made"
                 repeat = exchange.call.request.options.get("repeat", 1)
                 which = f", repeat {repeat}" if repeat > 1 else ""
-                click.echo(printable(f"{'/'.join(target.path)}, {slot.variant}{which}: {when}"))
+                click.echo(printable(f"{'/'.join(asset.path)}, {partition.variant}{which}: {when}"))
                 for label, text in exchange_lines(exchange):
                     print_labelled(label, text)
                 print_labelled("raw" if exchange.answer else "failure", exchange.raw_reply or "")

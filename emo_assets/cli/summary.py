@@ -7,7 +7,7 @@ import click
 
 from emo_assets.cli.printing import print_table, printable
 from emo_assets.pipeline.judge.checks import explained
-from emo_assets.store.database import FILE_NAME, Table, open_results
+from emo_assets.store.database import FILE_NAME, Table, open_database
 from emo_assets.study.schema import Study
 from emo_assets.tables.publish import own_sql_messages
 from emo_assets.tables.withdrawn import TOLD, take_withdrawn
@@ -31,14 +31,14 @@ _WIDTH = 100
 
 
 def print_results(study: Study, failures: Table) -> None:
-    with open_results(study.data_path) as results:
-        for entry, cause, detail in results.query("FROM unanswered").rows:
+    with open_database(study.data_path) as database:
+        for entry, cause, detail in database.query("FROM unanswered").rows:
             reason = f"({cause}): {detail}" if detail else f"({cause})."
             click.echo(printable(f"{entry} gave no usable answer {reason}"))
-        headlines = results.query(_HEADLINES).rows
+        headlines = database.query(_HEADLINES).rows
         _print_list("Findings", [" ".join(filter(None, row)) for row in headlines])
-        _print_list("Judges", [_standing(*row) for row in results.query(_STANDINGS).rows])
-        _print_list("Speech", [_speech(*row) for row in results.query(_SPEECH).rows])
+        _print_list("Judges", [_standing(*row) for row in database.query(_STANDINGS).rows])
+        _print_list("Speech", [_speech(*row) for row in database.query(_SPEECH).rows])
     print_table(failures, title="Failures")
     print_withdrawn(study)
     click.echo("\n" + "".join(f"{line}\n" for line in wrap(study.note or "", _WIDTH)), nl=False)

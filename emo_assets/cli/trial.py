@@ -14,7 +14,7 @@ from emo_assets.pipeline.settle import work_on
 from emo_assets.pipeline.stage import Probe, Stage
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.providers.metered import Metered
-from emo_assets.records import Sample, Usage, transcript
+from emo_assets.records import Dialogue, Usage, transcript
 from emo_assets.store.store import Store
 
 # A part's own markers may be counted even when its content is dropped.
@@ -22,7 +22,7 @@ _LEAST_TOKENS = 4
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Proof:
     probe: Probe
     exchanges: list[Exchange]
     # Why it proves nothing, if it does not.
@@ -33,13 +33,13 @@ class Outcome:
     facts: list[tuple[str, str]]
 
 
-def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Outcome]:
+def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Proof]:
     """Stage by stage, so that a judge is tried on the replies that the models just gave."""
-    sample = _trial_dialogue(grid)
+    dialogue = _trial_dialogue(grid)
     for stage in STAGES.values():
 
         def probes(view: Grid, stage: type[Stage] = stage) -> list[Probe]:
-            return [p for p in view.stage(stage).probes(sample) if not names or p.entry in names]
+            return [p for p in view.stage(stage).probes(dialogue) if not names or p.entry in names]
 
         # What failed before is asked again: the user has come to see whether it is mended.
         for probe in probes(grid.seen_through(grid.answers)):
@@ -51,11 +51,11 @@ def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Outcome]:
             state, seen = witness.during(probe.look)
             # The turns of a stimulus would bury the call that it was spoken for.
             hidden = {"tts", "intelligibility"} - {probe.entry}
-            own = [each for each in seen if each.call.owner not in hidden]
-            yield _outcome(grid, probe, own, _problem(grid.store, state))
+            own = [each for each in seen if each.call.entry not in hidden]
+            yield _proof(grid, probe, own, _problem(grid.store, state))
 
 
-def _outcome(grid: Grid, probe: Probe, exchanges: list[Exchange], problem: str | None) -> Outcome:
+def _proof(grid: Grid, probe: Probe, exchanges: list[Exchange], problem: str | None) -> Proof:
     doubts, facts = [], []
     for exchange in exchanges:
         call, record = exchange.call, grid.store.answers.get((exchange.call.key, 0))
@@ -72,7 +72,7 @@ def _outcome(grid: Grid, probe: Probe, exchanges: list[Exchange], problem: str |
             doubts.append(found.words)
         else:
             problem = found.words
-    return Outcome(probe, exchanges, problem, doubts, facts)
+    return Proof(probe, exchanges, problem, doubts, facts)
 
 
 def _answer_to(grid: Grid, call: Call) -> tuple[Answer | None, bool]:
@@ -92,16 +92,16 @@ def _are_alike(served: str, asked: str) -> bool:
     return one in other or other in one
 
 
-def _trial_dialogue(grid: Grid) -> Sample:
+def _trial_dialogue(grid: Grid) -> Dialogue:
     """A short one is cheap and within every limit. It needs turns enough for two voices."""
-    return min(grid.samples.values(), key=lambda s: (len(s.turns) < 3, len(transcript(s.turns))))
+    return min(grid.dialogues.values(), key=lambda s: (len(s.turns) < 3, len(transcript(s.turns))))
 
 
 def _problem(store: Store, state: State) -> str | None:
     if state is OK or state.status == "unsupported":
         return None
     for call in state.needs:
-        if stop := standing_stop(store, call.owner, call.engine):
+        if stop := standing_stop(store, call.entry, call.engine):
             return stop_notice(stop)
     return ": ".join(filter(None, (state.cause or state.status, state.detail)))
 
@@ -120,7 +120,7 @@ def without_media(exchange: Exchange) -> Call | None:
     if answer.usage.audio_in:
         return None
     parts = tuple(part for part in call.request.parts if isinstance(part, str))
-    return Call(call.owner, call.engine, replace(call.request, parts=parts or ("?",)))
+    return Call(call.entry, call.engine, replace(call.request, parts=parts or ("?",)))
 
 
 def arrival(call: Call, answer: Answer, control: Answer | None, was_rejected: bool) -> Arrival:

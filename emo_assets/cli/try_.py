@@ -24,30 +24,30 @@ def try_(names: tuple[str, ...]) -> None:
     from emo_assets.pipeline.grid import Grid, grid_for_calls
 
     grid = grid_for_calls(study := chosen_study(), names)
-    if not grid.samples:
+    if not grid.dialogues:
         raise InputError(f'{study.file}: there is nothing to try. Add pool = "FILE" and a model.')
     entries = [*study.active_models, *study.active_judges, *study.derived_variants]
     names = known("NAME", names, [*entries, "tts", "intelligibility"])
     changes_have_begun()
     leave_on_second_interrupt()
     tried, failed, doubted, started = {}, {}, {}, time.time()
-    for outcome in try_entries(grid, names):
-        entry = outcome.probe.entry
+    for proof in try_entries(grid, names):
+        entry = proof.probe.entry
         tried[entry] = True
-        click.echo(f"{'FAILED' if outcome.problem else 'ok'}: {entry}, {outcome.probe.about}")
-        for exchange in outcome.exchanges:
+        click.echo(f"{'FAILED' if proof.problem else 'ok'}: {entry}, {proof.probe.about}")
+        for exchange in proof.exchanges:
             for label, text in exchange_lines(exchange):
                 print_labelled(label, text)
             if exchange.answer and (exchange.made_at or 0) < started:
                 print_labelled("", "(a stored answer: no call was made)")
-        for label, text in outcome.facts:
+        for label, text in proof.facts:
             print_labelled(label, text)
-        for doubt in outcome.doubts:
+        for doubt in proof.doubts:
             doubted[entry] = True
             print_labelled("doubt", doubt)
-        if outcome.problem:
+        if proof.problem:
             failed[entry] = True
-            print_labelled("problem", outcome.problem)
+            print_labelled("problem", proof.problem)
         click.echo()
     for warning in long_clip_warnings(Grid(study)):
         click.echo(f"Warning: {warning}")

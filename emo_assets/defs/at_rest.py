@@ -16,7 +16,7 @@ from emo_assets.tables.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunEnd:
     """The study after `emo run`, and the error of each step that broke."""
 
     grid: Grid
@@ -24,21 +24,21 @@ class Outcome:
     errors: Sequence[str] = ()
 
 
-def mark_at_rest(outcome: Outcome, version: str) -> None:
-    """Once Dagster's records, the tables and the report all show these cells, and are closed."""
+def mark_at_rest(outcome: RunEnd, version: str) -> None:
+    """Once Dagster's records, the tables and the report all show these results, and are closed."""
     study = outcome.grid.study
     # A cluster's records are in Postgres, where no file shows that they have changed.
     if not study.cluster and all(map(is_settled, outcome.survey.values())):
         _mark(study).write_text(f"{_files(study)} {version}")
 
 
-def still_at_rest(grid: Grid) -> Outcome | None:
+def still_at_rest(grid: Grid) -> RunEnd | None:
     with suppress(FileNotFoundError):
         files, _, version = _mark(grid.study).read_text(errors="replace").partition(" ")
         if files == _files(grid.study):
             survey = grid.survey()
             if all(map(is_settled, survey.values())) and version == fingerprint(grid, survey):
-                return Outcome(grid, survey)
+                return RunEnd(grid, survey)
     return None
 
 

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 import dagster as dg
 
-from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
+from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_dialogues, whole_range
 from emo_assets.defs.liveness import fail_dead_runs, live_runs
 from emo_assets.defs.reconcile import Reconciliation
 from emo_assets.pipeline.grid import Grid
@@ -30,7 +30,7 @@ _BUSY = "A run is at work."
 
 
 def _stamp(instance: dg.DagsterInstance, names: Names, study: Study) -> str:
-    """Changes when a look at every cell could find something new."""
+    """Changes when a look at every result could find something new."""
     files = [study.file, *own_files(study.sql_path), *written_files(study.data_path)]
     files += [study.path(study.pool)] if study.pool else []
     return digest(
@@ -54,13 +54,13 @@ def follow_study_sensor(names: Names, study: Study) -> dg.SensorDefinition:
         if (stamp := _stamp(instance, names, current)) == context.cursor:
             return dg.SkipReason(_UNCHANGED)
         grid = Grid(current)
-        strays = sync_samples(instance, names, grid)
+        strays = sync_dialogues(instance, names, grid)
         removed = f" Removed, as they are not in the pool: {', '.join(strays)}." if strays else ""
         is_busy = bool(live_runs(instance, names, current))
         if is_busy or (_has_begun(grid) and not Reconciliation(instance, names, grid).apply()):
             return dg.SkipReason(_BUSY + removed)
         context.update_cursor(stamp)
-        return dg.SkipReason(f"{len(grid.samples)} samples have partitions.{removed}")
+        return dg.SkipReason(f"{len(grid.dialogues)} samples have partitions.{removed}")
 
     return follow_study
 
@@ -107,7 +107,7 @@ def resume_schedules(names: Names, study: Study) -> Iterator[dg.ScheduleDefiniti
         grid = Grid(load_study(study.file))
         if all(map(is_settled, grid.survey().values())):
             return dg.SkipReason("No work is left.")
-        sync_samples(context.instance, names, grid)
+        sync_dialogues(context.instance, names, grid)
         everything = whole_range(context.instance, names, study)
         return dg.RunRequest(tags=everything | {SKIP_RECORDED_TAG: "1"})
 

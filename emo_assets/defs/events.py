@@ -17,7 +17,7 @@ from emo_assets.defs.private.events import DATA_VERSION_TAG
 from emo_assets.pipeline.exchanges import Exchange
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.render import picture
-from emo_assets.pipeline.stage import Cell, Slot, version_of
+from emo_assets.pipeline.stage import Partition, Result, version_of
 from emo_assets.pipeline.status import HoldUps
 from emo_assets.records import Media, digest, transcript
 from emo_assets.store.database import Table
@@ -31,13 +31,17 @@ _PREVIEW_CHARACTERS = 120
 
 
 def materialization(
-    names: Names, grid: Grid, slot: Slot, cells: Sequence[Cell], calls: Sequence[Exchange]
+    names: Names,
+    grid: Grid,
+    partition: Partition,
+    results: Sequence[Result],
+    calls: Sequence[Exchange],
 ) -> dg.AssetMaterialization:
-    statuses = dict.fromkeys(cell.state.status for cell in cells)
+    statuses = dict.fromkeys(result.state.status for result in results)
     details: dict[str, object] = {"status": ", ".join(statuses) or "nothing to do"}
-    if causes := {cell.state.detail or cell.state.cause for cell in cells} - {None}:
+    if causes := {result.state.detail or result.state.cause for result in results} - {None}:
         details["cause"] = "; ".join(sorted(map(str, causes)))
-    details |= grid.stage_of(slot.target).details(cells)
+    details |= grid.stage_of(partition.asset).details(results)
     metadata: dict[str, Any] = {}
     for name, value in details.items():
         metadata |= _shown(names, grid.study, name, value)
@@ -45,18 +49,20 @@ def materialization(
         # The UI folds a JSON value away, and shows what is in it as text.
         metadata["requests and raw replies"] = dg.MetadataValue.json(list(map(_exchange, calls)))
     return dg.AssetMaterialization(
-        names.asset(slot.target),
-        partition=partition_key(grid, slot),
+        names.asset(partition.asset),
+        partition=partition_key(grid, partition),
         metadata=metadata,
-        tags={DATA_VERSION_TAG: version_of(cells)},
+        tags={DATA_VERSION_TAG: version_of(results)},
     )
 
 
-def waiting(names: Names, grid: Grid, slot: Slot, reasons: Sequence[str]) -> dg.AssetObservation:
+def waiting(
+    names: Names, grid: Grid, partition: Partition, reasons: Sequence[str]
+) -> dg.AssetObservation:
     return dg.AssetObservation(
-        names.asset(slot.target),
+        names.asset(partition.asset),
         description="Waiting",
-        partition=partition_key(grid, slot),
+        partition=partition_key(grid, partition),
         metadata={"waiting": " ".join(reasons)},
         tags={DATA_VERSION_TAG: waiting_version(reasons)},
     )
@@ -67,26 +73,26 @@ def waiting_version(reasons: Sequence[str]) -> str:
 
 
 def progress_check(
-    key: dg.AssetKey, hold_ups: HoldUps, cells: Sequence[Cell]
+    key: dg.AssetKey, hold_ups: HoldUps, results: Sequence[Result]
 ) -> dg.AssetCheckResult:
-    reasons = " ".join(hold_ups.own(cells))
+    reasons = " ".join(hold_ups.own(results))
     return dg.AssetCheckResult(
         asset_key=key,
         check_name=PROGRESS_CHECK,
         passed=not reasons,
-        severity=dg.AssetCheckSeverity("ERROR" if hold_ups.needs_a_person(cells) else "WARN"),
+        severity=dg.AssetCheckSeverity("ERROR" if hold_ups.needs_a_person(results) else "WARN"),
         metadata={"reason": reasons} if reasons else {},
     )
 
 
 def pool_metadata(grid: Grid) -> dict[str, Any]:
-    rows = [(s.id, s.category, transcript(s.turns)) for s in grid.samples.values()]
+    rows = [(s.id, s.category, transcript(s.turns)) for s in grid.dialogues.values()]
     first = Table(["id", "category", "dialogue"], rows[:12])
     return {"dagster/row_count": len(rows), "preview": preview(first)}
 
 
 def pool_version(grid: Grid) -> str:
-    return digest(repr(grid.samples))
+    return digest(repr(grid.dialogues))
 
 
 def file_metadata(names: Names, study: Study, name: str, path: Path) -> dict[str, Any]:
@@ -119,7 +125,7 @@ def preview(table: Table) -> dg.TableMetadataValue:
 
 def _exchange(exchange: Exchange) -> dict[str, object]:
     return {
-        "to": exchange.call.owner,
+        "to": exchange.call.entry,
         "call_key": exchange.answer.call_key if exchange.answer else exchange.call.key,
         "prompt": prompt_of(exchange.call).splitlines(),
         "raw_reply": exchange.raw_reply,

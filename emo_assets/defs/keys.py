@@ -9,8 +9,8 @@ import dagster as dg
 from emo_assets.defs.private.runs import RANGE_END_TAG, RANGE_START_TAG
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.render.artifacts import Artifacts
-from emo_assets.pipeline.stage import POOL, Slot, Target
-from emo_assets.pipeline.stages import assets_of
+from emo_assets.pipeline.stage import POOL, Asset, Partition
+from emo_assets.pipeline.stages import specs_of
 from emo_assets.study.schema import Study
 from emo_assets.tables.graph import own_queries, table_graph
 
@@ -46,8 +46,8 @@ class Names:
     def report(self) -> dg.AssetKey:
         return self._key("report")
 
-    def asset(self, target: Target) -> dg.AssetKey:
-        return self._key(*target.path)
+    def asset(self, asset: Asset) -> dg.AssetKey:
+        return self._key(*asset.path)
 
     def table(self, name: str) -> dg.AssetKey:
         schema, table = name.split(".")
@@ -60,8 +60,8 @@ class Names:
         return [*map(self.table, tables), self.report]
 
     def every_asset(self, study: Study) -> list[dg.AssetKey]:
-        targets = [POOL, *(asset.target for asset in assets_of(study))] if study.pool else []
-        return [*map(self.asset, targets), *self.published(study)]
+        assets = [POOL, *(spec.asset for spec in specs_of(study))] if study.pool else []
+        return [*map(self.asset, assets), *self.published(study)]
 
     def partitions(self, study: Study) -> dg.MultiPartitionsDefinition:
         return dg.MultiPartitionsDefinition(
@@ -75,32 +75,36 @@ class Names:
         return dg.AssetKey([self.prefix, *path] if self.prefix else path)
 
 
-def sample_key(grid: Grid, sample_id: str) -> str:
+def dialogue_key(grid: Grid, sample_id: str) -> str:
     is_refused = _DAGSTER_REFUSES.search(sample_id)
     return grid.stage(Artifacts).stems[sample_id] if is_refused else sample_id
 
 
-def partition_key(grid: Grid, slot: Slot) -> dg.MultiPartitionKey:
+def partition_key(grid: Grid, partition: Partition) -> dg.MultiPartitionKey:
     return dg.MultiPartitionKey(
-        {"sample": sample_key(grid, slot.sample_id), "variant": slot.variant}
+        {"sample": dialogue_key(grid, partition.sample_id), "variant": partition.variant}
     )
 
 
-def selected_slots(grid: Grid, targets: Sequence[Target], keys: Sequence[str]) -> Iterator[Slot]:
+def selected_partitions(
+    grid: Grid, assets: Sequence[Asset], keys: Sequence[str]
+) -> Iterator[Partition]:
     wanted = set(map(str, keys))
-    return (slot for slot in grid.slots(targets) if partition_key(grid, slot) in wanted)
+    for partition in grid.partitions(assets):
+        if partition_key(grid, partition) in wanted:
+            yield partition
 
 
-def sync_samples(instance: dg.DagsterInstance, names: Names, grid: Grid) -> list[str]:
+def sync_dialogues(instance: dg.DagsterInstance, names: Names, grid: Grid) -> list[str]:
     """Returns the partitions that were removed for not being in the pool. Their events stay."""
-    keys = [sample_key(grid, sample_id) for sample_id in grid.samples]
+    keys = [dialogue_key(grid, sample_id) for sample_id in grid.dialogues]
     with grid.store.lock("partitions"):
         known = set(instance.get_dynamic_partitions(names.samples))
         if new := [key for key in keys if key not in known]:
             instance.add_dynamic_partitions(names.samples, new)
         strays = known - set(keys)
         if strays and names.is_guest and not names.prefix:
-            made = (instance.get_materialized_partitions(names.asset(t)) for t in grid.targets)
+            made = (instance.get_materialized_partitions(names.asset(t)) for t in grid.assets)
             strays &= {key.partition("|")[0] for keys in made for key in keys}
         for key in strays:
             instance.delete_dynamic_partition(names.samples, key)
@@ -109,8 +113,8 @@ def sync_samples(instance: dg.DagsterInstance, names: Names, grid: Grid) -> list
 
 def whole_range(instance: dg.DagsterInstance, names: Names, study: Study) -> dict[str, str]:
     """The tags that make one run cover every partition."""
-    samples = instance.get_dynamic_partitions(names.samples)
+    dialogues = instance.get_dynamic_partitions(names.samples)
     return {
-        RANGE_START_TAG: f"{samples[0]}|{study.variants[0]}",
-        RANGE_END_TAG: f"{samples[-1]}|{study.variants[-1]}",
+        RANGE_START_TAG: f"{dialogues[0]}|{study.variants[0]}",
+        RANGE_END_TAG: f"{dialogues[-1]}|{study.variants[-1]}",
     }

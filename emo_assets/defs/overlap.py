@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from emo_assets.pipeline.stage import Target
+from emo_assets.pipeline.stage import Asset
 from emo_assets.records import digest
 from emo_assets.study.schema import Study
 
@@ -23,16 +23,16 @@ class Overlap:
         self._run_id = run_id
 
     @contextmanager
-    def working_on(self, targets: Iterable[Target]) -> Iterator[None]:
+    def working_on(self, assets: Iterable[Asset]) -> Iterator[None]:
         with ExitStack() as held:
-            for path in map(self._path, targets):
+            for path in map(self._path, assets):
                 held.enter_context(FileLock(path))
                 held.callback(path.unlink, missing_ok=True)
             yield
 
-    def is_at_work(self, targets: Iterable[Target]) -> bool:
+    def is_at_work(self, assets: Iterable[Asset]) -> bool:
         """The system frees the lock of a step that was killed."""
-        for path in filter(Path.exists, map(self._path, targets)):
+        for path in filter(Path.exists, map(self._path, assets)):
             try:
                 with FileLock(path).acquire(blocking=False):
                     # Its step has ended, and this look may have made the file again.
@@ -41,10 +41,10 @@ class Overlap:
                 return True
         return False
 
-    def wait_for(self, targets: Iterable[Target]) -> None:
-        for target in targets:
-            while self.is_at_work([target]):
+    def wait_for(self, assets: Iterable[Asset]) -> None:
+        for asset in assets:
+            while self.is_at_work([asset]):
                 time.sleep(_POLL_SECONDS)
 
-    def _path(self, target: Target) -> Path:
-        return self._folder / f"step-{digest(self._run_id, target.path)}.lock"
+    def _path(self, asset: Asset) -> Path:
+        return self._folder / f"step-{digest(self._run_id, asset.path)}.lock"

@@ -7,7 +7,7 @@ import dagster as dg
 
 from emo_assets.defs.keys import Names
 from emo_assets.defs.tables import check_result, table_results
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets.study.schema import Study
 from emo_assets.tables.build import run_check
 from emo_assets.tables.graph import own_queries
@@ -42,10 +42,10 @@ def _tables(names: Names, study: Study, queries: list[OwnQuery]) -> dg.AssetsDef
     def own_tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
         publish_tables(study)
         chosen = [q.name for q in queries if names.table(q.name) in context.selected_asset_keys]
-        with open_results(study.data_path) as results:
-            problems = own_problems(results)
+        with open_database(study.data_path) as database:
+            problems = own_problems(database)
             made = [name for name in chosen if name not in problems]
-            yield from table_results(context, names, results, made)
+            yield from table_results(context, names, database, made)
         if failed := [problems[name] for name in chosen if name in problems]:
             raise dg.Failure("\n".join(failed))
 
@@ -66,14 +66,14 @@ def _checks(names: Names, study: Study, queries: list[OwnQuery]) -> dg.AssetChec
     @dg.multi_asset_check(name=names.of("own_checks"), specs=specs, can_subset=True)
     def own_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         publish_tables(study)
-        with open_results(study.data_path) as results:
-            problems = own_problems(results)
+        with open_database(study.data_path) as database:
+            problems = own_problems(database)
             for key in context.selected_asset_check_keys:
                 query, check = checks[key]
                 if problem := problems.get(query.name):
                     about: dict[str, Any] = {"asset_key": key.asset_key, "check_name": key.name}
                     yield dg.AssetCheckResult(**about, passed=False, metadata={"error": problem})
                 else:
-                    yield check_result(names, check, *run_check(results, check))
+                    yield check_result(names, check, *run_check(database, check))
 
     return own_checks

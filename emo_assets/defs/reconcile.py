@@ -12,7 +12,7 @@ from emo_assets.defs.private.events import DATA_VERSION_TAG, latest_check, obser
 from emo_assets.defs.private.history import Event, partition_history, refile
 from emo_assets.pipeline.exchanges import Witness
 from emo_assets.pipeline.grid import Grid, Survey
-from emo_assets.pipeline.stage import POOL, Cell, Slot, Target, is_settled, version_of
+from emo_assets.pipeline.stage import POOL, Asset, Partition, Result, is_settled, version_of
 from emo_assets.pipeline.status import HoldUps
 from emo_assets.store.database import built_from
 from emo_assets.tables.fingerprint import fingerprint
@@ -28,22 +28,27 @@ class Reconciliation:
 
     def __init__(self, instance: dg.DagsterInstance, names: Names, grid: Grid) -> None:
         self._instance, self._names, self.grid = instance, names, grid
-        self._history = {t: partition_history(instance, names.asset(t)) for t in grid.targets}
-        self.survey: Survey = {slot: self._cells(slot) for slot in grid.slots()}
+        self._history = {t: partition_history(instance, names.asset(t)) for t in grid.assets}
+        self.survey: Survey = {
+            partition: self._results(partition) for partition in grid.partitions()
+        }
 
     @cached_property
     def _witness(self) -> Witness:
         return Witness.afresh(self.grid)
 
-    def behind(self, wanted: Collection[Slot]) -> list[Target]:
+    def behind(self, wanted: Collection[Partition]) -> list[Asset]:
         """The assets that have work left, or results that no event has ever recorded."""
         lagging = {
-            slot.target
-            for slot, cells in self.survey.items()
-            if slot in wanted
-            and not (is_settled(cells) and _latest(self._events(slot), "made", version_of(cells)))
+            partition.asset
+            for partition, results in self.survey.items()
+            if partition in wanted
+            and not (
+                is_settled(results)
+                and _latest(self._events(partition), "made", version_of(results))
+            )
         }
-        return [target for target in self.grid.targets if target in lagging]
+        return [asset for asset in self.grid.assets if asset in lagging]
 
     @cached_property
     def version(self) -> str:
@@ -78,9 +83,9 @@ class Reconciliation:
             hold_ups = HoldUps(self.grid)
             failed = self._failed_runs()
             waiting_runs = [r for r in self._instance.get_runs(limit=_RECENT_RUNS) if _reasons(r)]
-            for target in self.grid.targets:
-                news = self._refile(target, hold_ups, failed, bool(waiting_runs))
-                for event in [] if before_a_run else [*news, *self._check(target, hold_ups)]:
+            for asset in self.grid.assets:
+                news = self._refile(asset, hold_ups, failed, bool(waiting_runs))
+                for event in [] if before_a_run else [*news, *self._check(asset, hold_ups)]:
                     if waiting_runs and isinstance(event, dg.AssetObservation):
                         observe_in(self._instance, waiting_runs[0], event)
                     else:
@@ -90,13 +95,13 @@ class Reconciliation:
             self._close(waiting_runs)
             return True
 
-    def _events(self, slot: Slot) -> Sequence[Event]:
-        return self._history[slot.target].get(partition_key(self.grid, slot), ())
+    def _events(self, partition: Partition) -> Sequence[Event]:
+        return self._history[partition.asset].get(partition_key(self.grid, partition), ())
 
-    def _cells(self, slot: Slot) -> Sequence[Cell]:
+    def _results(self, partition: Partition) -> Sequence[Result]:
         """A file that was made before is made again, so that undoing an edit needs no run."""
-        was_made = any(event.kind == "made" for event in self._events(slot))
-        return self.grid.cells(slot, write=was_made)
+        was_made = any(event.kind == "made" for event in self._events(partition))
+        return self.grid.results(partition, write=was_made)
 
     def _failed_runs(self) -> set[str]:
         tried = {
@@ -112,35 +117,41 @@ class Reconciliation:
         return {run.run_id for run in self._instance.get_runs(failed)} if failed else set()
 
     def _refile(
-        self, target: Target, hold_ups: HoldUps, failed: set[str], has_waiting_run: bool
+        self, asset: Asset, hold_ups: HoldUps, failed: set[str], has_waiting_run: bool
     ) -> list[News]:
         """Shows the events that hold and hides the rest. Returns those that are still lacking."""
         show: list[int] = []
         hide: list[int] = []
         news: list[News] = []
-        for slot in self.grid.slots([target]):
-            cells, found = self.survey[slot], self._events(slot)
-            reasons = hold_ups.of(slot, self.survey)
-            made = _latest(found, "made", version_of(cells)) if is_settled(cells) else None
+        for partition in self.grid.partitions([asset]):
+            results, found = self.survey[partition], self._events(partition)
+            reasons = hold_ups.of(partition, self.survey)
+            made = _latest(found, "made", version_of(results)) if is_settled(results) else None
             told = _latest(found, "observed", events.waiting_version(reasons))
             # Only one that belongs to a run is listed on the partition's page.
             told = None if told and not told.run_id and has_waiting_run else told
             show += [event.id for event in (made, told) if event and not event.is_shown]
             hide += [e.id for e in found if e.is_shown and _misleads(e, made, told, failed)]
-            if is_settled(cells) and not made:
-                _, calls = self._witness.look(slot)
-                news.append(events.materialization(self._names, self.grid, slot, cells, calls))
+            if is_settled(results) and not made:
+                _, calls = self._witness.look(partition)
+                news.append(
+                    events.materialization(self._names, self.grid, partition, results, calls)
+                )
             elif reasons and not told:
-                news.append(events.waiting(self._names, self.grid, slot, reasons))
-        refile(self._instance, self._names.asset(target), show, hide)
+                news.append(events.waiting(self._names, self.grid, partition, reasons))
+        refile(self._instance, self._names.asset(asset), show, hide)
         return news
 
-    def _check(self, target: Target, hold_ups: HoldUps) -> list[News]:
-        key = self._names.asset(target)
-        cells = [cell for slot in self.grid.slots([target]) for cell in self.survey[slot]]
-        now = events.progress_check(key, hold_ups, cells)
+    def _check(self, asset: Asset, hold_ups: HoldUps) -> list[News]:
+        key = self._names.asset(asset)
+        results = [
+            result
+            for partition in self.grid.partitions([asset])
+            for result in self.survey[partition]
+        ]
+        now = events.progress_check(key, hold_ups, results)
         last = latest_check(self._instance, dg.AssetCheckKey(key, PROGRESS_CHECK))
-        is_untouched = not last and not self._history[target] and now.passed
+        is_untouched = not last and not self._history[asset] and now.passed
         if is_untouched or (last and last.metadata == now.metadata):
             return []
         about = key, PROGRESS_CHECK, bool(now.passed), now.metadata
@@ -149,7 +160,7 @@ class Reconciliation:
     def _pool(self) -> None:
         key = self._names.asset(POOL)
         last = self._instance.get_latest_materialization_event(key)
-        if last and self.grid.samples and _version(last) != events.pool_version(self.grid):
+        if last and self.grid.dialogues and _version(last) != events.pool_version(self.grid):
             tags = {DATA_VERSION_TAG: events.pool_version(self.grid)}
             event = dg.AssetMaterialization(
                 key, metadata=events.pool_metadata(self.grid), tags=tags

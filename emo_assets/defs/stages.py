@@ -22,8 +22,8 @@ from emo_assets.defs.keys import (
     SKIP_RECORDED_TAG,
     Names,
     partition_key,
-    selected_slots,
-    sync_samples,
+    selected_partitions,
+    sync_dialogues,
 )
 from emo_assets.defs.liveness import RunWatch, end_with_parent
 from emo_assets.defs.overlap import Overlap
@@ -32,8 +32,8 @@ from emo_assets.defs.private.runs import APART, BACKFILL_TAG
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.rounds import Launch
 from emo_assets.pipeline.settle import settle
-from emo_assets.pipeline.stage import POOL, Asset, Slot, Target, version_of
-from emo_assets.pipeline.stages import assets_of
+from emo_assets.pipeline.stage import POOL, Asset, AssetSpec, Partition, version_of
+from emo_assets.pipeline.stages import specs_of
 from emo_assets.pipeline.status import HoldUps
 from emo_assets.providers.devices import OnDevice
 from emo_assets.providers.metered import Metered
@@ -46,68 +46,68 @@ _COMPUTE = {"gpu": "GPU", "api": "API", "dagster": "CPU"}
 
 def stage_assets(names: Names, study: Study) -> Iterator[dg.AssetsDefinition]:
     """A model's tasks share one step, so that it is loaded once."""
-    for step, group in groupby(assets_of(study), key=lambda asset: _step_name(asset.target)):
+    for step, group in groupby(specs_of(study), key=lambda spec: _step_name(spec.asset)):
         yield _step(names, study, names.of(step), list(group))
 
 
-def _step_name(target: Target) -> str:
-    name = re.sub(r"\W", "_", f"{target.stage}_{target.name}".strip("_"))
-    return f"{name}_{digest(target.name)[:4]}" if re.search(r"\W", target.name) else name
+def _step_name(asset: Asset) -> str:
+    name = re.sub(r"\W", "_", f"{asset.stage}_{asset.name}".strip("_"))
+    return f"{name}_{digest(asset.name)[:4]}" if re.search(r"\W", asset.name) else name
 
 
-def _step(names: Names, study: Study, name: str, assets: Sequence[Asset]) -> dg.AssetsDefinition:
-    queue = _queue(study, assets[0])
-    specs = [_spec(names, study, asset, _COMPUTE[queue]) for asset in assets]
+def _step(names: Names, study: Study, name: str, specs: Sequence[AssetSpec]) -> dg.AssetsDefinition:
+    queue = _queue(study, specs[0])
+    declared = [_spec(names, study, spec, _COMPUTE[queue]) for spec in specs]
     about = "No stop or failure keeps work waiting. Yellow passes with time; red needs a fix."
 
     @dg.multi_asset(
         name=name,
-        specs=specs,
+        specs=declared,
         check_specs=[
-            dg.AssetCheckSpec(PROGRESS_CHECK, asset=s.key, description=about) for s in specs
+            dg.AssetCheckSpec(PROGRESS_CHECK, asset=s.key, description=about) for s in declared
         ],
         can_subset=True,
-        backfill_policy=APART if assets[0].also_needs else dg.BackfillPolicy.single_run(),
+        backfill_policy=APART if specs[0].also_needs else dg.BackfillPolicy.single_run(),
         pool=f"gpu_{name}" if queue == "gpu" else None,
         op_tags={"dagster-celery/queue": queue},
     )
     def work(context: dg.AssetExecutionContext) -> Iterator[Any]:
         end_with_parent()
         grid = Grid(study)
-        targets = {names.asset(asset.target): asset.target for asset in assets}
-        chosen = [target for key, target in targets.items() if key in context.selected_asset_keys]
+        assets = {names.asset(spec.asset): spec.asset for spec in specs}
+        chosen = [asset for key, asset in assets.items() if key in context.selected_asset_keys]
         overlap = Overlap(study, context.run.run_id)
-        parents = [parent for asset in assets if asset.target in chosen for parent in asset.parents]
+        parents = [parent for spec in specs if spec.asset in chosen for parent in spec.parents]
         with overlap.working_on(chosen):
-            for target in chosen:
-                yield events.release_children(names.asset(target))
+            for asset in chosen:
+                yield events.release_children(names.asset(asset))
             is_fed = partial(overlap.is_at_work, parents)
             left = _settle_and_record(context, names, grid, chosen, is_fed) if chosen else []
         hold_ups = HoldUps(grid)
         for check in context.selected_asset_check_keys:
-            target = targets[check.asset_key]
+            asset = assets[check.asset_key]
             # A check that is run by itself is about the whole asset.
-            slots = [s for s in left if s.target == target] if chosen else grid.slots([target])
-            cells = [cell for slot in slots for cell in grid.cells(slot)]
-            yield progress_check(check.asset_key, hold_ups, cells)
-        if reasons := " ".join(hold_ups.own(cell for slot in left for cell in grid.cells(slot))):
+            own = [each for each in left if each.asset == asset]
+            results = grid.results_in(own if chosen else grid.partitions([asset]))
+            yield progress_check(check.asset_key, hold_ups, results)
+        if reasons := " ".join(hold_ups.own(grid.results_in(left))):
             context.log.warning(f"{len(left)} partitions wait. {reasons}")
             context.instance.add_run_tags(context.run.run_id, {WAITING_TAG + name: reasons})
 
     return work
 
 
-def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpec:
+def _spec(names: Names, study: Study, spec: AssetSpec, compute: str) -> dg.AssetSpec:
     # The lineage shows only the last part of a key, so a model's two tasks need more to differ by.
-    task = asset.target.task if asset.target.name else ""
+    task = spec.asset.task if spec.asset.name else ""
     return dg.AssetSpec(
-        names.asset(asset.target),
+        names.asset(spec.asset),
         deps=[
-            dg.AssetDep(names.asset(p), partition_mapping=_mapping(study, asset))
-            for p in asset.parents
+            dg.AssetDep(names.asset(p), partition_mapping=_mapping(study, spec))
+            for p in spec.parents
         ],
-        description=" · ".join(filter(None, (compute, task, asset.description))),
-        group_name=names.of("_".join(filter(None, (asset.target.stage, task)))),
+        description=" · ".join(filter(None, (compute, task, spec.description))),
+        group_name=names.of("_".join(filter(None, (spec.asset.stage, task)))),
         skippable=True,
         partitions_def=names.partitions(study),
         kinds={compute.lower()},
@@ -115,12 +115,12 @@ def _spec(names: Names, study: Study, asset: Asset, compute: str) -> dg.AssetSpe
     )
 
 
-def _mapping(study: Study, asset: Asset) -> dg.PartitionMapping | None:
+def _mapping(study: Study, spec: AssetSpec) -> dg.PartitionMapping | None:
     """With `APART`, it makes a backfill wait for every variant that is read."""
-    if not asset.also_needs:
+    if not spec.also_needs:
         return None
     readers = {
-        variant: [variant, *(own for own, others in asset.also_needs.items() if variant in others)]
+        variant: [variant, *(own for own, others in spec.also_needs.items() if variant in others)]
         for variant in study.variants
     }
     by_dimension: dict[str, dg.PartitionMapping] = {
@@ -136,46 +136,48 @@ def _settle_and_record(
     context: dg.AssetExecutionContext,
     names: Names,
     grid: Grid,
-    targets: Sequence[Target],
+    assets: Sequence[Asset],
     is_fed: Callable[[], bool],
-) -> list[Slot]:
-    """Returns the run's slots that still have work."""
-    slots = list(selected_slots(grid, targets, context.partition_keys))
+) -> list[Partition]:
+    """Returns the run's partitions that still have work."""
+    partitions = list(selected_partitions(grid, assets, context.partition_keys))
     tags = context.run.tags
     if SAMPLES_TAG in tags:
         chosen = set(json.loads(tags[SAMPLES_TAG]))
-        slots = [slot for slot in slots if slot.sample_id in chosen]
-    if not slots:
+        partitions = [partition for partition in partitions if partition.sample_id in chosen]
+    if not partitions:
         context.log.warning("No partition of this run is a dialogue of the pool.")
     recorded = {
-        target: events.recorded_versions(context.instance, names.asset(target))
-        for target in (targets if SKIP_RECORDED_TAG in tags else [])
+        asset: events.recorded_versions(context.instance, names.asset(asset))
+        for asset in (assets if SKIP_RECORDED_TAG in tags else [])
     }
     watch = RunWatch(context.instance, context.run.run_id, grid.study)
-    left = dict.fromkeys(slots)
-    launch = Launch(_shares_quota(grid, targets[0], tags), watch.cancel, is_fed)
-    for slot, cells, calls in settle(grid, slots, launch):
-        del left[slot]
-        if recorded.get(slot.target, {}).get(partition_key(grid, slot)) != version_of(cells):
-            events.record(context, materialization(names, grid, slot, cells, calls))
+    left = dict.fromkeys(partitions)
+    launch = Launch(_shares_quota(grid, assets[0], tags), watch.cancel, is_fed)
+    for partition, results, calls in settle(grid, partitions, launch):
+        del left[partition]
+        if recorded.get(partition.asset, {}).get(partition_key(grid, partition)) != version_of(
+            results
+        ):
+            events.record(context, materialization(names, grid, partition, results, calls))
     if watch.has_fired:
         raise dg.Failure(
             "Its run, or the `emo ui` that started it, has ended. Every answer is stored."
         )
-    context.log.info(f"{len(slots) - len(left)} of {len(slots)} partitions are settled.")
+    context.log.info(f"{len(partitions) - len(left)} of {len(partitions)} partitions are settled.")
     return list(left)
 
 
-def _shares_quota(grid: Grid, target: Target, tags: Mapping[str, str]) -> bool:
+def _shares_quota(grid: Grid, asset: Asset, tags: Mapping[str, str]) -> bool:
     """Whether the whole study is being run, and this step has only a part of its entry's calls."""
     is_whole_study = SKIP_RECORDED_TAG in tags and SAMPLES_TAG not in tags
-    has_siblings = any(t.name == target.name and t.stage != target.stage for t in grid.targets)
-    return BACKFILL_TAG in tags or (is_whole_study and bool(target.name) and has_siblings)
+    has_siblings = any(t.name == asset.name and t.stage != asset.stage for t in grid.assets)
+    return BACKFILL_TAG in tags or (is_whole_study and bool(asset.name) and has_siblings)
 
 
-def _queue(study: Study, asset: Asset) -> str:
+def _queue(study: Study, spec: AssetSpec) -> str:
     """Where the step belongs: on a GPU host, on one that calls APIs, or anywhere."""
-    engines = [study.answering(engine) for at, engine in study.engines() if at in asset.owners]
+    engines = [study.answering(engine) for at, engine in study.engines() if at in spec.entries]
     if study.gpus and any(isinstance(engine, OnDevice) for engine in engines):
         return "gpu"
     return "api" if any(isinstance(engine, Metered) for engine in engines) else "dagster"
@@ -187,7 +189,7 @@ def pool_asset(names: Names, study: Study) -> dg.AssetsDefinition:
     )
     def sample_pool(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         grid = Grid(study)
-        sync_samples(context.instance, names, grid)
+        sync_dialogues(context.instance, names, grid)
         version = dg.DataVersion(pool_version(grid))
         return dg.MaterializeResult(metadata=pool_metadata(grid), data_version=version)
 

@@ -10,8 +10,8 @@ from emo_assets.defs.keys import Names
 from emo_assets.defs.liveness import end_with_parent
 from emo_assets.defs.overlap import Overlap
 from emo_assets.pipeline.stage import POOL
-from emo_assets.pipeline.stages import assets_of
-from emo_assets.store.database import Results, Table, built_from, open_results
+from emo_assets.pipeline.stages import specs_of
+from emo_assets.store.database import Database, Table, built_from, open_database
 from emo_assets.study.schema import Study
 from emo_assets.tables.build import CheckFailed, describe, run_check
 from emo_assets.tables.fitted import import_statistics
@@ -64,11 +64,11 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
     def tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
         chosen = [checks[key] for key in context.selected_asset_check_keys]
         end_with_parent()
-        overlap, assets = Overlap(study, context.run.run_id), assets_of(study)
+        overlap, stage_specs = Overlap(study, context.run.run_id), specs_of(study)
         # Rendering needs every core. After it, the other steps mostly wait for replies.
-        overlap.wait_for(asset.target for asset in assets if asset.is_rendering)
+        overlap.wait_for(spec.asset for spec in stage_specs if spec.is_rendering)
         import_statistics()
-        overlap.wait_for(asset.target for asset in assets)
+        overlap.wait_for(spec.asset for spec in stage_specs)
         try:
             # The file is swapped whole, so every table is rebuilt whichever were selected.
             publish_tables(study)
@@ -76,21 +76,21 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
             for check in (check for check in chosen if check in failed.outcomes):
                 yield check_result(names, check, *failed.outcomes[check])
             raise dg.Failure(str(failed)) from None
-        with open_results(study.data_path) as results:
+        with open_database(study.data_path) as database:
             selected = context.selected_asset_keys
             made = [table.name for table in graph.tables if names.table(table.name) in selected]
-            yield from table_results(context, names, results, made)
+            yield from table_results(context, names, database, made)
             for check in chosen:
-                yield check_result(names, check, *run_check(results, check))
+                yield check_result(names, check, *run_check(database, check))
 
     return tables
 
 
 def table_results(
-    context: dg.AssetExecutionContext, names: Names, results: Results, tables: Sequence[str]
+    context: dg.AssetExecutionContext, names: Names, database: Database, tables: Sequence[str]
 ) -> Iterator[dg.MaterializeResult]:
-    version = dg.DataVersion(results.fingerprint())
-    for table in describe(results, tables):
+    version = dg.DataVersion(database.fingerprint())
+    for table in describe(database, tables):
         columns = [dg.TableColumn(*column) for column in table.columns]
         metadata = {
             "dagster/row_count": table.n_rows,
@@ -115,8 +115,8 @@ def check_result(names: Names, check: Check, count: int, first: Table) -> dg.Ass
 def _keys_behind(names: Names, study: Study, table: str) -> list[dg.AssetKey]:
     if table not in RAW_TABLES:
         return [names.table(table)]
-    targets = [POOL, *(asset.target for asset in assets_of(study))] if study.pool else []
-    return [names.asset(target) for target in targets if target.stage in RAW_TABLES[table].stages]
+    assets = [POOL, *(spec.asset for spec in specs_of(study))] if study.pool else []
+    return [names.asset(asset) for asset in assets if asset.stage in RAW_TABLES[table].stages]
 
 
 def report_asset(names: Names, study: Study) -> dg.AssetsDefinition:

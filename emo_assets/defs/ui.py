@@ -26,7 +26,7 @@ def serve_ui(study: Study, port: int) -> int:
     # A background job starts with SIGINT ignored, and Dagster would then ignore SIGTERM too.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    # A sensor looks at every cell, which in a large study takes longer than Dagster's minute.
+    # A sensor looks at every result, which in a large study takes longer than Dagster's minute.
     os.environ.setdefault("DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS", "900")
     with open_instance(study) as instance:
         fail_dead_runs(instance, Names(), study)

@@ -41,7 +41,7 @@ class Draw:
         self.axes = {
             name: words for name in rubric if (words := getattr(rubric[name], self.modality))
         }
-        self.n_dialogues = len({ballot.sample.id for ballot in found})
+        self.n_dialogues = len({ballot.dialogue.id for ballot in found})
         wanted = wishes.pairs or DEFAULT_PAIRS
         can_check = any(ATTENTION_CHECKS[self.modality] in rubric[a].detects for a in self.axes)
         most_checks = min(_MOST_CHECKS, wanted // 3, self.n_dialogues // 4)
@@ -53,7 +53,7 @@ class Draw:
         self._random = random.Random(grid.study.seed)
         self._strata: dict[object, list[Ballot]] = defaultdict(list)
         for ballot in sorted(
-            found, key=lambda ballot: (ballot.sample.id, ballot.variant, sorted(ballot.pair))
+            found, key=lambda ballot: (ballot.dialogue.id, ballot.variant, sorted(ballot.pair))
         ):
             self._strata[ballot.pair, ballot.variant].append(ballot)
         self._uses: Counter[object] = Counter()
@@ -64,7 +64,7 @@ class Draw:
         """For the rater of this number, from 0, in the order of showing."""
         while len(self._seats) <= number:
             own = self._extended(self._shared, self.n_pairs)
-            own += self._checks({ballot.sample.id for ballot in own})
+            own += self._checks({ballot.dialogue.id for ballot in own})
             self._random.shuffle(own)
             self._seats.append(own)
         return self._seats[number]
@@ -72,8 +72,8 @@ class Draw:
     def _extended(self, given: list[Ballot], size: int) -> list[Ballot]:
         drawn = list(given)
         while len(drawn) < size:
-            ballot = self._next({ballot.sample.id for ballot in drawn})
-            place = ballot.pair, ballot.sample.id
+            ballot = self._next({ballot.dialogue.id for ballot in drawn})
+            place = ballot.pair, ballot.dialogue.id
             self._uses.update([*place, place, (ballot.pair, ballot.variant), ballot.key])
             drawn.append(ballot)
         return drawn
@@ -85,16 +85,16 @@ class Draw:
             self._strata.items(),
             key=lambda entry: (uses[entry[1][0].pair], uses[entry[0]], chance()),
         )
-        unseen = ([b for b in stratum if b.sample.id not in seen] for _, stratum in strata)
+        unseen = ([b for b in stratum if b.dialogue.id not in seen] for _, stratum in strata)
         return min(
             next(filter(None, unseen)),
-            key=lambda b: (uses[b.pair, b.sample.id], uses[b.key], uses[b.sample.id], chance()),
+            key=lambda b: (uses[b.pair, b.dialogue.id], uses[b.key], uses[b.dialogue.id], chance()),
         )
 
     def _checks(self, seen: Collection[str]) -> Iterator[Ballot]:
         others = [ballot for stratum in self._strata.values() for ballot in stratum]
         self._random.shuffle(others)
-        by_dialogue = {b.sample.id: b for b in others if b.sample.id not in seen}
+        by_dialogue = {b.dialogue.id: b for b in others if b.dialogue.id not in seen}
         chosen = list(by_dialogue.values())[: self.n_checks]
         return filter(None, (attention_check(self.grid, ballot) for ballot in chosen))
 

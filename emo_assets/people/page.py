@@ -26,8 +26,8 @@ def item(ballot: Ballot, viewer: str, address: Callable[[int, Media], str]) -> d
         {"audio": address(place, side.audio)} if side.audio else {"text": side.text}
         for place, side in enumerate(ballot.as_shown_to(viewer))
     ]
-    dialogue = transcript(ballot.sample.turns_for("respond"))
-    about = {"id": ballot.key, "situation": ballot.sample.situation, "dialogue": dialogue}
+    dialogue = transcript(ballot.dialogue.turns_for("respond"))
+    about = {"id": ballot.key, "situation": ballot.dialogue.situation, "dialogue": dialogue}
     return about | {"replies": replies}
 
 

@@ -69,8 +69,8 @@ class Rating:
         if rater not in self._ballots:
             known = self._draw.by_key
             voted = [known[k] for _, k in standing_votes(self._grid, rater) if k in known]
-            earlier = {ballot.sample.id: ballot for ballot in voted}
-            own = (earlier.get(b.sample.id, b) for b in self._draw.seat(self._seat(rater)))
+            earlier = {ballot.dialogue.id: ballot for ballot in voted}
+            own = (earlier.get(b.dialogue.id, b) for b in self._draw.seat(self._seat(rater)))
             self._ballots[rater] = {ballot.key: ballot for ballot in own}
         return self._ballots[rater]
 

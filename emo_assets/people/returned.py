@@ -10,7 +10,7 @@ from typing import Any
 
 from emo_assets.errors import InputError
 from emo_assets.people.page import checked_choices, checked_name
-from emo_assets.people.votes import Entry, Vote, counted, standing_votes, store_vote
+from emo_assets.people.votes import Showing, Vote, counted, standing_votes, store_vote
 from emo_assets.pipeline.grid import Grid
 from emo_assets.records import digest
 from emo_assets.store.journal import Record
@@ -29,7 +29,7 @@ class Returned:
     # Each as the store keeps a vote, without its rater.
     votes: list[Record]
 
-    def is_source_of(self, record: Entry) -> bool:
+    def is_source_of(self, record: Showing) -> bool:
         return (record.get("packet"), record.get("typed")) == (self.packet, self.typed)
 
 

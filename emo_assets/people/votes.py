@@ -13,18 +13,18 @@ from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.judge.comparisons import Side, Sides
 from emo_assets.pipeline.judge.rulings import Verdict
 from emo_assets.pipeline.judge.verdicts import Verdicts
-from emo_assets.records import Media, Sample, digest, transcript
+from emo_assets.records import Dialogue, Media, digest, transcript
 from emo_assets.study.schema import PEOPLE
 
 # What the store keeps of a ballot as one rater saw it. A vote is this, with its choices.
-Entry = Mapping[str, Any]
+Showing = Mapping[str, Any]
 ATTENTION_CHECKS = {"text": "mismatch", "audio": "degraded"}
 
 
 @dataclass(frozen=True)
 class Ballot:
     modality: str
-    sample: Sample
+    dialogue: Dialogue
     variant: str
     sides: Sides
     # For an attention check, whose first side is the sound one.
@@ -40,9 +40,9 @@ class Ballot:
         """It covers all that the rater saw, so a vote on a reply that was redone stops counting."""
         replies = (side.audio.sha256 if side.audio else side.text for side in self.sides)
         shown = sorted(zip(names, replies, strict=True))
-        context = self.sample.situation, transcript(self.sample.turns_for("respond"))
+        context = self.dialogue.situation, transcript(self.dialogue.turns_for("respond"))
         levels = ["matched"] if self.is_matched else []
-        return digest(self.modality, self.sample.id, self.variant, context, shown, *levels)
+        return digest(self.modality, self.dialogue.id, self.variant, context, shown, *levels)
 
     def played(self, grid: Grid, speech: Media) -> Media:
         return grid.answers.derived.at_matched_loudness(speech) if self.is_matched else speech
@@ -54,9 +54,9 @@ class Ballot:
     def as_shown_to(self, viewer: str) -> Sides:
         return self.sides if int(digest(viewer, self.key), 16) % 2 else self.sides[::-1]
 
-    def entry(self, viewer: str) -> Entry:
+    def entry(self, viewer: str) -> Showing:
         shown = self.as_shown_to(viewer)
-        entry = {"key": self.key, "modality": self.modality, "sample_id": self.sample.id}
+        entry = {"key": self.key, "modality": self.modality, "sample_id": self.dialogue.id}
         check = {"control": self.control, "expected": "1" if shown == self.sides else "2"}
         models = [side.model for side in shown]
         return {
@@ -83,8 +83,8 @@ def ballots(grid: Grid, modality: str) -> list[Ballot]:
         for variant in study.variants
     }
     found = (
-        _ballot(grid, modality, sample, variant, pair)
-        for sample in grid.samples.values()
+        _ballot(grid, modality, dialogue, variant, pair)
+        for dialogue in grid.dialogues.values()
         for (_, variant), pair in compared.items()
     )
     return list(filter(None, found)) if "respond" in study.tasks else []
@@ -93,20 +93,20 @@ def ballots(grid: Grid, modality: str) -> list[Ballot]:
 def attention_check(grid: Grid, like: Ballot) -> Ballot | None:
     """On the same dialogue, two replies of which anyone who attends knows the better."""
     comparisons, kind = grid.stage(Verdicts).comparisons, ATTENTION_CHECKS[like.modality]
-    sides = comparisons.known_answer(kind, like.sample, like.variant, like.sides)
+    sides = comparisons.known_answer(kind, like.dialogue, like.variant, like.sides)
     return sides and replace(like, sides=sides, control=kind)
 
 
 class Vote(NamedTuple):
     """A stored vote on replies that are still part of the study."""
 
-    record: Entry
+    record: Showing
     # Of its ballot today, whatever the models were called when it was cast.
     key: str
     # In the order shown.
     sides: Sides
 
-    def choices_as_in(self, entry: Entry) -> dict[str, str]:
+    def choices_as_in(self, entry: Showing) -> dict[str, str]:
         """For the order of `entry`, which is on the same replies and has today's names."""
         if self.record.get("control"):
             is_same_order = self.record["expected"] == entry["expected"]
@@ -116,10 +116,10 @@ class Vote(NamedTuple):
         return {axis: other.get(choice, choice) for axis, choice in self.record["choices"].items()}
 
 
-def counted(grid: Grid, record: Entry) -> Vote | None:
+def counted(grid: Grid, record: Showing) -> Vote | None:
     """None if what the rater saw is no longer part of the study."""
     study, modality, variant = grid.study, record["modality"], record["variant"]
-    if "respond" not in study.tasks or not (sample := grid.samples.get(record["sample_id"])):
+    if "respond" not in study.tasks or not (dialogue := grid.dialogues.get(record["sample_id"])):
         return None
     first, second = record["models"]
     if record.get("control"):
@@ -128,7 +128,7 @@ def counted(grid: Grid, record: Entry) -> Vote | None:
     pairs = list(permutations(study.candidates(modality), 2)) if variant in study.variants else []
     # A model may have been renamed, so each pair's replies are tried under the names of that day.
     for pair in sorted(pairs, key=lambda pair: (pair[0] != first) + (pair[1] != second)):
-        ballot = _ballot(grid, modality, sample, variant, pair)
+        ballot = _ballot(grid, modality, dialogue, variant, pair)
         if ballot and ballot.key_under([first, second]) == record["key"]:
             return Vote(record, ballot.key, ballot.sides)
     return None
@@ -143,7 +143,7 @@ def standing_votes(grid: Grid, rater: str | None = None) -> dict[tuple[str, str]
     return {place: vote for place, vote in latest.items() if vote.record["choices"]}
 
 
-def store_vote(grid: Grid, fields: Entry, replaced: Vote | None) -> None:
+def store_vote(grid: Grid, fields: Showing, replaced: Vote | None) -> None:
     """It stands in place of `replaced`, even if the clock has been set back since."""
     at = max(time.time(), replaced.record["at"] + 1e-6 if replaced else 0)
     grid.store.add("vote", **{**fields, "at": at})
@@ -152,16 +152,16 @@ def store_vote(grid: Grid, fields: Entry, replaced: Vote | None) -> None:
 def vote_verdicts(grid: Grid) -> Iterator[Verdict]:
     for record, _, sides in standing_votes(grid).values():
         modality, choices = record["modality"], record["choices"]
-        about = PEOPLE[modality], modality, grid.samples[record["sample_id"]], record["variant"]
+        about = PEOPLE[modality], modality, grid.dialogues[record["sample_id"]], record["variant"]
         who: dict[str, Any] = {name: record.get(name) for name in ("rater", "control", "expected")}
         yield Verdict(*about, *sides, tuple(choices), OK, choices, **who)
 
 
 def _ballot(
-    grid: Grid, modality: str, sample: Sample, variant: str, pair: tuple[str, str]
+    grid: Grid, modality: str, dialogue: Dialogue, variant: str, pair: tuple[str, str]
 ) -> Ballot | None:
     with suppress(Blocked):
-        sides = grid.stage(Verdicts).comparisons.replies(pair, sample, variant, modality)
+        sides = grid.stage(Verdicts).comparisons.replies(pair, dialogue, variant, modality)
         is_matched = modality == "audio" and grid.study.match_loudness
-        return Ballot(modality, sample, variant, sides, is_matched=is_matched)
+        return Ballot(modality, dialogue, variant, sides, is_matched=is_matched)
     return None

@@ -20,14 +20,14 @@ class Allotment:
     def todays_share(self, calls: list[Call]) -> list[Call]:
         """A backfill runs variant by variant, so the day's calls are allotted study-wide first."""
         # An entry that has not begun a dialogue may never run, so no place is held for its sake.
-        share = self._allotted(calls, lambda sample_id: _owners_that_began(self._grid, sample_id))
+        share = self._allotted(calls, lambda sample_id: _entries_that_began(self._grid, sample_id))
         if len(share) < len(calls) and (quota := self._quota(calls[0].engine)):
             record_stop(self._grid.store, calls[0], OutOfCalls(quota))
         return share
 
     def safe_to_make(self, calls: list[Call]) -> list[Call]:
         """While the steps above are at work: those that take no place from an earlier dialogue."""
-        everyone = {owner for asset in self._grid.assets for owner in asset.owners}
+        everyone = {entry for spec in self._grid.specs for entry in spec.entries}
         return self._allotted(calls, lambda sample_id: everyone)
 
     def _quota(self, engine: Engine) -> Quota | None:
@@ -49,40 +49,40 @@ class Allotment:
     ) -> set[str]:
         """The keys of the engine's next calls, counting those that are not yet ready to be made."""
         grid, at_work, keys = self._grid, set[str](), list[str]()
-        engines = {place: grid.study.answering(own) for place, own in grid.study.engines()}
+        engines = {entry: grid.study.answering(own) for entry, own in grid.study.engines()}
         foreseen: dict[str, set[str]] = defaultdict(set)
 
         @cache
-        def room_of(owner: str) -> float:
-            if standing_stop(grid.store, owner, engines[owner]):
+        def room_of(entry: str) -> float:
+            if standing_stop(grid.store, entry, engines[entry]):
                 return 0
-            quota = self._quota(engines[owner])
+            quota = self._quota(engines[entry])
             return quota.remaining() or 0 if quota else float("inf")
 
         def comes_today(call: Call) -> bool:
             """No place is held for what waits on another entry's quota."""
             if call.engine.identity == engine.identity:
                 return True
-            if call.owner in at_work and len(foreseen[call.owner]) < room_of(call.owner):
-                foreseen[call.owner].add(call.key)
-            return call.key in foreseen[call.owner]
+            if call.entry in at_work and len(foreseen[call.entry]) < room_of(call.entry):
+                foreseen[call.entry].add(call.key)
+            return call.key in foreseen[call.entry]
 
         forecast = Forecast(grid.store, comes_today)
         ahead = grid.seen_through(forecast)
-        for sample_id in grid.samples:
+        for sample_id in grid.dialogues:
             at_work = at_work_on(sample_id)
-            for slot in ahead.slots(sample_ids=[sample_id]):
-                ahead.cells(slot)
+            for partition in ahead.partitions(sample_ids=[sample_id]):
+                ahead.results(partition)
             keys = [c.key for c in forecast.calls.values() if c.engine.identity == engine.identity]
             if len(keys) >= count:
                 break
         return set(keys[:count])
 
 
-def _owners_that_began(grid: Grid, sample_id: str) -> set[str]:
+def _entries_that_began(grid: Grid, sample_id: str) -> set[str]:
     begun: set[str] = set()
-    for asset in grid.assets:
-        cells = (c for slot in grid.slots([asset.target], [sample_id]) for c in grid.cells(slot))
-        if any(cell.state.status == "ok" for cell in cells):
-            begun.update(asset.owners)
+    for spec in grid.specs:
+        results = grid.results_in(grid.partitions([spec.asset], [sample_id]))
+        if any(result.state.status == "ok" for result in results):
+            begun.update(spec.entries)
     return begun

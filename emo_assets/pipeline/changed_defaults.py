@@ -12,7 +12,7 @@ from itertools import product
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
 from emo_assets.pipeline.stage import Materials
-from emo_assets.pipeline.stages import STAGES, assets_of
+from emo_assets.pipeline.stages import STAGES, specs_of
 from emo_assets.settings import DEFAULTS_VERSION
 from emo_assets.study.schema import Study
 
@@ -170,13 +170,15 @@ class Upgrade:
     def _walk(self, study: Study, judge: str | None = None) -> tuple[list[Call], set[str]]:
         """Every call, and the keys of those that are still to be made."""
         given, forecast = self._materials, Forecast(self._materials.store)
-        ahead = Materials(study, list(given.samples.values()), given.categories, forecast)
-        targets = [asset.target for asset in assets_of(study)]
+        ahead = Materials(study, list(given.dialogues.values()), given.categories, forecast)
+        assets = [spec.asset for spec in specs_of(study)]
         if judge:
-            targets = [target for target in targets if target.name == judge and not target.task]
+            assets = [asset for asset in assets if asset.name == judge and not asset.task]
         with forecast.tracer.tracing() as trace:
-            for target, sample, variant in product(targets, given.samples.values(), study.variants):
-                ahead.stage(STAGES[target.stage]).cells(target, sample, variant, False)
+            for asset, dialogue, variant in product(
+                assets, given.dialogues.values(), study.variants
+            ):
+                ahead.stage(STAGES[asset.stage]).results(asset, dialogue, variant, False)
         return [call for call, _ in trace.calls.values()], set(forecast.calls)
 
     @property

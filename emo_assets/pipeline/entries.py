@@ -13,7 +13,7 @@ from emo_assets.records import digest
 from emo_assets.store.imports import changed_imports
 from emo_assets.store.store import Store
 from emo_assets.store.weights import folder_fingerprint
-from emo_assets.study.entries import Role
+from emo_assets.study.entries import Entry
 from emo_assets.study.schema import Study
 
 # A place in study.toml, and the server that answered for it.
@@ -39,10 +39,10 @@ def refuse_borrowed_answers(store: Store, study: Study) -> None:
             more := {part for origin in origins if linked & set(origin) for part in origin} - linked
         ):
             linked |= more
-        for owner, host in sorted(origins):
-            if owner not in linked:
+        for entry, host in sorted(origins):
+            if entry not in linked:
                 raise InputError(
-                    f"{study.file}: {place} would be given the answers of {owner} at {host}, which "
+                    f"{study.file}: {place} would be given the answers of {entry} at {host}, which "
                     f'has the same model name. If that server moved, add moved_from = "{host}". '
                     f"{_IF_ANOTHER}."
                 )
@@ -51,11 +51,11 @@ def refuse_borrowed_answers(store: Store, study: Study) -> None:
 def changed_entries(answers: Answers, study: Study) -> dict[str, str]:
     """By place, the question to each entry that another model may now answer for."""
     questions = {}
-    for place, own in study.engines():
+    for entry, own in study.engines():
         engine = study.answering(own)
         weights = folder_fingerprint(study, engine, answers.store)
-        if question := answers.provenance.question(place, engine, weights):
-            questions[place] = question
+        if question := answers.provenance.question(entry, engine, weights):
+            questions[entry] = question
     return questions
 
 
@@ -81,7 +81,7 @@ def entry_notices(store: Store, study: Study) -> Iterator[Notice]:
             )
 
 
-def _twins(section: str, entries: Mapping[str, Role]) -> Iterator[Notice]:
+def _twins(section: str, entries: Mapping[str, Entry]) -> Iterator[Notice]:
     alike = defaultdict(list)
     for name, entry in entries.items():
         question = entry.model_dump(mode="json", include={"modality", "rubric", "outputs"})
@@ -99,8 +99,8 @@ def _endpoints(store: Store, study: Study) -> Iterator[tuple[str, Engine, set[Or
     origins: dict[tuple[str, str], set[Origin]] = defaultdict(set)
     for record in store.answer_log.copy():
         if record["host"]:
-            owner = record["owner"]
-            origins[role_of(owner), record["engine"]].add((owner, record["host"]))
-    for place, engine in study.engines():
+            entry = record["owner"]
+            origins[role_of(entry), record["engine"]].add((entry, record["host"]))
+    for entry, engine in study.engines():
         if engine.host:
-            yield place, engine, origins[role_of(place), engine.identity]
+            yield entry, engine, origins[role_of(entry), engine.identity]

@@ -1,4 +1,4 @@
-"""The calls behind a slot: what was sent, and what came back."""
+"""The calls behind a partition: what was sent, and what came back."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import TypeVar
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Answer, Call
 from emo_assets.pipeline.grid import Grid
-from emo_assets.pipeline.stage import Cell, Slot
+from emo_assets.pipeline.stage import Partition, Result
 
 Found = TypeVar("Found")
 
@@ -28,7 +28,7 @@ class Witness:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        self._owners = {asset.target: asset.owners for asset in grid.assets}
+        self._entries = {spec.asset: spec.entries for spec in grid.specs}
 
     @classmethod
     def afresh(cls, grid: Grid, answers: Answers | None = None) -> "Witness":
@@ -39,10 +39,14 @@ class Witness:
             found = look()
         return found, [self._exchange(*entry) for entry in trace.calls.values()]
 
-    def look(self, slot: Slot, write: bool = False) -> tuple[Sequence[Cell], list[Exchange]]:
+    def look(
+        self, partition: Partition, write: bool = False
+    ) -> tuple[Sequence[Result], list[Exchange]]:
         """Go in the assets' order: a reply that a judge has fetched is not looked up again."""
-        cells, exchanges = self.during(lambda: self.grid.cells(slot, write))
-        return cells, [each for each in exchanges if each.call.owner in self._owners[slot.target]]
+        results, exchanges = self.during(lambda: self.grid.results(partition, write))
+        return results, [
+            each for each in exchanges if each.call.entry in self._entries[partition.asset]
+        ]
 
     def _exchange(self, call: Call, answers: list[Answer]) -> Exchange:
         store = self.grid.store

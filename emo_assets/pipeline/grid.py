@@ -1,4 +1,4 @@
-"""Every planned cell of a study, as the store has it now.
+"""Every planned result of a study, as the store has it now.
 
 Assets, `emo plan`, `emo status` and the tables all read this one view, so they cannot disagree.
 """
@@ -10,14 +10,14 @@ from emo_assets.errors import InputError
 from emo_assets.pipeline.changed_defaults import Upgrade
 from emo_assets.pipeline.entries import changed_entries, refuse_borrowed_answers
 from emo_assets.pipeline.judge.raters import excluded_raters
-from emo_assets.pipeline.stage import Cell, Materials, Slot, Stage, Target
-from emo_assets.pipeline.stages import STAGES, assets_of
-from emo_assets.pool.dialogues import study_samples
+from emo_assets.pipeline.stage import Asset, Materials, Partition, Result, Stage
+from emo_assets.pipeline.stages import STAGES, specs_of
+from emo_assets.pool.dialogues import study_dialogues
 from emo_assets.store.migrate import open_store
 from emo_assets.store.store import is_of_earlier_format
 from emo_assets.study.schema import Study
 
-Survey = Mapping[Slot, Sequence[Cell]]
+Survey = Mapping[Partition, Sequence[Result]]
 
 
 class Grid(Materials):
@@ -29,14 +29,14 @@ class Grid(Materials):
         self.open_question = ""
         if not like:
             answers = Answers(open_store(study, only_reads))
-            like = Materials(study, *study_samples(study), answers)
+            like = Materials(study, *study_dialogues(study), answers)
             refuse_borrowed_answers(like.store, study)
-            like.recordings.check(study, like.samples.values())
+            like.recordings.check(study, like.dialogues.values())
             upgrade = Upgrade(like)
             study, self.open_question = upgrade.study, upgrade.question
-        super().__init__(study, list(like.samples.values()), like.categories, like.answers)
-        self.assets = assets_of(study)
-        self.targets = [asset.target for asset in self.assets]
+        super().__init__(study, list(like.dialogues.values()), like.categories, like.answers)
+        self.specs = specs_of(study)
+        self.assets = [spec.asset for spec in self.specs]
 
     def refuse_unasked_calls(self) -> None:
         if self.open_question:
@@ -58,26 +58,33 @@ class Grid(Materials):
     def seen_through(self, answers: Answers, study: Study | None = None) -> "Grid":
         """The same dialogues with other answers, such as a forecast's."""
         study = study or self.study
-        return Grid(study, Materials(study, list(self.samples.values()), self.categories, answers))
+        return Grid(
+            study, Materials(study, list(self.dialogues.values()), self.categories, answers)
+        )
 
-    def slots(
-        self, chosen: Sequence[Target] | None = None, sample_ids: Iterable[str] | None = None
-    ) -> Iterator[Slot]:
+    def partitions(
+        self, chosen: Sequence[Asset] | None = None, sample_ids: Iterable[str] | None = None
+    ) -> Iterator[Partition]:
         """Dialogue by dialogue, so that scarce calls complete whole dialogues."""
-        for sample_id in self.samples if sample_ids is None else sample_ids:
+        for sample_id in self.dialogues if sample_ids is None else sample_ids:
             for variant in self.study.variants:
-                for target in self.targets if chosen is None else chosen:
-                    yield Slot(target, sample_id, variant)
+                for asset in self.assets if chosen is None else chosen:
+                    yield Partition(asset, sample_id, variant)
 
-    def stage_of(self, target: Target) -> Stage:
-        return self.stage(STAGES[target.stage])
+    def stage_of(self, asset: Asset) -> Stage:
+        return self.stage(STAGES[asset.stage])
 
-    def cells(self, slot: Slot, write: bool = False) -> Sequence[Cell]:
-        sample = self.samples[slot.sample_id]
-        return self.stage_of(slot.target).cells(slot.target, sample, slot.variant, write)
+    def results(self, partition: Partition, write: bool = False) -> Sequence[Result]:
+        dialogue = self.dialogues[partition.sample_id]
+        return self.stage_of(partition.asset).results(
+            partition.asset, dialogue, partition.variant, write
+        )
+
+    def results_in(self, partitions: Iterable[Partition]) -> list[Result]:
+        return [result for partition in partitions for result in self.results(partition)]
 
     def survey(self) -> Survey:
-        return {slot: self.cells(slot) for slot in self.slots()}
+        return {partition: self.results(partition) for partition in self.partitions()}
 
 
 def grid_for_calls(study: Study, only: Collection[str] = ()) -> Grid:
@@ -89,6 +96,6 @@ def grid_for_calls(study: Study, only: Collection[str] = ()) -> Grid:
     return grid
 
 
-def cells_of(stage: type[Stage], survey: Survey) -> list[Cell]:
-    own = (cells for slot, cells in survey.items() if slot.target.stage == stage.name)
-    return [cell for cells in own for cell in cells]
+def results_of(stage: type[Stage], survey: Survey) -> list[Result]:
+    own = (results for partition, results in survey.items() if partition.asset.stage == stage.name)
+    return [result for results in own for result in results]

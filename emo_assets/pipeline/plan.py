@@ -15,7 +15,7 @@ from emo_assets.pipeline.grid import Grid, Survey
 from emo_assets.providers.engine import Engine
 from emo_assets.providers.metered import Metered
 from emo_assets.records import Usage
-from emo_assets.store.database import Table, open_results
+from emo_assets.store.database import Table, open_database
 from emo_assets.store.quota import Quota
 from emo_assets.study.schema import Study
 
@@ -40,31 +40,31 @@ def coming_calls(
     """
     forecast = Forecast(grid.store, is_hopeful=is_hopeful)
     ahead = grid.seen_through(forecast, study)
-    for slot in ahead.slots(sample_ids=sample_ids):
-        ahead.cells(slot)
+    for partition in ahead.partitions(sample_ids=sample_ids):
+        ahead.results(partition)
     return list(forecast.calls.values())
 
 
 def plan_table(grid: Grid, sample_ids: Ids = None) -> Table:
     study = grid.study
     calls = coming_calls(grid, sample_ids)
-    counts = Counter(call.owner for call in calls)
-    controls = Counter(call.owner for call in _for_controls_alone(grid, sample_ids, calls))
-    engines = {place: study.answering(engine) for place, engine in study.engines()}
+    counts = Counter(call.entry for call in calls)
+    controls = Counter(call.entry for call in _for_controls_alone(grid, sample_ids, calls))
+    engines = {entry: study.answering(engine) for entry, engine in study.engines()}
     sharing: Counter[str] = Counter()
-    for place, engine in engines.items():
+    for entry, engine in engines.items():
         if isinstance(engine, Metered) and study.limits(engine).daily_calls is not None:
-            sharing[engine.quota_key] += counts[place]
+            sharing[engine.quota_key] += counts[entry]
     rows = []
-    for place, engine in engines.items():
-        count = counts[place]
-        usd, basis = _cost(grid, place, engine, count)
+    for entry, engine in engines.items():
+        count = counts[entry]
+        usd, basis = _cost(grid, entry, engine, count)
         days = _days(grid, engine, sharing) if count else 0
-        rows.append((place, engine.description, count, controls[place], usd, basis, days))
+        rows.append((entry, engine.description, count, controls[entry], usd, basis, days))
     columns = ["entry", "engine", "calls", "controls", "usd", "usd_basis", "days"]
     if not study.stops_early:
         return Table(columns, rows)
-    least = Counter(call.owner for call in coming_calls(grid, sample_ids, is_hopeful=True))
+    least = Counter(call.entry for call in coming_calls(grid, sample_ids, is_hopeful=True))
     return Table([*columns, "least_calls"], [(*row, least[row[0]]) for row in rows])
 
 
@@ -72,11 +72,11 @@ def invalidated(grid: Grid, survey: Survey) -> Table:
     """Results that the tables show and the study, as it now is, would make again."""
     published = cache(lambda sql: _published(grid.study, sql))
     redone: dict[str, list[str]] = defaultdict(list)
-    for slot, cells in survey.items():
-        stage = grid.stage_of(slot.target)
-        for cell in cells if stage.published else []:
-            if not cell.state.settled and stage.result_key(cell) in published(stage.published):
-                redone["/".join(slot.target.path)].append(slot.sample_id)
+    for partition, results in survey.items():
+        stage = grid.stage_of(partition.asset)
+        for result in results if stage.published else []:
+            if not result.state.settled and stage.result_key(result) in published(stage.published):
+                redone["/".join(partition.asset.path)].append(partition.sample_id)
     rows = [(asset, len(ids), _some(list(dict.fromkeys(ids)))) for asset, ids in redone.items()]
     return Table(["invalidated", "results", "dialogues"], rows)
 
@@ -93,8 +93,8 @@ def _for_controls_alone(grid: Grid, sample_ids: Ids, calls: list[Call]) -> list[
 
 def _published(study: Study, sql: str) -> set[tuple[str, ...]]:
     try:
-        with open_results(study.data_path) as results:
-            return set(results.query(sql).rows)
+        with open_database(study.data_path) as database:
+            return set(database.query(sql).rows)
     except InputError:
         return set()
 
@@ -103,7 +103,7 @@ def _some(ids: list[str]) -> str:
     return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
 
 
-def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | None, str]:
+def _cost(grid: Grid, entry: str, engine: Engine, count: int) -> tuple[float | None, str]:
     if not isinstance(engine, Metered):
         return 0, "local"
     if (engine := grid.study.limits(engine)).prices is None:
@@ -112,10 +112,10 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
     bill = [
         (r["owner"], prices.of(grid.answers.readings.decoded(r).usage))
         for r in records
-        if is_billed_to(r, place, engine)
+        if is_billed_to(r, entry, engine)
     ]
-    past = [usd for owner, usd in bill if owner == place]
-    role = role_of(place)
+    past = [usd for payer, usd in bill if payer == entry]
+    role = role_of(entry)
     known = [usd for usd in past if usd is not None]
     if past and not known:
         return None, "it reports no tokens; set prices.per_call"
@@ -126,7 +126,7 @@ def _cost(grid: Grid, place: str, engine: Engine, count: int) -> tuple[float | N
     basis = "its calls so far" if past else "a guess"
     lost = [m for m in grid.store.misses if m["cause"] in LOST_REPLIES]
     spent = sum(usd or 0 for _, usd in bill)
-    spent += sum(is_billed_to(m, place, engine) for m in lost) * prices.of_lost_call(
+    spent += sum(is_billed_to(m, entry, engine) for m in lost) * prices.of_lost_call(
         max(known, default=0)
     )
     if count and engine.spending_cap is not None and spent + usd > engine.spending_cap:

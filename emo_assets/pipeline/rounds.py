@@ -26,10 +26,10 @@ _GATHER_SECONDS = 60
 class Launch:
     """What a step knows of the run around it."""
 
-    # Whether its slots are one part of a larger launch, and take only their part of a quota.
+    # Whether its partitions are one part of a larger launch, and take only their part of a quota.
     shares_quota: bool = False
     cancel: threading.Event = field(default_factory=threading.Event)
-    # Whether a step above it is still at work, so that more of its slots may become ready.
+    # Whether a step above it is still at work, so that more of its partitions may become ready.
     is_fed: Callable[[], bool] = lambda: False
 
 
@@ -121,9 +121,9 @@ class Rounds(Generic[Item]):
     ) -> Iterator[Item]:
         grid, first = self._grid, calls[0]
         self._tried.update((call.key, call.attempt) for call in calls)
-        if not (dispatch := self._dispatches.get((first.owner, first.phase))):
+        if not (dispatch := self._dispatches.get((first.entry, first.phase))):
             dispatch = Dispatch(grid.study, grid.answers, first, self._launch.cancel)
-            self._dispatches[first.owner, first.phase] = dispatch
+            self._dispatches[first.entry, first.phase] = dispatch
         for call in dispatch.run(calls):
             items = dict.fromkeys(wanted[call.key, call.attempt][1])
             yield from self._review(item for item in items if self._has_all_back(item, call))

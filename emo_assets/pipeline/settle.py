@@ -11,31 +11,31 @@ from emo_assets.calls.state import State
 from emo_assets.pipeline.exchanges import Exchange, Witness
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.rounds import Item, Launch, Rounds
-from emo_assets.pipeline.stage import Cell, Slot
+from emo_assets.pipeline.stage import Partition, Result
 
 
 def settle(
-    grid: Grid, slots: Sequence[Slot], launch: Launch | None = None
-) -> Iterator[tuple[Slot, Sequence[Cell], list[Exchange]]]:
-    """Each slot as soon as it settles, with the calls behind it."""
-    latest: dict[Slot, tuple[Sequence[Cell], list[Exchange]]] = {}
+    grid: Grid, partitions: Sequence[Partition], launch: Launch | None = None
+) -> Iterator[tuple[Partition, Sequence[Result], list[Exchange]]]:
+    """Each partition as soon as it settles, with the calls behind it."""
+    latest: dict[Partition, tuple[Sequence[Result], list[Exchange]]] = {}
     witness = Witness(grid)
 
-    def look(slot: Slot) -> list[State]:
-        cells, _ = latest[slot] = witness.look(slot, write=True)
-        return [cell.state for cell in cells]
+    def look(partition: Partition) -> list[State]:
+        results, _ = latest[partition] = witness.look(partition, write=True)
+        return [result.state for result in results]
 
-    wanted, whole = set(slots), {a.target for a in grid.assets if a.takes_whole_dialogues}
+    wanted, whole = set(partitions), {a.asset for a in grid.specs if a.takes_whole_dialogues}
     widened = (
-        slot._replace(variant=variant)
-        for slot in slots
-        for variant in (grid.study.variants if slot.target in whole else [slot.variant])
+        partition._replace(variant=variant)
+        for partition in partitions
+        for variant in (grid.study.variants if partition.asset in whole else [partition.variant])
     )
     with closing(work_on(grid, list(dict.fromkeys(widened)), look, launch)) as settled:
-        for slot in settled:
-            found = latest.pop(slot)
-            if slot in wanted:
-                yield slot, *found
+        for partition in settled:
+            found = latest.pop(partition)
+            if partition in wanted:
+                yield partition, *found
 
 
 def work_on(

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.state import State
 from emo_assets.pipeline.render.recordings import Recordings
-from emo_assets.records import Media, Part, Sample, digest
+from emo_assets.records import Dialogue, Media, Part, digest
 from emo_assets.study.schema import Study
 
 Row = dict[str, Any]
@@ -19,7 +19,7 @@ STATE_COLUMNS = "status TEXT, cause TEXT, detail TEXT"
 
 
 @dataclass(frozen=True)
-class Target:
+class Asset:
     """Names an asset: a stage, for one task and one model or judge where it has them."""
 
     stage: str
@@ -31,19 +31,19 @@ class Target:
         return [part for part in (self.stage, self.task, self.name) if part]
 
 
-POOL = Target("sample_pool")
+POOL = Asset("sample_pool")
 
 
 @dataclass(frozen=True)
-class Asset:
-    target: Target
+class AssetSpec:
+    asset: Asset
     description: str
-    parents: Sequence[Target]
+    parents: Sequence[Asset]
     # The places in study.toml whose engines it may call, such as `models.alpha.ears`.
-    owners: Sequence[str]
-    # By a slot's variant: the other variants of its parents that it reads too.
+    entries: Sequence[str]
+    # By a partition's variant: the other variants of its parents that it reads too.
     also_needs: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # Whether a slot may wait for its own asset's other variants, so that a step must do those too.
+    # Whether a partition may wait for its asset's other variants, so that a step does those too.
     takes_whole_dialogues: bool = False
 
     @property
@@ -52,10 +52,10 @@ class Asset:
         return POOL in self.parents
 
 
-class Slot(NamedTuple):
+class Partition(NamedTuple):
     """One partition of one asset."""
 
-    target: Target
+    asset: Asset
     sample_id: str
     variant: str
 
@@ -66,15 +66,15 @@ class Probe(NamedTuple):
     # A model's or a judge's name, `tts` or `intelligibility`.
     entry: str
     about: str
-    # Puts its calls to the answers, as `Stage.cells` does.
+    # Puts its calls to the answers, as `Stage.results` does.
     look: Callable[[], State]
 
 
-class Cell(Protocol):
-    """One planned result. A slot holds any number of them."""
+class Result(Protocol):
+    """One planned result. A partition holds any number of them."""
 
     @property
-    def sample(self) -> Sample: ...
+    def dialogue(self) -> Dialogue: ...
 
     @property
     def variant(self) -> str: ...
@@ -87,7 +87,7 @@ class Cell(Protocol):
         """The result as JSON values, with no path among them."""
 
 
-CellT = TypeVar("CellT", bound=Cell)
+ResultT = TypeVar("ResultT", bound=Result)
 StageT = TypeVar("StageT", bound="Stage")
 
 
@@ -95,10 +95,10 @@ class Materials:
     """What every stage works from: the study, its dialogues, the answers and the other stages."""
 
     def __init__(
-        self, study: Study, samples: Sequence[Sample], categories: list[str], answers: Answers
+        self, study: Study, dialogues: Sequence[Dialogue], categories: list[str], answers: Answers
     ) -> None:
         self.study = study
-        self.samples = {sample.id: sample for sample in samples}
+        self.dialogues = {dialogue.id: dialogue for dialogue in dialogues}
         self.categories = categories
         self.answers = answers
         self.store = answers.store
@@ -111,9 +111,9 @@ class Materials:
         task = "respond" if "respond" in self.study.tasks else "classify"
         first_ids: dict[object, str] = {}
         clusters = {}
-        for sample_id, sample in sorted(self.samples.items()):
-            words = tuple(turn.text for turn in sample.turns_for(task))
-            recordings = sample.recordings if self.study.uses_recordings else []
+        for sample_id, dialogue in sorted(self.dialogues.items()):
+            words = tuple(turn.text for turn in dialogue.turns_for(task))
+            recordings = dialogue.recordings if self.study.uses_recordings else []
             sounds = tuple(self.recordings.media(recording).sha256 for recording in recordings)
             clusters[sample_id] = first_ids.setdefault((words, sounds), sample_id)
         return clusters
@@ -124,7 +124,7 @@ class Materials:
         return self._stages[kind]
 
 
-class Stage(ABC, Generic[CellT]):
+class Stage(ABC, Generic[ResultT]):
     # The first part of its asset keys. Its rows are the table `raw.NAME`.
     name: ClassVar[str]
     columns: ClassVar[str]
@@ -140,50 +140,56 @@ class Stage(ABC, Generic[CellT]):
 
     @classmethod
     @abstractmethod
-    def assets(cls, study: Study) -> Iterator[Asset]: ...
+    def specs(cls, study: Study) -> Iterator[AssetSpec]: ...
 
     @abstractmethod
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> Sequence[CellT]:
-        """One slot's cells, as the answers have them now. With `write`, files may be made.
+    def results(
+        self, asset: Asset, dialogue: Dialogue, variant: str, write: bool
+    ) -> Sequence[ResultT]:
+        """One partition's results, as the answers have them now. With `write`, files may be made.
 
         Every call is put to the answers here, and nowhere else. That is how a run learns what to
         ask, and how `emo plan`, walking the same code with imagined answers, learns it too.
         """
 
     @abstractmethod
-    def rows(self, cells: Sequence[CellT]) -> Iterator[Row]:
-        """The whole study's cells, as rows of `columns`."""
+    def rows(self, results: Sequence[ResultT]) -> Iterator[Row]:
+        """The whole study's results, as rows of `columns`."""
 
     @abstractmethod
-    def details(self, cells: Sequence[CellT]) -> Details:
-        """What the UI shows of one slot's cells."""
+    def details(self, results: Sequence[ResultT]) -> Details:
+        """What the UI shows of one partition's results."""
 
-    def result_key(self, cell: CellT) -> tuple[str, ...] | None:
+    def result_key(self, result: ResultT) -> tuple[str, ...] | None:
         return None
 
-    def notices(self, cells: Sequence[CellT]) -> Iterator[str]:
-        """What the user should be told of the whole study's cells."""
+    def notices(self, results: Sequence[ResultT]) -> Iterator[str]:
+        """What the user should be told of the whole study's results."""
         return iter(())
 
-    def probes(self, sample: Sample) -> Iterator[Probe]:
+    def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
         """The fewest calls that prove its entries, once the stages before it have had theirs."""
         return iter(())
 
 
-def is_settled(cells: Sequence[Cell]) -> bool:
-    return all(cell.state.settled for cell in cells)
+def is_settled(results: Sequence[Result]) -> bool:
+    return all(result.state.settled for result in results)
 
 
-def version_of(cells: Sequence[Cell]) -> str:
-    """Changes when the cells' results do, and not when the study folder moves."""
-    return digest([(cell.state.status, cell.state.cause, cell.facts) for cell in cells])
+def version_of(results: Sequence[Result]) -> str:
+    """Changes when the results do, and not when the study folder moves."""
+    return digest([(result.state.status, result.state.cause, result.facts) for result in results])
 
 
 def content_of(part: Part | None) -> str | None:
     return part.sha256 if isinstance(part, Media) else part
 
 
-def cell_row(cell: Cell) -> Row:
+def result_row(result: Result) -> Row:
     """The columns that every stage has."""
-    row: Row = {"sample_id": cell.sample.id, "variant": cell.variant, "status": cell.state.status}
-    return row | {"cause": cell.state.cause, "detail": cell.state.detail}
+    row: Row = {
+        "sample_id": result.dialogue.id,
+        "variant": result.variant,
+        "status": result.state.status,
+    }
+    return row | {"cause": result.state.cause, "detail": result.state.detail}

@@ -6,7 +6,7 @@ from emo_assets.pipeline.judge.verdicts import Verdicts
 from emo_assets.pipeline.measure.measures import Measures
 from emo_assets.pipeline.measure.speech_checks import SpeechChecks
 from emo_assets.pipeline.render.artifacts import Artifacts
-from emo_assets.pipeline.stage import Asset, Stage
+from emo_assets.pipeline.stage import AssetSpec, Stage
 from emo_assets.study.schema import Study
 
 # By name, each after the ones that it reads.
@@ -16,8 +16,8 @@ STAGES: dict[str, type[Stage]] = {
 }
 
 
-def assets_of(study: Study) -> list[Asset]:
+def specs_of(study: Study) -> list[AssetSpec]:
     """Every partitioned asset of a study, each after its parents."""
     if study.pool is None:
         return []
-    return [asset for stage in STAGES.values() for asset in stage.assets(study)]
+    return [spec for stage in STAGES.values() for spec in stage.specs(study)]

@@ -8,26 +8,32 @@ from typing import NamedTuple
 from emo_assets.calls.budget import standing_stop, stop_notice
 from emo_assets.calls.forecast import Forecast
 from emo_assets.calls.state import OK
-from emo_assets.pipeline.grid import Grid, Survey, cells_of
-from emo_assets.pipeline.stage import Cell, Slot, is_settled
+from emo_assets.pipeline.grid import Grid, Survey, results_of
+from emo_assets.pipeline.stage import Partition, Result, is_settled
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.store.database import Table
 
 _STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
 
 
-def _named_cells(survey: Survey) -> Iterator[tuple[str, Cell]]:
-    return (("/".join(slot.target.path), cell) for slot, cells in survey.items() for cell in cells)
+def _named_results(survey: Survey) -> Iterator[tuple[str, Result]]:
+    return (
+        ("/".join(partition.asset.path), result)
+        for partition, results in survey.items()
+        for result in results
+    )
 
 
 def calls_left(grid: Grid, survey: Survey) -> Counter[str]:
     """By asset, the calls that `emo plan` counts. Each goes to the first asset that needs it."""
     forecast, left = Forecast(grid.store), Counter[str]()
     ahead = grid.seen_through(forecast)
-    for slot in (slot for slot, cells in survey.items() if not is_settled(cells)):
+    for partition in (
+        partition for partition, results in survey.items() if not is_settled(results)
+    ):
         before = len(forecast.calls)
-        ahead.cells(slot)
-        left["/".join(slot.target.path)] += len(forecast.calls) - before
+        ahead.results(partition)
+        left["/".join(partition.asset.path)] += len(forecast.calls) - before
     return left
 
 
@@ -37,32 +43,34 @@ def calls_left_notice(count: int) -> str:
 
 def progress_table(survey: Survey, left: Counter[str]) -> Table:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for asset, cell in _named_cells(survey):
-        counts[asset][cell.state.status] += 1
+    for spec, result in _named_results(survey):
+        counts[spec][result.state.status] += 1
     statuses = [*_STATUSES, *{"skipped" for count in counts.values() if count["skipped"]}]
     rows = [
-        (asset, *(count[status] for status in statuses), left[asset])
-        for asset, count in counts.items()
+        (spec, *(count[status] for status in statuses), left[spec])
+        for spec, count in counts.items()
     ]
     return Table(["asset", *statuses, "calls_left"], rows)
 
 
 def failure_table(survey: Survey) -> Table:
     examples: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for asset, cell in _named_cells(survey):
-        state = cell.state
+    for spec, result in _named_results(survey):
+        state = result.state
         if state.cause:
             retry = "emo run" if state.needs else "emo run --retry-failed" if state.retry else ""
-            example = f"{cell.sample.id} {cell.variant}: {state.detail or ''}".rstrip(": ")
-            examples[asset, state.cause, retry].append(example)
+            example = f"{result.dialogue.id} {result.variant}: {state.detail or ''}".rstrip(": ")
+            examples[spec, state.cause, retry].append(example)
     rows = [(*key[:2], len(found), key[2], found[0][:200]) for key, found in examples.items()]
     return Table(["asset", "cause", "n", "retried by", "example"], rows)
 
 
 def stop_notices(grid: Grid, survey: Survey, since: float = 0) -> list[str]:
     """Why each engine that still has work stopped last, and when to come back."""
-    waiting = {c.owner: c.engine for _, cell in _named_cells(survey) for c in cell.state.needs}
-    stops = (standing_stop(grid.store, owner, waiting[owner]) for owner in sorted(waiting))
+    waiting = {
+        c.entry: c.engine for _, result in _named_results(survey) for c in result.state.needs
+    }
+    stops = (standing_stop(grid.store, entry, waiting[entry]) for entry in sorted(waiting))
     return [stop_notice(stop) for stop in stops if stop and stop["at"] >= since]
 
 
@@ -75,22 +83,24 @@ class Unanswered(NamedTuple):
 def unanswered_entries(surveyed: Grid) -> list[Unanswered]:
     """The entries that have been tried, and have not given one answer that is of use."""
     found = []
-    for owner, (call, state) in sorted(surveyed.answers.best_of().items()):
-        if state is not OK and (stop := standing_stop(surveyed.store, owner, call.engine)):
-            found.append(Unanswered(owner, stop["cause"], stop["detail"]))
+    for entry, (call, state) in sorted(surveyed.answers.best_of().items()):
+        if state is not OK and (stop := standing_stop(surveyed.store, entry, call.engine)):
+            found.append(Unanswered(entry, stop["cause"], stop["detail"]))
         elif state.cause:
-            found.append(Unanswered(owner, state.cause, state.detail))
+            found.append(Unanswered(entry, state.cause, state.detail))
     return found
 
 
 def stage_notices(grid: Grid, survey: Survey) -> list[str]:
     stages = STAGES.values()
-    return [text for stage in stages for text in grid.stage(stage).notices(cells_of(stage, survey))]
+    return [
+        text for stage in stages for text in grid.stage(stage).notices(results_of(stage, survey))
+    ]
 
 
 def grant_retries(grid: Grid, survey: Survey) -> int:
     """Allow one more attempt at each call that was answered uselessly or rejected."""
-    calls = {call.key: call for _, cell in _named_cells(survey) for call in cell.state.retry}
+    calls = {call.key: call for _, result in _named_results(survey) for call in result.state.retry}
     for call in calls.values():
         grid.answers.grant_retry(call)
     return len(calls)
@@ -98,36 +108,38 @@ def grant_retries(grid: Grid, survey: Survey) -> int:
 
 class HoldUps:
     def __init__(self, grid: Grid) -> None:
-        self._assets = {asset.target: asset for asset in grid.assets}
-        engines = {place: grid.study.answering(engine) for place, engine in grid.study.engines()}
-        self._stop_of = cache(lambda owner: standing_stop(grid.store, owner, engines[owner]))
+        self._specs = {spec.asset: spec for spec in grid.specs}
+        engines = {entry: grid.study.answering(engine) for entry, engine in grid.study.engines()}
+        self._stop_of = cache(lambda entry: standing_stop(grid.store, entry, engines[entry]))
 
-    def own(self, cells: Iterable[Cell]) -> list[str]:
-        """The stops and the failures of the calls that these cells need."""
+    def own(self, results: Iterable[Result]) -> list[str]:
+        """The stops and the failures of the calls that these results need."""
         reasons = {}
-        for state in (cell.state for cell in cells):
+        for state in (result.state for result in results):
             for call in state.needs:
-                if stop := self._stop_of(call.owner):
-                    reasons[call.owner] = stop_notice(stop)
+                if stop := self._stop_of(call.entry):
+                    reasons[call.entry] = stop_notice(stop)
                 elif state.cause:
-                    failure = f"{call.owner} failed ({state.cause}): {state.detail}"
+                    failure = f"{call.entry} failed ({state.cause}): {state.detail}"
                     reasons.setdefault(
-                        call.owner, f"{failure.rstrip('.')}. The next run tries again."
+                        call.entry, f"{failure.rstrip('.')}. The next run tries again."
                     )
         return sorted(reasons.values())
 
-    def needs_a_person(self, cells: Iterable[Cell]) -> bool:
+    def needs_a_person(self, results: Iterable[Result]) -> bool:
         """Whether waiting will not help."""
-        stops = (self._stop_of(call.owner) for cell in cells for call in cell.state.needs)
+        stops = (self._stop_of(call.entry) for result in results for call in result.state.needs)
         return any(stop and stop["cause"] != "quota" for stop in stops)
 
-    def of(self, slot: Slot, survey: Survey) -> Sequence[str]:
-        """Its own, or else those of the slots that it waits for."""
-        if is_settled(cells := survey.get(slot, [])):
+    def of(self, partition: Partition, survey: Survey) -> Sequence[str]:
+        """Its own, or else those of the partitions that it waits for."""
+        if is_settled(results := survey.get(partition, [])):
             return []
-        asset = self._assets[slot.target]
-        variants = [slot.variant, *asset.also_needs.get(slot.variant, ())]
-        above = (Slot(parent, slot.sample_id, v) for parent in asset.parents for v in variants)
-        return self.own(cells) or sorted(
+        spec = self._specs[partition.asset]
+        variants = [partition.variant, *spec.also_needs.get(partition.variant, ())]
+        above = (
+            Partition(parent, partition.sample_id, v) for parent in spec.parents for v in variants
+        )
+        return self.own(results) or sorted(
             {why for parent in above for why in self.of(parent, survey)}
         )

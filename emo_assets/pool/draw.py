@@ -8,15 +8,15 @@ from pathlib import Path
 from emo_assets.errors import InputError, suggest
 from emo_assets.pool import koed
 from emo_assets.pool.dialogues import first_of_each, holds_own_label
-from emo_assets.pool.reading import HEADER, balanced_order, samples_from
+from emo_assets.pool.reading import HEADER, balanced_order, dialogues_from
 from emo_assets.pool.rows import read_rows
-from emo_assets.records import Sample, digest
+from emo_assets.records import Dialogue, digest
 from emo_assets.study.language import DEFAULT_LANGUAGE, Language
 
 
 @dataclass(frozen=True)
 class Draw:
-    samples: list[Sample]
+    dialogues: list[Dialogue]
     notes: list[str]
 
 
@@ -36,20 +36,20 @@ def draw_pool(
     sizes: dict[str, int] = {}
     if from_koed := koed.is_koed(rows):
         data = koed.read_koed(rows, language)
-        samples = data.samples
+        dialogues = data.dialogues
         notes += [
             f"Left out {len(ids)} for {reason}: {', '.join(ids)}"
             for reason, ids in data.left_out.items()
         ]
     else:
         accepted = None if keep_all else [*language.categories, *labels]
-        samples = samples_from(source, rows, accepted, takes_utterances=True)
-        if single := [sample.id for sample in samples if len(sample.turns) == 1]:
+        dialogues = dialogues_from(source, rows, accepted, takes_utterances=True)
+        if single := [dialogue.id for dialogue in dialogues if len(dialogue.turns) == 1]:
             notes.append(
                 f"{len(single)} are single utterances, such as '{single[0]}'. "
                 'A study takes those only with tasks = ["classify"].'
             )
-    present = {sample.category for sample in samples}
+    present = {dialogue.category for dialogue in dialogues}
     for label in labels:
         if label not in present:
             raise InputError(f"--map: {source} has no label '{label}'. {suggest(label, present)}")
@@ -57,9 +57,9 @@ def draw_pool(
         # Mapping a label to a category replaces that category's usual labels.
         usual = {k: v for k, v in koed.label_map(language).items() if v not in labels.values()}
         labels = usual | dict(labels)
-        unmapped = sum(sample.category not in labels for sample in samples)
+        unmapped = sum(dialogue.category not in labels for dialogue in dialogues)
         notes.append(f"Left out {unmapped} whose label maps to no category; --all keeps them.")
-        samples = [sample for sample in samples if sample.category in labels]
+        dialogues = [dialogue for dialogue in dialogues if dialogue.category in labels]
         sizes = {
             category: koed.usual_counts(language).get(category, 10) for category in labels.values()
         }
@@ -69,8 +69,8 @@ def draw_pool(
                 f"{neutral} is a proxy: KoED has no neutral label, "
                 f"so it is {' and '.join(proxies)}."
             )
-    samples = [_relabelled(sample, labels) for sample in samples]
-    available = Counter(sample.category for sample in samples)
+    dialogues = [_relabelled(dialogue, labels) for dialogue in dialogues]
+    available = Counter(dialogue.category for dialogue in dialogues)
     if per_category:
         sizes = dict.fromkeys(available, per_category)
     sizes |= counts
@@ -84,31 +84,33 @@ def draw_pool(
             )
     if sizes or from_koed:
         # Each dialogue's rank is its own hash, so a larger draw begins with the smaller one.
-        ranked = sorted(samples, key=lambda sample: (sample.category, digest(seed, sample.id)))
-        samples = balanced_order(first_of_each(ranked, dict(available) | sizes))
+        ranked = sorted(
+            dialogues, key=lambda dialogue: (dialogue.category, digest(seed, dialogue.id))
+        )
+        dialogues = balanced_order(first_of_each(ranked, dict(available) | sizes))
     if from_koed:
-        samples = _with_labels_on_offer(samples)
-    if several := sum(bool(sample.other_labels) for sample in samples):
+        dialogues = _with_labels_on_offer(dialogues)
+    if several := sum(bool(dialogue.other_labels) for dialogue in dialogues):
         notes.append(f"{several} drawn dialogues have more than one gold label, and any is right.")
-    if telling := sum(map(holds_own_label, samples)):
+    if telling := sum(map(holds_own_label, dialogues)):
         notes.append(f"{telling} drawn dialogues hold their own label; `accuracy` shows both ways.")
-    if any(label not in language.categories for s in samples for label in s.gold_labels):
+    if any(label not in language.categories for s in dialogues for label in s.gold_labels):
         notes.append('This pool has its own labels: set categories = "pool" in study.toml.')
     if language.code != DEFAULT_LANGUAGE:
         notes.append(f'Set language = "{language.code}" in study.toml.')
-    return Draw(samples, notes)
+    return Draw(dialogues, notes)
 
 
-def _relabelled(sample: Sample, labels: Mapping[str, str]) -> Sample:
-    category, *others = dict.fromkeys(labels.get(label, label) for label in sample.gold_labels)
-    return replace(sample, category=category, other_labels=tuple(others))
+def _relabelled(dialogue: Dialogue, labels: Mapping[str, str]) -> Dialogue:
+    category, *others = dict.fromkeys(labels.get(label, label) for label in dialogue.gold_labels)
+    return replace(dialogue, category=category, other_labels=tuple(others))
 
 
-def _with_labels_on_offer(samples: list[Sample]) -> list[Sample]:
+def _with_labels_on_offer(dialogues: list[Dialogue]) -> list[Dialogue]:
     """A second label that is no category of the draw would add a choice to every prompt."""
-    offered = {sample.category for sample in samples}
+    offered = {dialogue.category for dialogue in dialogues}
     kept = []
-    for sample in samples:
-        others = tuple(label for label in sample.other_labels if label in offered)
-        kept.append(replace(sample, other_labels=others))
+    for dialogue in dialogues:
+        others = tuple(label for label in dialogue.other_labels if label in offered)
+        kept.append(replace(dialogue, other_labels=others))
     return kept

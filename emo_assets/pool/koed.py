@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from emo_assets.pool.reading import build_sample
+from emo_assets.pool.reading import build_dialogue
 from emo_assets.pool.rows import Row, clean
-from emo_assets.records import Sample
+from emo_assets.records import Dialogue
 from emo_assets.study.language import Language
 
 # For each of a language's default categories in turn: its labels, and how many are drawn.
@@ -36,7 +36,7 @@ def neutral_category(language: Language) -> str:
 
 @dataclass
 class Koed:
-    samples: list[Sample] = field(default_factory=list)
+    dialogues: list[Dialogue] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -71,7 +71,7 @@ def read_koed(rows: list[Row], language: Language) -> Koed:
         labels = [clean(label).lower() for label in given]
         fields = {"id": sample_id, "category": labels, "situation": _text(row, situation)}
         turns = [Row(row.file, row.place, {"text": text}) for text in texts]
-        koed.samples.append(build_sample(Row(row.file, row.place, fields), turns, None))
+        koed.dialogues.append(build_dialogue(Row(row.file, row.place, fields), turns, None))
     return koed
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from emo_assets.errors import InputError, suggest
 from emo_assets.pool.rows import JSON_SUFFIXES, Row, clean
-from emo_assets.records import UNPARSED, Recording, Sample, Turn, digest
+from emo_assets.records import UNPARSED, Dialogue, Recording, Turn, digest
 
 MAX_TURNS = 200
 MAX_CHARACTERS = 20_000
@@ -19,9 +19,9 @@ HEADER = ("id", "category")
 _KEYS = ("id", "category", "situation", "turns", "speaker", "text", "turn")
 
 
-def samples_from(
+def dialogues_from(
     file: Path, rows: list[Row], categories: Collection[str] | None, takes_utterances: bool = False
-) -> list[Sample]:
+) -> list[Dialogue]:
     """With `categories` None, any label is accepted. Only `classify` takes single utterances,
     and recordings without their text.
     """
@@ -35,17 +35,17 @@ def samples_from(
         )
     is_nested = is_json and "text" not in columns and ("turns" in columns or not is_flat)
     places: dict[str, str] = {}
-    samples = []
+    dialogues = []
     for row, turn_rows in _nested(rows) if is_nested else _one_row_per_turn(rows):
-        sample = build_sample(row, turn_rows, categories, takes_utterances)
-        if sample.id in places:
+        dialogue = build_dialogue(row, turn_rows, categories, takes_utterances)
+        if dialogue.id in places:
             raise row.error(
-                f"the id '{sample.id}' is also at {places[sample.id]}. Give each dialogue its own "
-                "id, and keep its turns together."
+                f"the id '{dialogue.id}' is also at {places[dialogue.id]}. Give each dialogue "
+                "its own id, and keep its turns together."
             )
-        places[sample.id] = row.place
-        samples.append(sample)
-    return samples
+        places[dialogue.id] = row.place
+        dialogues.append(dialogue)
+    return dialogues
 
 
 def _nested(rows: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
@@ -89,12 +89,12 @@ def _turn_number(row: Row) -> int:
     return int(number)
 
 
-def build_sample(
+def build_dialogue(
     row: Row,
     turn_rows: list[Row],
     categories: Collection[str] | None,
     takes_utterances: bool = False,
-) -> Sample:
+) -> Dialogue:
     sample_id = row.identifier("id")
     is_path = ".." in sample_id.replace("\\", "/").split("/")
     if is_path or not sample_id.isprintable() or len(sample_id) > MAX_ID_CHARACTERS:
@@ -125,7 +125,7 @@ def build_sample(
     if len(situation) + sum(len(t.speaker) + len(t.text) for t in turns) > MAX_CHARACTERS:
         raise row.error(f"the dialogue '{sample_id}' is over {MAX_CHARACTERS} characters. Cut it.")
     attributes = _attributes([row, *turn_rows])
-    return Sample(
+    return Dialogue(
         sample_id, category, situation, tuple(turns), whole, attributes, tuple(other_labels)
     )
 
@@ -176,26 +176,28 @@ def _attributes(rows: list[Row]) -> tuple[tuple[str, str], ...]:
     return tuple((name, " | ".join(filter(None, own))) for name, own in sorted(values.items()))
 
 
-def _by_category(samples: Iterable[Sample]) -> list[list[Sample]]:
-    groups: dict[str, list[Sample]] = {}
-    for sample in samples:
-        groups.setdefault(sample.category, []).append(sample)
+def _by_category(dialogues: Iterable[Dialogue]) -> list[list[Dialogue]]:
+    groups: dict[str, list[Dialogue]] = {}
+    for dialogue in dialogues:
+        groups.setdefault(dialogue.category, []).append(dialogue)
     return list(groups.values())
 
 
-def balanced_order(samples: Iterable[Sample]) -> list[Sample]:
+def balanced_order(dialogues: Iterable[Dialogue]) -> list[Dialogue]:
     """One of each category in turn, so that any beginning is a fair small study."""
-    return [s for round_ in zip_longest(*_by_category(samples)) for s in round_ if s is not None]
+    return [s for round_ in zip_longest(*_by_category(dialogues)) for s in round_ if s is not None]
 
 
-def seeded_order(samples: Iterable[Sample], seed: int) -> list[Sample]:
+def seeded_order(dialogues: Iterable[Dialogue], seed: int) -> list[Dialogue]:
     """Any beginning is a random draw, with each category in proportion to its size."""
-    groups = _by_category(sorted(samples, key=lambda sample: digest(seed, "order", sample.id)))
+    groups = _by_category(
+        sorted(dialogues, key=lambda dialogue: digest(seed, "order", dialogue.id))
+    )
     places = {s.id: (rank + 0.5) / len(own) for own in groups for rank, s in enumerate(own)}
-    return sorted(chain(*groups), key=lambda sample: places[sample.id])
+    return sorted(chain(*groups), key=lambda dialogue: places[dialogue.id])
 
 
-def pool_json(samples: Iterable[Sample], folder: Path) -> str:
+def pool_json(dialogues: Iterable[Dialogue], folder: Path) -> str:
     """For a file in `folder`, from where its recordings are then named."""
 
     def named(recording: Recording | None) -> dict[str, str]:
@@ -205,15 +207,15 @@ def pool_json(samples: Iterable[Sample], folder: Path) -> str:
 
     entries = [
         {
-            "id": sample.id,
-            "category": sample.gold_labels if sample.other_labels else sample.category,
-            "situation": sample.situation,
+            "id": dialogue.id,
+            "category": dialogue.gold_labels if dialogue.other_labels else dialogue.category,
+            "situation": dialogue.situation,
             "turns": [
-                {"speaker": t.speaker, "text": t.text} | named(t.audio) for t in sample.turns
+                {"speaker": t.speaker, "text": t.text} | named(t.audio) for t in dialogue.turns
             ],
-            **named(sample.audio),
-            **dict(sample.attributes),
+            **named(dialogue.audio),
+            **dict(dialogue.attributes),
         }
-        for sample in samples
+        for dialogue in dialogues
     ]
     return json.dumps(entries, ensure_ascii=False, indent=2) + "\n"

@@ -39,7 +39,7 @@ class Stopped(Exception):
         self.until = until
 
 
-Result = Reply | Raw | CallFailed
+CallOutcome = Reply | Raw | CallFailed
 
 
 class Provider:
@@ -51,7 +51,7 @@ class Provider:
     def answer(self, request: Request) -> Reply | Raw:
         raise NotImplementedError
 
-    def answer_batch(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+    def answer_batch(self, requests: Sequence[Request]) -> Iterator[tuple[int, CallOutcome]]:
         """Each request's index with its result, as soon as it is there."""
         for index, request in enumerate(requests):
             try:

@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from emo_assets.providers.base import CallFailed, Provider, Result, Stopped
+from emo_assets.providers.base import CallFailed, CallOutcome, Provider, Stopped
 from emo_assets.providers.engine import Site
 from emo_assets.providers.secrets import with_secrets
 from emo_assets.records import Raw, Request
@@ -42,7 +42,7 @@ class Worker(Provider):
         self._log = site.data_dir / "logs" / f"{engine.kind}-{engine.identity[:8]}.log"
         self._process: subprocess.Popen[bytes] | None = None
 
-    def answer_batch(self, requests: Sequence[Request]) -> Iterator[tuple[int, Result]]:
+    def answer_batch(self, requests: Sequence[Request]) -> Iterator[tuple[int, CallOutcome]]:
         left = dict(enumerate(requests))
         failure = yield from self._attempt(left)
         if failure and len(left) == 1:
@@ -64,7 +64,7 @@ class Worker(Provider):
 
     def _attempt(
         self, left: dict[int, Request]
-    ) -> Generator[tuple[int, Result], None, CallFailed | None]:
+    ) -> Generator[tuple[int, CallOutcome], None, CallFailed | None]:
         if not self._process or self._process.poll() is not None:
             self._start()
         indices = list(left)

@@ -12,7 +12,7 @@ from typing import Any
 
 from emo_assets.pipeline.judge.checks import explained
 from emo_assets.records import digest
-from emo_assets.store.database import Results
+from emo_assets.store.database import Database
 
 # One judge's calls. Where a model meets itself it is the `subject`, and the sides are variants.
 _CALLS = """
@@ -83,19 +83,19 @@ class _Media:
         return self._names[path] if path else None
 
 
-def write_dialogues(results: Results, folder: Path, data_dir: Path, language: str) -> None:
+def write_dialogues(database: Database, folder: Path, data_dir: Path, language: str) -> None:
     (folder / "data").mkdir()
     media = _Media(folder, data_dir)
     replies: Replies = defaultdict(list)
-    for row in results.dicts(
+    for row in database.dicts(
         "SELECT model, sample_id, variant, text, audio_path AS audio, is_truncated AS truncated, "
         "call_key FROM outputs WHERE task = 'respond' ORDER BY repeat"
     ):
         replies[row.pop("model"), row.pop("sample_id"), row.pop("variant")].append(row)
     index: list[list[str]] = []
-    for judge, modality in results.query("SELECT judge, modality FROM judges").rows:
+    for judge, modality in database.query("SELECT judge, modality FROM judges").rows:
         pairs: dict[tuple[str, str, str], dict[tuple[str, str], Any]] = defaultdict(dict)
-        for call in results.dicts(_CALLS, [judge, modality]):
+        for call in database.dicts(_CALLS, [judge, modality]):
             units = pairs[call["subject"], call["low"], call["high"]]
             about = {name: call[name] for name in ("sample_id", "variant", "category")}
             unit = units.setdefault(
@@ -108,17 +108,17 @@ def write_dialogues(results: Results, folder: Path, data_dir: Path, language: st
             index.append([judge, modality, *pair])
     samples = {
         sample_id: {"situation": situation, "dialogue": dialogue, "stimuli": {}}
-        for sample_id, situation, dialogue in results.query(
+        for sample_id, situation, dialogue in database.query(
             "SELECT sample_id, situation, dialogue FROM samples"
         ).rows
     }
-    for row in results.dicts(
+    for row in database.dicts(
         "FROM artifacts WHERE task = 'respond' AND status = 'ok' "
         "AND variant IN (SELECT variant FROM outputs)"
     ):
         shown_as = row["text"] or media.url(row["path"])
         samples[row["sample_id"]]["stimuli"][row["variant"]] = [row["modality"], shown_as]
-    failed = results.query(
+    failed = database.query(
         "SELECT judge, modality, axis, reason FROM judge_trust WHERE NOT trusted"
     )
     distrusted = [[*about, explained(reason)] for *about, reason in failed.rows]
@@ -127,9 +127,9 @@ def write_dialogues(results: Results, folder: Path, data_dir: Path, language: st
         "samples": list(samples.items()),
         "distrusted": distrusted,
     }
-    study["withheld"] = results.query(_WITHHELD).rows
+    study["withheld"] = database.query(_WITHHELD).rows
     _write(folder, "index", "STUDY", study | {"language": language})
-    _write_requests(results, folder, data_dir, list(samples))
+    _write_requests(database, folder, data_dir, list(samples))
 
 
 def _add_replies(shown: list[Any], call: dict[str, Any], replies: Replies, media: _Media) -> None:
@@ -148,13 +148,13 @@ def _add_replies(shown: list[Any], call: dict[str, Any], replies: Replies, media
             shown.append(own[repeat - 1] | {"name": name, "repeat": repeat, "audio": audio})
 
 
-def _write_requests(results: Results, folder: Path, data_dir: Path, ids: list[str]) -> None:
+def _write_requests(database: Database, folder: Path, data_dir: Path, ids: list[str]) -> None:
     """A script for each dialogue, loaded only when a request is unfolded."""
     for start in range(0, len(ids), _DIALOGUES_AT_ONCE):
         calls: dict[str, dict[str, Any]] = {
             name: {} for name in ids[start : start + _DIALOGUES_AT_ONCE]
         }
-        for sample_id, key, *sent in results.query(_REQUESTS, [f"{data_dir}/", list(calls)]).rows:
+        for sample_id, key, *sent in database.query(_REQUESTS, [f"{data_dir}/", list(calls)]).rows:
             calls[sample_id][key] = sent
         for number, own in enumerate(calls.values(), start):
             _write(folder, f"calls-{number}", "CALLS", own)

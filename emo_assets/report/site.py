@@ -18,7 +18,7 @@ from emo_assets.report.decisions import Decisions
 from emo_assets.report.dialogues import write_dialogues
 from emo_assets.report.paper import write_sheet
 from emo_assets.report.sheet import Row, Sheet
-from emo_assets.store.database import Results, open_results
+from emo_assets.store.database import Database, open_database
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import NEUTRAL_TONE
@@ -53,10 +53,10 @@ def _write_report(study: Study) -> Path:
     folder, aside = study.data_path / "report", study.data_path / ".report"
     shutil.rmtree(aside, ignore_errors=True)
     (aside / "tables").mkdir(parents=True)
-    with open_results(study.data_path) as results:
-        _export_tables(results, aside / "tables")
-        write_dialogues(results, aside, study.data_path, study.wording.code)
-        page = _index_page(study, results, aside)
+    with open_database(study.data_path) as database:
+        _export_tables(database, aside / "tables")
+        write_dialogues(database, aside, study.data_path, study.wording.code)
+        page = _index_page(study, database, aside)
     (aside / "index.html").write_text(page, encoding="utf-8")
     for name in ("dialogues.html", "dialogues.js", "style.css"):
         shutil.copyfile(_PAGES / name, aside / name)
@@ -65,21 +65,21 @@ def _write_report(study: Study) -> Path:
     return folder / "index.html"
 
 
-def _export_tables(results: Results, folder: Path) -> None:
-    listed = results.query(
+def _export_tables(database: Database, folder: Path) -> None:
+    listed = database.query(
         "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main' "
         "AND 'main.' || table_name NOT IN (SELECT name FROM meta.own_sql)"
     )
     for name in (name for (name,) in listed.rows if name not in _NOT_EXPORTED):
-        if (table := results.query(f'FROM "{name}"')).rows:
+        if (table := database.query(f'FROM "{name}"')).rows:
             # Excel needs the byte-order mark to show Hangul.
             (folder / f"{name}.csv").write_text(formats.as_csv(table), encoding="utf-8-sig")
             (folder / f"{name}.md").write_text(formats.as_markdown(table), encoding="utf-8")
             (folder / f"{name}.tex").write_text(formats.as_latex(table), encoding="utf-8")
 
 
-def _index_page(study: Study, results: Results, folder: Path) -> str:
-    rows: Rows = cache(lambda table: results.dicts(f"FROM {table}"))
+def _index_page(study: Study, database: Database, folder: Path) -> str:
+    rows: Rows = cache(lambda table: database.dicts(f"FROM {table}"))
     taken: Counter[str] = Counter()
 
     def saved(sheet: Sheet) -> str:
@@ -101,10 +101,10 @@ def _index_page(study: Study, results: Results, folder: Path) -> str:
     environment.globals.update(rows=rows, most_unfolded=_MOST_UNFOLDED)
     decisions = Decisions(rows("findings"))
     views = judge_views(rows, decisions)
-    sizes = results.query(
+    sizes = database.query(
         "SELECT category, count(*) FROM samples GROUP BY 1 ORDER BY 2 DESC, 1"
     ).rows
-    [(n_adopted, n_several_labels, n_copies)] = results.query(_COUNTS).rows
+    [(n_adopted, n_several_labels, n_copies)] = database.query(_COUNTS).rows
     return environment.get_template("index.html").render(
         study=study,
         title=study.name or study.file.parent.name,

@@ -34,7 +34,7 @@ class Table:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-class Results:
+class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
 
@@ -70,9 +70,9 @@ def identifier(name: str) -> str:
 
 
 @contextmanager
-def open_results(
+def open_database(
     data_dir: Path, prepare: Callable[[duckdb.DuckDBPyConnection], None] = lambda connection: None
-) -> Iterator[Results]:
+) -> Iterator[Database]:
     path = data_dir / FILE_NAME
     if not path.exists():
         raise InputError(f"{path}: no results yet. Run `emo run` or `emo import verdicts` first.")
@@ -81,7 +81,7 @@ def open_results(
         with duckdb.connect() as connection:
             prepare(connection)
             connection.execute(f"ATTACH {literal(path)} AS results (READ_ONLY); USE results")
-            yield Results(connection)
+            yield Database(connection)
     except duckdb.Error as error:
         is_locked = "lock" in str(error).lower() and isinstance(error, duckdb.IOException)
         fix = " Another client has it open for writing: use `duckdb -readonly`."
@@ -91,7 +91,7 @@ def open_results(
 def built_from(data_dir: Path) -> str | None:
     """The fingerprint of the study that the database shows, if it can be read."""
     try:
-        with open_results(data_dir) as results:
-            return results.fingerprint()
+        with open_database(data_dir) as database:
+            return database.fingerprint()
     except InputError:
         return None

@@ -10,7 +10,7 @@ from emo_assets.providers.decoding import served_model
 from emo_assets.providers.engine import Engine
 from emo_assets.providers.metered import NOT_IN_A_REQUEST
 from emo_assets.records import digest
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets.store.files import write_atomically
 from emo_assets.store.journal import ENDING, Record, parsed, whole_lines
 from emo_assets.store.schema import is_sound
@@ -62,7 +62,7 @@ class _EarlierRecords:
 
     def __init__(self, store: Store, study: Study) -> None:
         self._store, self._study = store, study
-        self._engines = {owner: study.answering(own) for owner, own in study.engines()}
+        self._engines = {entry: study.answering(own) for entry, own in study.engines()}
         for section, entries in (("models", study.models), ("judges", study.judges)):
             self._engines |= {f"{section}.{name}": own.engine for name, own in entries.items()}
         self._digests = {}
@@ -111,12 +111,12 @@ def _as_digested(settings: dict[str, Any]) -> dict[str, Any]:
 def _take_from_tables(store: Store) -> None:
     """Only they held the raters' pseudonyms, and the sentences that the user has seen."""
     data_dir = store.root.parent
-    with suppress(InputError), open_results(data_dir) as results:
+    with suppress(InputError), open_database(data_dir) as database:
         if not store.only_reads:
-            decided = results.dicts("FROM findings WHERE is_decided ORDER BY position")
+            decided = database.dicts("FROM findings WHERE is_decided ORDER BY position")
             write_atomically(data_dir / EARLIER_FINDINGS, json.dumps(decided).encode())
-    with suppress(InputError), open_results(data_dir) as results:
-        aliases = dict(results.query("SELECT rater, alias FROM intermediate.rater_aliases").rows)
+    with suppress(InputError), open_database(data_dir) as database:
+        aliases = dict(database.query("SELECT rater, alias FROM intermediate.rater_aliases").rows)
         store.derive(PSEUDONYMS, aliases.copy, durable=True)
     if not store.only_reads:
         store.mark_format()

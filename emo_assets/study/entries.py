@@ -17,7 +17,7 @@ Tasks = Annotated[list[Literal["classify", "respond"]], Field(min_length=1)]
 FIRST_LOOK = 14
 
 
-class Role(Settings):
+class Entry(Settings):
     engine: Engine
     enabled: bool = True
     ears: Ears | None = None
@@ -67,7 +67,7 @@ class Role(Settings):
         return {"system": self.system} if self.system else {}
 
 
-class Model(Role):
+class Model(Entry):
     engine: ModelEngine
     inputs: list[Literal["text", "image", "audio"]] = ["text"]
     outputs: list[Literal["text", "audio"]] = ["text"]
@@ -120,7 +120,7 @@ class Model(Role):
         return f"{labels}: {chain}" if labels else chain
 
 
-class Judge(Role):
+class Judge(Entry):
     engine: JudgeEngine
     modality: Literal["text", "audio"] = "text"
     pairs: list[tuple[str, str]] | None = None

@@ -16,7 +16,7 @@ from emo_assets.providers.metered import Metered
 from emo_assets.providers.registry import Ears, Voice
 from emo_assets.records import HUMAN, UNPARSED
 from emo_assets.settings import Settings
-from emo_assets.study.entries import Judge, Model, Role, Rubric, Tasks
+from emo_assets.study.entries import Entry, Judge, Model, Rubric, Tasks
 from emo_assets.study.language import (
     BUILT_IN,
     CODE,
@@ -162,10 +162,10 @@ class Study(Settings):
                 f"language: only {' and '.join(sorted(BUILT_IN, reverse=True))} are built in. "
                 f"For '{self.language}', supply: {', '.join(lacking)}."
             )
-        for place, engine in self.engines():
+        for entry, engine in self.engines():
             usual_voices = self.wording.voices.get(engine.kind, [])
             if problem := engine.misfit(self.wording.name, usual_voices):
-                raise ValueError(f"{place}: {problem}")
+                raise ValueError(f"{entry}: {problem}")
 
     def _check_names(self) -> None:
         sections = {"models": [HUMAN], "judges": list(PEOPLE.values()), "derived_variants": []}
@@ -310,9 +310,9 @@ class Study(Settings):
                 if engine := getattr(role, attachment, None):
                     yield f"{place}.{attachment}", engine
 
-    def places_under(self, place: str) -> list[str]:
+    def entries_under(self, entry: str) -> list[str]:
         """An entry's own place, and those of its ears and its voice."""
-        return [at for at, _ in self.engines() if at in (place, f"{place}.ears", f"{place}.voice")]
+        return [at for at, _ in self.engines() if at in (entry, f"{entry}.ears", f"{entry}.voice")]
 
     def answering(self, engine: Engine) -> Engine:
         """The engine that makes the calls: a model that reads aloud does so through its own."""
@@ -405,7 +405,7 @@ class Study(Settings):
     def repeats(self, model: str) -> int:
         return 1 if model == HUMAN else self.models[model].repeats
 
-    def prompt(self, entry: Role | None, name: str, is_utterance: bool = False) -> str:
+    def prompt(self, entry: Entry | None, name: str, is_utterance: bool = False) -> str:
         """The entry's own, else the study's, else the language's."""
         return str(
             (entry and entry.prompts.get(name))

@@ -13,7 +13,7 @@ from typing import Any
 import duckdb
 
 from emo_assets.errors import WorkLeft
-from emo_assets.store.database import FILE_NAME, Results, Table, literal
+from emo_assets.store.database import FILE_NAME, Database, Table, literal
 from emo_assets.tables.lineage import Check, Rows, SqlTable, TableGraph, columns
 from emo_assets.tables.own_sql import OwnQuery, build_own
 
@@ -89,7 +89,7 @@ def build(
             for name, source in sources.items():
                 db.execute(f"CREATE VIEW {name} AS {_select(source, aside / name)}")
             _build_tables(db, graph, aside)
-            outcomes = {c: run_check(Results(db), c) for c in graph.checks if c.blocks}
+            outcomes = {c: run_check(Database(db), c) for c in graph.checks if c.blocks}
             if any(count for count, _ in outcomes.values()):
                 raise CheckFailed(outcomes)
             if before_foreign_sql:
@@ -115,25 +115,25 @@ def add_macros(
     db.execute(macros)
 
 
-def run_check(results: Results, check: Check) -> tuple[int, Table]:
+def run_check(database: Database, check: Check) -> tuple[int, Table]:
     """How many rows offend, and the first few."""
-    [(count,)] = results.query(f"SELECT count(*) FROM ({check.sql})").rows
-    return count, results.query(f"FROM ({check.sql}) ORDER BY ALL LIMIT {_PREVIEW_ROWS}")
+    [(count,)] = database.query(f"SELECT count(*) FROM ({check.sql})").rows
+    return count, database.query(f"FROM ({check.sql}) ORDER BY ALL LIMIT {_PREVIEW_ROWS}")
 
 
-def describe(results: Results, names: Sequence[str]) -> Iterator[Description]:
+def describe(database: Database, names: Sequence[str]) -> Iterator[Description]:
     columns = defaultdict(list)
-    for name, *column in results.query(
+    for name, *column in database.query(
         "SELECT schema_name || '.' || table_name, column_name, data_type, comment "
         "FROM duckdb_columns() WHERE database_name = current_database() ORDER BY column_index"
     ).rows:
         columns[name].append(tuple(column))
     for name in names:
         quoted = '{}."{}"'.format(*name.split("."))
-        head = results.query(f"FROM {quoted} LIMIT {_PREVIEW_ROWS}")
+        head = database.query(f"FROM {quoted} LIMIT {_PREVIEW_ROWS}")
         count = len(head.rows)
         if count == _PREVIEW_ROWS:
-            [(count,)] = results.query(f"SELECT count(*) FROM {quoted}").rows
+            [(count,)] = database.query(f"SELECT count(*) FROM {quoted}").rows
         yield Description(name, count, columns[name], head)
 
 

@@ -59,13 +59,13 @@ def lost_call_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
 
 def served_model_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
     """Those whose answers count: the first that answered, and those that it has moved from."""
-    for place, own in grid.study.engines():
+    for entry, own in grid.study.engines():
         engine = grid.study.answering(own)
-        names = grid.answers.provenance.models(place, engine)
+        names = grid.answers.provenance.models(entry, engine)
         current = next((name for name in names if name not in engine.moved_from), None)
         for name in names:
             if name == current or name in engine.moved_from:
-                yield {"entry": place, "model": engine.account, "served_model": name}
+                yield {"entry": entry, "model": engine.account, "served_model": name}
 
 
 def _about(record: Record) -> Row:

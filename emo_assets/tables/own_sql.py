@@ -11,7 +11,7 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
-from emo_assets.store.database import Results
+from emo_assets.store.database import Database
 from emo_assets.tables.lineage import CHECK_TARGET, Check, TableGraph
 
 _LAYERS = ("marts", "checks")
@@ -79,9 +79,9 @@ def build_own(
         db.execute("INSERT INTO meta.own_sql VALUES (?, ?)", [query.name, problem])
 
 
-def own_problems(results: Results) -> dict[str, str]:
+def own_problems(database: Database) -> dict[str, str]:
     """By name, the message of each that could not be built."""
-    return dict(results.query("FROM meta.own_sql WHERE problem IS NOT NULL").rows)
+    return dict(database.query("FROM meta.own_sql WHERE problem IS NOT NULL").rows)
 
 
 def _name(file: Path) -> str:

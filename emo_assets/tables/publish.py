@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from emo_assets.pipeline.grid import Grid, Survey
 from emo_assets.pipeline.judge.raters import keep_pseudonyms
-from emo_assets.store.database import built_from, open_results
+from emo_assets.store.database import built_from, open_database
 from emo_assets.store.imports import seal_imports
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
@@ -18,7 +18,7 @@ from emo_assets.tables.raw import raw_sources
 
 @contextmanager
 def current_tables(study: Study) -> Iterator[tuple[Grid, Survey]]:
-    """Within it, the database shows just these cells."""
+    """Within it, the database shows just these results."""
     # The store is read under the lock, so an older view can never replace a newer one.
     with named_lock(study.data_path, "tables"):
         grid = Grid(study)
@@ -39,12 +39,12 @@ def publish_tables(study: Study) -> None:
 
 def own_sql_messages(study: Study) -> Iterator[tuple[bool, str]]:
     """What the user's own SQL has to say of the built tables, and whether that is an error."""
-    with open_results(study.data_path) as results:
-        problems = own_problems(results)
+    with open_database(study.data_path) as database:
+        problems = own_problems(database)
         yield from ((True, f"Error: {problem}") for problem in problems.values())
         for query in own_queries(study):
             if query.check and query.name not in problems:
-                count, first = run_check(results, query.check)
+                count, first = run_check(database, query.check)
                 if count:
                     found = f"{query.file} finds {count} row(s), such as {first.dicts()[0]}"
                     yield query.check.blocks, f"Error: {found}" if query.check.blocks else found

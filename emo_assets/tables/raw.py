@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from emo_assets.people.votes import vote_verdicts
 from emo_assets.pipeline.answer.outputs import Outputs
-from emo_assets.pipeline.grid import Grid, Survey, cells_of
+from emo_assets.pipeline.grid import Grid, Survey, results_of
 from emo_assets.pipeline.judge.controls import detected_by
 from emo_assets.pipeline.judge.raters import excluded_raters, pseudonyms
 from emo_assets.pipeline.judge.verdicts import VERDICT_COLUMNS, Verdicts
@@ -24,20 +24,20 @@ from emo_assets.tables.lineage import columns
 
 
 def _stage_rows(stage: type[Stage], grid: Grid, survey: Survey) -> Iterator[Row]:
-    return grid.stage(stage).rows(cells_of(stage, survey))
+    return grid.stage(stage).rows(results_of(stage, survey))
 
 
-def _samples(grid: Grid, survey: Survey) -> Iterator[Row]:
-    for sample in grid.samples.values():
+def _dialogues(grid: Grid, survey: Survey) -> Iterator[Row]:
+    for dialogue in grid.dialogues.values():
         yield {
-            "sample_id": sample.id,
-            "category": sample.category,
-            "situation": sample.situation,
-            "dialogue": transcript(sample.turns_for("respond")),
-            "reply": sample.reply,
-            "n_turns": len(sample.turns),
-            "holds_own_label": holds_own_label(sample),
-            "gold_labels": sample.gold_labels,
+            "sample_id": dialogue.id,
+            "category": dialogue.category,
+            "situation": dialogue.situation,
+            "dialogue": transcript(dialogue.turns_for("respond")),
+            "reply": dialogue.reply,
+            "n_turns": len(dialogue.turns),
+            "holds_own_label": holds_own_label(dialogue),
+            "gold_labels": dialogue.gold_labels,
         }
 
 
@@ -47,7 +47,9 @@ def _clusters(grid: Grid, survey: Survey) -> Iterator[Row]:
 
 def _variants(grid: Grid, survey: Survey) -> Iterator[Row]:
     """Imported verdicts come without their dialogues, which are taken to have had situations."""
-    has_situations = not grid.samples or any(sample.situation for sample in grid.samples.values())
+    has_situations = not grid.dialogues or any(
+        dialogue.situation for dialogue in grid.dialogues.values()
+    )
     for name, variant in grid.study.known_variants.items():
         tells = has_situations and grid.study.tells_situation(name)
         row: Row = {"variant": name, "modality": variant.modality, "tells_situation": tells}
@@ -66,27 +68,27 @@ def _model_ids(grid: Grid, survey: Survey) -> Iterator[Row]:
 def _pool_columns(grid: Grid) -> dict[str, str]:
     """Each further column of the pool, and its name in `samples`."""
     taken = columns(_SAMPLE_COLUMNS)
-    names = attribute_names(grid.samples.values())
+    names = attribute_names(grid.dialogues.values())
     return {name: f"pool_{name}" if name in taken else name for name in names}
 
 
 def _sample_attributes(grid: Grid, survey: Survey) -> Iterator[Row]:
     names = _pool_columns(grid)
-    for sample in grid.samples.values():
-        own = {names[name]: value for name, value in sample.attributes if value}
-        yield own | {"sample_id": sample.id}
+    for dialogue in grid.dialogues.values():
+        own = {names[name]: value for name, value in dialogue.attributes if value}
+        yield own | {"sample_id": dialogue.id}
 
 
 def _sample_groups(grid: Grid, survey: Survey) -> Iterator[Row]:
-    for sample in grid.samples.values():
+    for dialogue in grid.dialogues.values():
         for name in map(column_name, grid.study.group_by):
-            value = dict(sample.attributes).get(name) or "(empty)"
-            yield {"sample_id": sample.id, "attribute": name, "value": value}
+            value = dict(dialogue.attributes).get(name) or "(empty)"
+            yield {"sample_id": dialogue.id, "attribute": name, "value": value}
 
 
 def _models(grid: Grid, survey: Survey) -> Iterator[Row]:
-    if grid.samples:
-        is_recorded = any(sample.turns[-1].audio for sample in grid.samples.values())
+    if grid.dialogues:
+        is_recorded = any(dialogue.turns[-1].audio for dialogue in grid.dialogues.values())
         outputs = ["text", "audio"] if is_recorded and grid.study.uses_recordings else ["text"]
         about = {"description": "the dataset's own reply", "inputs": [], "outputs": outputs}
         yield {"model": HUMAN, "is_cascade": False, "is_baseline": False} | about
@@ -131,7 +133,7 @@ def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
         "match_loudness": grid.study.match_loudness,
         "data_dir": grid.study.data_path,
         "n_categories": len(grid.categories),
-        "n_dialogues": len(grid.samples),
+        "n_dialogues": len(grid.dialogues),
         "n_calls_left": calls_left(grid, survey).total(),
     }
 
@@ -163,7 +165,7 @@ RAW_TABLES = {
     "raw.samples": RawTable(
         (POOL.stage,),
         _SAMPLE_COLUMNS,
-        _samples,
+        _dialogues,
     ),
     # It also has each further column of the pool.
     _ATTRIBUTES: RawTable((POOL.stage,), "sample_id TEXT", _sample_attributes),

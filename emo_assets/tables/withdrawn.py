@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets.store.files import read_json, write_atomically
 from emo_assets.store.migrate import EARLIER_FINDINGS
 
@@ -27,8 +27,8 @@ def take_withdrawn(data_dir: Path) -> list[str]:
     """Each with what stands in its place. Only the first to ask gets them."""
     if not (untold := data_dir / EARLIER_FINDINGS).exists():
         return []
-    with open_results(data_dir) as results:
-        current = {_subject(finding): finding for finding in results.dicts("FROM findings")}
+    with open_database(data_dir) as database:
+        current = {_subject(finding): finding for finding in database.dicts("FROM findings")}
     lines = []
     for earlier in read_json(untold):
         now = current.get(_subject(earlier))

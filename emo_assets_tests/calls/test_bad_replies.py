@@ -38,7 +38,7 @@ def test_an_unusable_reply_is_not_asked_again_until_the_user_says_so(lab, respon
     lab.model("good", speaks=True)
     assert len(lab.run()) == 2
     assert lab.states("outputs") == [state, ("ok", None)]
-    assert lab.cells("outputs")[0].text == text
+    assert lab.results("outputs")[0].text == text
     assert state[1] in lab.cli("status").stdout.partition("Failures")[2]
     lab.endpoint.override = lambda call: None
     assert lab.run() == []
@@ -54,7 +54,7 @@ def test_a_streamed_wav_gets_a_true_header(lab, size):
     )
     lab.model("good", speaks=True)
     lab.run()
-    audio = lab.cells("outputs")[0].audio
+    audio = lab.results("outputs")[0].audio
     assert audio.path.read_bytes() == SPEECH
     assert audio.seconds == soundfile.info(audio.path).duration == 0.5
 
@@ -64,7 +64,7 @@ def test_a_cut_connection_is_asked_again_and_its_half_is_not_kept(lab):
     lab.endpoint.override = lambda call: cuts.pop() if cuts else None
     lab.model("good", concurrency=1)
     assert len(lab.run()) == 3
-    assert all(cell.text.startswith("정말") for cell in lab.cells("outputs"))
+    assert all(result.text.startswith("정말") for result in lab.results("outputs"))
 
 
 def test_a_reply_cut_by_the_token_limit_is_marked(lab):

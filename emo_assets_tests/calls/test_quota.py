@@ -11,7 +11,7 @@ import pytest
 
 from emo_assets.pipeline.rounds import Launch
 from emo_assets.pipeline.settle import settle
-from emo_assets.pipeline.stage import Target
+from emo_assets.pipeline.stage import Asset
 from emo_assets_tests.fakes.endpoint import Response, b64, error, event_stream, noise
 from emo_assets_tests.lab import bundled_dialogues, free_port
 
@@ -31,7 +31,7 @@ def failing_first(times, response):
 
 
 def finished_dialogues(lab):
-    done = Counter(c.sample for c in lab.cells("outputs") if c.state.status == "ok")
+    done = Counter(c.dialogue for c in lab.results("outputs") if c.state.status == "ok")
     return sorted((sample.category, n) for sample, n in done.items())
 
 
@@ -62,14 +62,14 @@ def test_a_days_calls_complete_whole_dialogues_of_every_category(scarce, clock):
 
 def test_a_backfill_that_goes_variant_by_variant_is_as_fair(scarce):
     grid = scarce.grid()
-    list(settle(grid, list(grid.slots([Target("artifacts", t) for t in grid.study.tasks]))))
+    list(settle(grid, list(grid.partitions([Asset("artifacts", t) for t in grid.study.tasks]))))
     for variant in grid.study.variants:
         for task in grid.study.tasks:
             grid = scarce.grid()
-            slots = [
-                s for s in grid.slots([Target("outputs", task, "good")]) if s.variant == variant
+            partitions = [
+                s for s in grid.partitions([Asset("outputs", task, "good")]) if s.variant == variant
             ]
-            list(settle(grid, slots, Launch(shares_quota=True)))
+            list(settle(grid, partitions, Launch(shares_quota=True)))
     assert finished_dialogues(scarce) == WHOLE_AND_BALANCED
 
 

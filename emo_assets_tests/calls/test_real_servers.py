@@ -57,8 +57,8 @@ def test_reasoning_is_kept_apart_and_is_neither_judged_nor_spoken(lab, response)
     lab.model("good", speaks=True, voice=lab.engine("voice", kind="openai-speech"))
     lab.judge("faithful")
     _, spoken, *judged = lab.run()
-    [cell] = lab.cells("outputs")
-    assert cell.text == spoken.text == REPLY and cell.reasoning
+    [result] = lab.results("outputs")
+    assert result.text == spoken.text == REPLY and result.reasoning
     assert f"Reply 1:\n{REPLY}\n\nReply 2" in "".join(call.text for call in judged)
 
 
@@ -82,7 +82,7 @@ def test_a_cut_thought_or_a_safety_stop_is_a_wrong_label_and_no_reply(lab, respo
     lab.judge("faithful")
     assert Counter(call.model for call in lab.run()) == {"good": 4, "faithful": 2}
     assert lab.states("outputs") == [("failed", cause)] * 2 + [("ok", None)] * 2
-    assert lab.cells("outputs")[0].label == "unparsed"
+    assert lab.results("outputs")[0].label == "unparsed"
 
 
 @pytest.mark.parametrize(
@@ -129,13 +129,13 @@ def test_a_stored_error_is_no_answer_and_is_not_scored(lab):
     store, lab.pool = Store(lab.data), bundled_dialogues(3)
     lab.endpoint.override = lambda call: error(500)
     lab.run()
-    [call] = lab.cells("outputs")[2].state.needs
+    [call] = lab.results("outputs")[2].state.needs
     body = json.dumps(SENT["partial-then-error"].body).encode()
-    about = {"owner": call.owner, "task": "classify", "account": "good", "prices": None}
+    about = {"owner": call.entry, "task": "classify", "account": "good", "prices": None}
     store.add_answer(Raw("chat", body), key=call.key, attempt=0, **about)
-    cell = lab.cells("outputs")[2]
-    assert (cell.state.cause, cell.state.detail) == ("server_error", "Upstream went away.")
-    assert cell.label is None and cell.text is None and cell.state.retry
+    result = lab.results("outputs")[2]
+    assert (result.state.cause, result.state.detail) == ("server_error", "Upstream went away.")
+    assert result.label is None and result.text is None and result.state.retry
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from emo_assets.pipeline.settle import settle
-from emo_assets.pipeline.stage import Target
+from emo_assets.pipeline.stage import Asset
 from emo_assets_tests.fakes.endpoint import GOOD, Endpoint, Response, completion
 from emo_assets_tests.lab import bundled_dialogues
 
@@ -17,7 +17,7 @@ ONE_DOLLAR_A_CALL = {"prices": {"per_call": 1}, "spending_cap": 5}
 @pytest.mark.parametrize("second", [ONE_DOLLAR_A_CALL, {}])
 def test_two_entries_at_work_together_share_one_cap(lab, second):
     lab.pool = bundled_dialogues(12)
-    list(settle(lab.grid(), list(lab.grid().slots())))
+    list(settle(lab.grid(), list(lab.grid().partitions())))
     lab.endpoint.latency = 0.05
     lab.model("cold", model="good", params={"temperature": 0}, **ONE_DOLLAR_A_CALL)
     lab.model("warm", model="good", params={"temperature": 1}, **second)
@@ -25,7 +25,7 @@ def test_two_entries_at_work_together_share_one_cap(lab, second):
     grids = {name: lab.grid() for name in ("cold", "warm")}
 
     def step(name):
-        list(settle(grids[name], list(grids[name].slots([Target("outputs", "respond", name)]))))
+        list(settle(grids[name], list(grids[name].partitions([Asset("outputs", "respond", name)]))))
 
     with ThreadPoolExecutor() as steps:
         list(steps.map(step, grids))

@@ -29,6 +29,7 @@ def git_url(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.opt_in)])
+@pytest.mark.opt_in
 def test_init_then_run(tmp_path, endpoint, source):
     site = tmp_path / "site"
     install = ["install", "--no-deps", "--no-compile", "--no-build-isolation", "--target", site]

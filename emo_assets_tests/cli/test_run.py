@@ -23,17 +23,19 @@ pytestmark = pytest.mark.slow
 def undisturbed(module_lab):
     lab = interruption.study(module_lab.folder, module_lab.endpoint)
     lab.endpoint.override = interruption.Unreliable()
-    return len(lab.run()), lab.results()
+    return len(lab.run()), lab.main_tables()
 
 
+@pytest.mark.opt_in
 def test_a_killed_and_then_interrupted_run_resumes_to_the_same_tables(lab, undisturbed):
     n_calls, results = undisturbed
     lab.endpoint.latency = 0.2
     lab = interruption.study(lab.folder, lab.endpoint)
     assert len(interruption.trial(lab, 0, n_calls, ["call"] * 3)) == 3
-    assert lab.results() == results
+    assert lab.main_tables() == results
 
 
+@pytest.mark.opt_in
 def test_ctrl_c_waits_for_a_slow_reply_and_a_second_one_does_not(lab):
     lab.model("good")
     arrives = threading.Semaphore(0)
@@ -51,6 +53,7 @@ def test_ctrl_c_waits_for_a_slow_reply_and_a_second_one_does_not(lab):
     assert run.returncode == 3 and "Ctrl-C again" in said and "Every answer is stored" not in said
 
 
+@pytest.mark.opt_in
 def test_a_folder_that_is_renamed_in_mid_run_ends_it_in_one_sentence_and_loses_nothing(lab):
     lab.pool = bundled_dialogues(8)
     lab.model("good", speaks=True, concurrency=3)
@@ -87,13 +90,14 @@ def test_a_step_that_died_asleep_does_not_hold_up_the_order_to_stop():
     assert steps[1].exitcode == 0 and event.is_set()
 
 
+@pytest.mark.opt_in
 def test_two_runs_at_once_make_each_call_once(lab, undisturbed):
     lab.endpoint.latency, lab.endpoint.override = 0.05, interruption.Unreliable()
     lab = interruption.study(lab.folder, lab.endpoint)
     runs = [lab.start("run"), lab.start("run")]
     said = [run.communicate()[1] for run in runs]
     assert [run.returncode for run in runs] == [0, 0], said
-    assert (len(lab.endpoint.calls), lab.results()) == undisturbed
+    assert (len(lab.endpoint.calls), lab.main_tables()) == undisturbed
 
 
 def test_an_exhausted_quota_exits_3_with_tables_and_a_time_to_come_back(lab):
@@ -132,6 +136,7 @@ def test_the_ui_refuses_a_port_that_is_taken(lab):
     assert result.exit_code == 2 and "is taken" in result.stderr
 
 
+@pytest.mark.opt_in
 def test_a_key_from_dotenv_reaches_its_endpoint_and_nothing_else(lab):
     key = "sk-test-0123456789abcdef"
     lab.save()

@@ -8,7 +8,7 @@ import pytest
 from emo_assets import bundle
 from emo_assets.defs.environment import prepare_environment
 from emo_assets.defs.factory import build_definitions
-from emo_assets.defs.keys import PROGRESS_CHECK, Names, sync_samples
+from emo_assets.defs.keys import PROGRESS_CHECK, Names, sync_dialogues
 from emo_assets_tests.fakes.endpoint import error
 
 RESPOND = dg.AssetKey(["outputs", "respond", "good"])
@@ -54,7 +54,7 @@ def test_gpu_and_api_steps_carry_their_tags_pools_and_queues(lab):
     assert next(iter(qwen.specs)).tags["compute"] == "gpu"
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
     first, second = (f"{sample['id']}|text-bare" for sample in lab.pool)
     spoilt = lab.pool[1]["turns"][0]["text"]
@@ -89,7 +89,7 @@ def test_work_left_is_never_green_and_the_steps_below_still_run(lab):
         assert greens(instance, RESPOND) == [first]
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_distrusted_judge_raises_a_warning(lab, tmp_path):
     lab.settings = {"data_dir": "data"}
     rows = "".join(f"{n},a,a,1\n{n},a,b,1\n" for n in range(20))
@@ -110,7 +110,7 @@ def test_the_schedule_resumes_after_the_reset_until_no_work_is_left(lab):
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("5 9 * * *", "Asia/Seoul")
     assert schedule.default_status == dg.DefaultScheduleStatus.RUNNING
     with instance_of(lab) as instance:
-        sync_samples(instance, Names(), lab.grid())
+        sync_dialogues(instance, Names(), lab.grid())
 
         def tick():
             context = dg.build_schedule_context(

@@ -88,7 +88,7 @@ def test_the_tables_equal_a_single_hosts(tmp_path, endpoint, cluster):
     single = interruption.study(tmp_path / "single", endpoint)
     n_needed = len(single.run())
     assert n_needed <= n_made <= n_needed + interruption.CONCURRENCY
-    assert lab.results() == single.results()
+    assert lab.main_tables() == single.main_tables()
 
     lab.pool[0]["turns"][0]["text"] = "고친 대화"
     with open_instance(lab.study()) as instance:

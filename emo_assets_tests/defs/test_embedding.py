@@ -56,7 +56,7 @@ def test_two_studies_and_a_host_load_together_and_keep_their_own_partitions(lab,
         emo_assets.dagster_definitions(lab.file, "a-b")
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_the_example_in_the_docs(lab, tmp_path, monkeypatch):
     lab.model("good", speaks=True)
     lab.judge("faithful")

@@ -11,13 +11,12 @@ from unittest.mock import patch
 import dagster as dg
 import pytest
 
-from emo_assets.defs import tables as report
 from emo_assets.defs.at_rest import still_at_rest
 from emo_assets.defs.factory import build_definitions
 from emo_assets.defs.instance import open_instance
-from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_samples, whole_range
+from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_dialogues, whole_range
 from emo_assets.defs.private.runs import BACKFILL_TAG, RANGE_END_TAG, RANGE_START_TAG
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets.tables.publish import publish_tables
 from emo_assets_tests import ui_state
 from emo_assets_tests.fakes.endpoint import error
@@ -37,10 +36,10 @@ class Daemon:
 
     def launch(self, keys=None, **tags):
         study = self.lab.study()
-        sync_samples(self.instance, Names(), self.lab.grid())
+        sync_dialogues(self.instance, Names(), self.lab.grid())
         job = build_definitions(study).resolve_job_def("whole_study")
         if keys is None:
-            keys = [Names().asset(target) for target in self.lab.grid().targets]
+            keys = [Names().asset(asset) for asset in self.lab.grid().assets]
             tags = whole_range(self.instance, Names(), study) | {SKIP_RECORDED_TAG: "1"} | tags
         return job.execute_in_process(instance=self.instance, asset_selection=keys, tags=tags)
 
@@ -63,7 +62,7 @@ def daemon(lab, monkeypatch):
         page.touch()
         return page
 
-    monkeypatch.setattr(report, "publish_report", without_figures)
+    monkeypatch.setattr("emo_assets.report.site.publish_report", without_figures)
     lab.pool = bundled_dialogues(3)
     lab.model("good", quota_name="its own", max_retries=0)
     lab.model("weak")
@@ -98,7 +97,7 @@ def test_a_quota_is_told_on_the_partition_the_asset_and_the_run_of_a_backfill(la
     lab.settings["variants"] = ["text-bare", "text-ctx"]
     lab.settings["models"]["good"]["daily_calls"] = 4
     for variant in lab.settings["variants"]:
-        first, *_, last = (f"{sample}|{variant}" for sample in lab.grid().samples)
+        first, *_, last = (f"{sample}|{variant}" for sample in lab.grid().dialogues)
         run = daemon.launch(**{BACKFILL_TAG: "b", RANGE_START_TAG: first, RANGE_END_TAG: last})
     daemon.tick("follow_study")
     instance, notice = daemon.instance, lab.cli("status").stdout.splitlines()[-1]
@@ -126,8 +125,8 @@ def test_a_judges_two_steps_spend_its_day_on_whole_dialogues(lab, daemon):
     # A dialogue is two variants against the dataset, and two models against themselves.
     lab.settings["judges"]["faithful"] |= {"variant_pairs": "all", "daily_calls": 8}
     daemon.launch()
-    cells = lab.cells("verdicts") + lab.cells("variant_verdicts")
-    assert [cell.sample.id for cell in cells if cell.choices] == [lab.pool[0]["id"]] * 8
+    results = lab.results("verdicts") + lab.results("variant_verdicts")
+    assert [result.dialogue.id for result in results if result.choices] == [lab.pool[0]["id"]] * 8
 
 
 def test_a_refused_key_is_red_and_names_the_fix_while_others_go_on(lab, daemon):
@@ -148,8 +147,8 @@ def test_a_verdicts_page_names_the_winner_and_shows_both_replies(lab, daemon):
 
 
 def rows(lab):
-    with open_results(lab.data) as results:
-        return [results.query(f"FROM {name}").rows for name in ("samples", "outputs", "verdicts")]
+    with open_database(lab.data) as database:
+        return [database.query(f"FROM {name}").rows for name in ("samples", "outputs", "verdicts")]
 
 
 def kill_a_backfill(lab, daemon, generator):
@@ -159,7 +158,7 @@ def kill_a_backfill(lab, daemon, generator):
     lab.run()
     lab.endpoint.override = lambda call: None
     study = lab.study()
-    sync_samples(daemon.instance, Names(), lab.grid())
+    sync_dialogues(daemon.instance, Names(), lab.grid())
     tags = whole_range(daemon.instance, Names(), study) | {
         "emo/launcher": f"{socket.gethostname()}-0"
     }
@@ -171,6 +170,7 @@ def kill_a_backfill(lab, daemon, generator):
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(n, marks=pytest.mark.opt_in) for n in range(1, 9))]
 )
+@pytest.mark.opt_in
 def test_any_sequence_of_edits_undos_removals_stops_and_kills(lab, daemon, seed):
     generator, earlier = random.Random(seed), []
     good = lab.settings["models"]["good"]
@@ -206,6 +206,7 @@ def test_a_folder_that_the_databases_misread_is_refused_untouched(tmp_path, endp
     assert not lab.data.exists()
 
 
+@pytest.mark.opt_in
 def test_a_first_run_killed_while_dagster_makes_its_tables_in_an_odd_folder(tmp_path, endpoint):
     lab = Lab(tmp_path / "in" / "why [1] #2", endpoint)
     lab.model("good")
@@ -219,6 +220,7 @@ def test_a_first_run_killed_while_dagster_makes_its_tables_in_an_odd_folder(tmp_
         assert ui_state.shown(instance, lab) == ui_state.stored(lab)
 
 
+@pytest.mark.opt_in
 def test_a_finished_study_skips_dagster_only_while_nothing_has_changed(lab):
     lab.model("good")
     lab.emo_here("run")

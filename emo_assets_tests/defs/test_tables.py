@@ -7,7 +7,7 @@ import pytest
 
 from emo_assets.defs.keys import Names
 from emo_assets.defs.tables import tables_asset
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets.tables import publish
 from emo_assets.tables.build import CheckFailed
 from emo_assets.tables.graph import table_graph
@@ -47,8 +47,8 @@ def test_a_blocking_check_keeps_the_last_good_tables(lab, spoil, check):
     spoil(check)
     with pytest.raises(CheckFailed, match=check):
         publish.publish_tables(lab.study())
-    with open_results(lab.data) as results:
-        assert results.query("SELECT status FROM outputs WHERE model = 'good'").rows[0] == (
+    with open_database(lab.data) as database:
+        assert database.query("SELECT status FROM outputs WHERE model = 'good'").rows[0] == (
             "pending",
         )
 

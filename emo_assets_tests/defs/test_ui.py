@@ -123,8 +123,8 @@ def test_a_backfill_then_a_new_sample(lab, page, ui):
     assert 2 < len(ranged) < 2 + 12
     # The pool has a run of its own, and tables follow as their parents finish.
     assert len(runs) - len(ranged) <= 5
-    for target in lab.grid().targets:
-        assert len(instance.get_materialized_partitions(dg.AssetKey(target.path))) == 12
+    for asset in lab.grid().assets:
+        assert len(instance.get_materialized_partitions(dg.AssetKey(asset.path))) == 12
     counted = lab.cli("query", "SELECT max(n_units) FROM winrate_overall", "--format", "csv")
     assert counted.stdout.split()[-1] == "10"
 

@@ -194,6 +194,6 @@ BUILDERS = {f.__name__: f for f in (gemma3n, gemma4, gemma4_unified, phi4, qwen3
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    (target := Path(sys.argv[2])).mkdir(parents=True)
-    for part in BUILDERS[sys.argv[1]](target):
-        part.save_pretrained(target)
+    (asset := Path(sys.argv[2])).mkdir(parents=True)
+    for part in BUILDERS[sys.argv[1]](asset):
+        part.save_pretrained(asset)

@@ -8,13 +8,13 @@ from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
 
-def convert(name, target):
+def convert(name, asset):
     folder = Path(snapshot_download(name, allow_patterns=["*.json", "model.safetensors"]))
     config, tokenizer, chat = (
         json.loads((folder / f"{file}.json").read_text(encoding="utf-8"))
         for file in ("config", "tokenizer", "tokenizer_config")
     )
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(asset, "llama")
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_block_count(config["num_hidden_layers"])

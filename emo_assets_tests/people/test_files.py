@@ -9,7 +9,7 @@ def test_the_file_server_gives_speech_and_the_report_and_nothing_else(lab):
     lab.model("good", speaks=True)
     lab.run()
     lab.cli("report")
-    speech = lab.cells("outputs")[0].audio.path.relative_to(lab.data)
+    speech = lab.results("outputs")[0].audio.path.relative_to(lab.data)
     server = file_server(lab.data, 0)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 

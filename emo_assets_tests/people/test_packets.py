@@ -56,11 +56,11 @@ def test_the_draw_is_seeded_spread_and_balanced_and_more_raters_can_follow(answe
     draw = Draw(answered.grid(), Wishes(pairs=12, overlap=0.25))
     seats = [draw.seat(number) for number in range(4)]
     for seat in seats:
-        assert len({ballot.sample.id for ballot in seat}) == len(seat) == 15
+        assert len({ballot.dialogue.id for ballot in seat}) == len(seat) == 15
         assert Counter(ballot.control for ballot in seat) == {None: 12, "mismatch": 3}
     seen = Counter(ballot for seat in seats for ballot in seat if not ballot.control)
     assert Counter(seen.values()) == {4: 3, 1: 36}
-    assert len({ballot.sample.id for ballot in seen}) == 36
+    assert len({ballot.dialogue.id for ballot in seen}) == 36
     assert sorted(Counter((b.pair, b.variant) for b in seen).values()) == [9, 10, 10, 10]
     assert Draw(answered.grid(), Wishes(pairs=12, overlap=0.25)).seat(1) == seats[1]
     answered.settings["seed"] = 1
@@ -139,6 +139,7 @@ def people(lab):
     return lab.values(sql + "WHERE judge = 'people-text' AND axis = 'overall' ORDER BY ALL")
 
 
+@pytest.mark.opt_in
 def test_a_vote_follows_its_replies_when_models_are_renamed_or_swap_names(answered):
     [packet] = exported(answered, "--raters", 1, "--pairs", 12)
     file = sent_back(answered, packet, "Kim", attentive(answered))
@@ -189,6 +190,7 @@ def test_no_import_overwrites_a_vote_unasked(answered):
     assert "8 replaced" in told and {row[2] for row in people(answered)} == {0.5}
 
 
+@pytest.mark.opt_in
 def test_one_packet_under_two_names_is_one_rater_until_the_user_says_otherwise(answered):
     [packet] = exported(answered, "--raters", 1, "--pairs", 6)
     full, short = (sent_back(answered, packet, n, lambda item: "1") for n in ("박서연", "서연"))
@@ -202,6 +204,7 @@ def test_one_packet_under_two_names_is_one_rater_until_the_user_says_otherwise(a
     assert answered.values("SELECT rater, n_votes FROM raters") == [("박서연", 6)]
 
 
+@pytest.mark.opt_in
 def test_a_pseudonym_never_changes_and_can_be_excluded(answered):
     packets, given = exported(answered, "--raters", 4, "--pairs", 2), []
     for packet, name in zip(packets, ("Seo", "Kim", "Lee", "Ahn"), strict=True):

@@ -24,14 +24,14 @@ SUFFIXES = ["text.txt", "text-ctx.txt", "image.png", "image-ctx.png", "neutral.w
 
 def test_the_bundled_pool_has_the_shape_of_the_reference_study(lab):
     lab.pool = bundled_dialogues(1000)
-    samples = lab.grid().samples.values()
+    samples = lab.grid().dialogues.values()
     sizes = {"기쁨": 10, "슬픔": 10, "분노": 10, "중립": 10, "정": 8, "한": 8}
     assert Counter(sample.category for sample in samples) == sizes
     assert all(sample.turns[-1].speaker != sample.turns[0].speaker for sample in samples)
     assert not any(map(holds_own_label, samples))
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
     lab.pool = bundled_dialogues(56)
     lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS}
@@ -41,7 +41,7 @@ def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
     tasks = ("classify", "respond")
     expected = {folder / t / f"{s['id']}-{x}" for t in tasks for s in lab.pool for x in SUFFIXES}
     assert set(folder.glob("*/*")) == expected and len(expected) == 672
-    for sample in lab.grid().samples.values():
+    for sample in lab.grid().dialogues.values():
         whole, cut = ({x: folder / t / f"{sample.id}-{x}" for x in SUFFIXES} for t in tasks)
         assert sample.reply in whole["text.txt"].read_text()
         assert sample.reply not in cut["text.txt"].read_text() + cut["text-ctx.txt"].read_text()
@@ -70,7 +70,7 @@ def test_no_prompt_holds_the_answer(lab):
         without_menu = call.text.replace("기쁨, 슬픔, 분노, 중립, 정, 한", "")
         assert not any(sample["category"] in without_menu for sample in lab.pool)
         if call.task == "respond":
-            assert not any(s.reply in call.text for s in lab.grid().samples.values())
+            assert not any(s.reply in call.text for s in lab.grid().dialogues.values())
     assert len(calls) == 2 * 2 * 6
 
 

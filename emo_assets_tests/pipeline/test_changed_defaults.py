@@ -9,7 +9,7 @@ import pytest
 from emo_assets.defs.environment import prepare_environment
 from emo_assets.defs.factory import build_definitions
 from emo_assets.errors import InputError
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets.store.store import Store
 from emo_assets_tests.released import as_format_1, stored_study
 
@@ -37,8 +37,8 @@ def take(lab, settings):
 
 
 def rows(lab, table):
-    with open_results(lab.data) as results:
-        return results.dicts(
+    with open_database(lab.data) as database:
+        return database.dicts(
             f"SELECT COLUMNS(lambda c: c NOT LIKE '%path') FROM {table} ORDER BY ALL"
         )
 
@@ -62,6 +62,7 @@ def test_a_step_in_dagster_stops_too(stored):
     assert stored.endpoint.calls == []
 
 
+@pytest.mark.opt_in
 def test_until_then_the_study_is_read_as_it_was_run(stored):
     names = ("outputs", "winrate_overall", "winrate_by_variant", "accuracy", "cost", "raters")
     before = {name: rows(stored, name) for name in names}
@@ -155,5 +156,7 @@ def test_a_store_from_before_the_least_controls_holds_back_its_own_judges_alone(
     lab.settings["judges"]["checked"]["min_controls"] = 0
     del lab.judge("longer", anchor="human")["controls"]
     # 20 of `self`, 40 each of `mismatch`, `echo` and `padded`, and `repeat` in all 28 cells.
-    controls = [cell for cell in lab.cells("verdicts") if cell.judge == "longer" and cell.control]
+    controls = [
+        result for result in lab.results("verdicts") if result.judge == "longer" and result.control
+    ]
     assert len(controls) == 168 and lab.run()

@@ -26,7 +26,7 @@ def module(lab, code):
 
 
 def contents(lab):
-    return {cell.variant: cell.content for cell in lab.cells("artifacts")}
+    return {result.variant: result.content for result in lab.results("artifacts")}
 
 
 @pytest.fixture

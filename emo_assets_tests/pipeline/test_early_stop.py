@@ -44,6 +44,7 @@ def test_a_decided_pair_stops_and_removing_the_key_goes_on_from_there(lab):
     assert [row[2:5] for row in lab.values(RATES)] == [(30, False, None)] * 2
 
 
+@pytest.mark.opt_in
 def test_the_decision_is_the_same_over_days_and_variant_by_variant_as_in_a_backfill(lab, tmp_path):
     judge = stopping(lab).settings["judges"]["faithful"]
     judge["daily_calls"] = 50
@@ -52,8 +53,14 @@ def test_the_decision_is_the_same_over_days_and_variant_by_variant_as_in_a_backf
     del judge["daily_calls"]
     for variant in reversed(lab.settings["variants"]):
         grid = lab.grid()
-        slots = [slot for slot in grid.slots(grid.targets[-1:]) if slot.variant == variant]
-        assert {slot for slot, *_ in settle(grid, slots, Launch(shares_quota=True))} == set(slots)
+        partitions = [
+            partition
+            for partition in grid.partitions(grid.assets[-1:])
+            if partition.variant == variant
+        ]
+        assert {
+            partition for partition, *_ in settle(grid, partitions, Launch(shares_quota=True))
+        } == set(partitions)
     assert lab.values(RATES) == STOPPED
 
     lab.publish()

@@ -22,7 +22,7 @@ def two_variants(lab):
     return lab
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_model_that_answers_better_from_speech_is_found_and_an_even_one_is_not(two_variants):
     lab = two_variants
     lab.pool = bundled_dialogues(24)
@@ -104,7 +104,7 @@ def test_a_judge_sees_only_its_own_variants(two_variants):
     two_variants.model("good")
     two_variants.judge("faithful", variants=["text-bare"], controls=True, control_share=1)
     two_variants.run()
-    assert {cell.variant for cell in two_variants.cells("verdicts")} == {"text-bare"}
+    assert {result.variant for result in two_variants.results("verdicts")} == {"text-bare"}
 
 
 def test_repeats_keep_what_is_made_cost_linearly_and_are_no_more_dialogues(lab):
@@ -157,7 +157,7 @@ def test_a_pilot_of_chosen_dialogues(lab):
     planned = json.loads(lab.cli("plan", "--format", "json", *chosen).stdout)
     lab.emo_here("run", *chosen)
     assert len(lab.endpoint.calls) == sum(row["calls"] for row in planned) == 2 * 3
-    done = {cell.sample.id for cell in lab.cells("outputs") if cell.text}
+    done = {result.dialogue.id for result in lab.results("outputs") if result.text}
     assert done == set(chosen[1::2])
     assert lab.cli("run", "--sample", "nobody").exit_code == 2
 

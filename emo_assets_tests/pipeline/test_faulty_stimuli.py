@@ -70,8 +70,8 @@ def test_a_cut_turn_can_be_asked_for_again_and_long_pauses_are_no_fault(spoken):
     assert len(asked(spoken.run())) == 1
     spoken.endpoint.override = lambda call: None
     grid = spoken.grid()
-    for cell in spoken.cells("artifacts"):
-        for call in cell.state.retry:
+    for result in spoken.results("artifacts"):
+        for call in result.state.retry:
             grid.answers.grant_retry(call)
     assert [call.task for call in spoken.run()] == ["speak", "classify"]
 
@@ -131,7 +131,9 @@ def test_espeak_gives_the_same_bytes_in_any_order(lab):
         lab.settings["data_dir"] = name
         lab.pool.reverse()
         lab.run()
-        clips.append({cell.sample.id: cell.content.sha256 for cell in lab.cells("artifacts")})
+        clips.append(
+            {result.dialogue.id: result.content.sha256 for result in lab.results("artifacts")}
+        )
     assert clips[0] == clips[1]
 
 

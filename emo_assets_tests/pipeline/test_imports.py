@@ -100,6 +100,7 @@ def test_a_name_that_only_looks_different_gets_a_message(bring, spelling):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("style", ["csv", "json"])
+@pytest.mark.opt_in
 def test_an_export_of_verdicts_imports_to_the_same_tables(lab, tmp_path, style):
     lab.pool = bundled_dialogues(14)
     lab.pool[3]["id"] = "-3"
@@ -197,7 +198,7 @@ def test_a_new_text_does_not_keep_the_old_speech(lab, replies):
     (replies / "respond" / f"{name}.txt").write_text(WEAK)
     (replies / "respond" / f"{name}.wav").unlink()
     assert "old speech was dropped" in lab.cli("import", "outputs", "retired", replies).stdout
-    changed, same = (cell for cell in lab.cells("outputs") if cell.task == "respond")
+    changed, same = (result for result in lab.results("outputs") if result.task == "respond")
     assert (changed.text, changed.audio, bool(same.audio)) == (WEAK, None, True)
     assert "apart from 'retired'" in lab.cli("import", "outputs", "Retired", replies).stderr
 

@@ -76,7 +76,7 @@ def test_an_edit_costs_exactly_its_own_calls_and_undoing_it_costs_none(done, nam
 
 @pytest.mark.slow
 def test_stale_results_never_reach_a_table_and_plan_names_them(done):
-    before = done.results()
+    before = done.main_tables()
     done.pool[0]["turns"][0] = "떨어졌어"
     plan = done.cli("plan").stdout
     assert "outputs/respond/good" in plan.partition("stale")[2]
@@ -85,12 +85,12 @@ def test_stale_results_never_reach_a_table_and_plan_names_them(done):
     ) == ["pending"]
     assert done.values("SELECT DISTINCT n_samples FROM winrate_overall") == [1]
     done.pool[0]["turns"][0] = "붙었어"
-    assert done.results() == before
+    assert done.main_tables() == before
 
 
 @pytest.mark.slow
 def test_removing_a_sample_model_or_pair_deletes_nothing(done):
-    before, kept = done.results(), copy.deepcopy((done.settings, done.pool))
+    before, kept = done.main_tables(), copy.deepcopy((done.settings, done.pool))
     del done.pool[1], done.settings["judges"]["faithful"]["anchor"]
     done.settings["judges"]["faithful"]["pairs"] = [["human", "good"]]
     assert done.values(
@@ -100,19 +100,19 @@ def test_removing_a_sample_model_or_pair_deletes_nothing(done):
     assert done.values("SELECT DISTINCT model FROM accuracy") == ["good"]
     assert done.run() == []
     done.settings, done.pool = kept
-    assert done.run() == [] and done.results() == before
+    assert done.run() == [] and done.main_tables() == before
 
 
 @pytest.mark.slow
 def test_moving_the_study_or_changing_its_plumbing_costs_no_call(done, monkeypatch):
-    before = done.results()
+    before = done.main_tables()
     done.folder = shutil.move(done.folder, done.folder.with_name("옮긴 [곳] it's"))
     monkeypatch.setenv("NEW_KEY", "another-key-123")
     for engine in (*done.settings["models"].values(), done.settings["tts"]):
         engine |= {"api_key_env": "NEW_KEY", "timeout": 9, "concurrency": 7, "daily_calls": 99}
     assert done.run() == []
     assert done.values("SELECT DISTINCT winrate FROM winrate_overall WHERE model = 'good'") == [1]
-    assert len(done.results()["verdicts"]) == len(before["verdicts"])
+    assert len(done.main_tables()["verdicts"]) == len(before["verdicts"])
 
 
 def test_a_grown_pool_pays_for_the_new_dialogues_only(lab):
@@ -136,7 +136,7 @@ def test_an_identical_request_is_made_once(lab):
     lab.endpoint.override = lambda call: completion("같은 말")
     lab.model("good")
     assert len(lab.run()) == 1
-    assert [cell.text for cell in lab.cells("outputs")] == ["같은 말"] * 2
+    assert [result.text for result in lab.results("outputs")] == ["같은 말"] * 2
 
 
 def test_renaming_a_model_or_removing_a_dialogue_costs_no_control(lab):
@@ -145,10 +145,10 @@ def test_renaming_a_model_or_removing_a_dialogue_costs_no_control(lab):
     lab.model("weak")
     lab.judge("faithful", controls=True, control_share=1)
     lab.run()
-    n_controls = sum(bool(cell.control) for cell in lab.cells("verdicts"))
+    n_controls = sum(bool(result.control) for result in lab.results("verdicts"))
     lab.settings["models"]["zebra"] = lab.settings["models"].pop("good")
     assert lab.run() == []
-    assert sum(bool(cell.control) for cell in lab.cells("verdicts")) == n_controls
+    assert sum(bool(result.control) for result in lab.results("verdicts")) == n_controls
     del lab.pool[2:5]
     assert lab.run() == []
 
@@ -166,6 +166,6 @@ def test_a_corrected_pcm_rate_is_applied_to_stored_speech(lab):
     assert lab.values("SELECT DISTINCT audio_seconds FROM outputs WHERE model = 'good'") == [1]
     lab.publish()
     model["pcm_rate"] = 16_000
-    assert lab.cells("outputs")[0].audio.seconds == 1.5
+    assert lab.results("outputs")[0].audio.seconds == 1.5
     assert "verdicts/longer" in lab.cli("plan").stdout.partition("stale")[2]
     assert made(lab.run()) == {"longer judge": 4}

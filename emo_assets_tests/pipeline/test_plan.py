@@ -20,6 +20,7 @@ def planned(lab):
 
 
 @pytest.mark.parametrize("is_begun", [False, True])
+@pytest.mark.opt_in
 def test_the_plan_of_the_koed_template_is_what_its_run_does(lab, monkeypatch, tmp_path, is_begun):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     lab.pool = bundled_dialogues(3)

@@ -7,7 +7,7 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.state import WAITING
 from emo_assets.defs.factory import build_definitions
 from emo_assets.pipeline.answer.outputs import Outputs
-from emo_assets.pipeline.stage import Asset, Stage, Target, cell_row
+from emo_assets.pipeline.stage import Asset, AssetSpec, Stage, cell_row
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.records import Request
 
@@ -27,10 +27,10 @@ class Echoes(Stage):
     columns = "sample_id TEXT, variant TEXT, status TEXT"
 
     @classmethod
-    def assets(cls, study):
-        yield Asset(Target(cls.name), "Echoes", [Target("outputs", "respond", "good")], [])
+    def specs(cls, study):
+        yield AssetSpec(Asset(cls.name), "Echoes", [Asset("outputs", "respond", "good")], [])
 
-    def cells(self, target, sample, variant, write):
+    def results(self, asset, sample, variant, write):
         if not (
             text := self._materials.stage(Outputs).output("good", "respond", sample, variant).text
         ):
@@ -38,10 +38,10 @@ class Echoes(Stage):
         call = Call("models.good", self._study.models["good"].engine, Request("respond", (text,)))
         return [Echo(sample, variant, self._answers.ask(call, needs_text)[0])]
 
-    def rows(self, cells):
-        return map(cell_row, cells)
+    def rows(self, results):
+        return map(cell_row, results)
 
-    def details(self, cells):
+    def details(self, results):
         return {}
 
 

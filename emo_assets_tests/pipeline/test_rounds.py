@@ -12,14 +12,14 @@ import pytest
 from emo_assets.calls.dispatch import Dispatch
 from emo_assets.pipeline.rounds import Launch
 from emo_assets.pipeline.settle import settle
-from emo_assets.pipeline.stage import Target
+from emo_assets.pipeline.stage import Asset
 from emo_assets_tests.fakes.endpoint import error
 from emo_assets_tests.lab import bundled_dialogues, wait_for
 
 
-def step(lab, target, sample_ids=None, **launch):
+def step(lab, asset, sample_ids=None, **launch):
     grid = lab.grid()
-    return list(settle(grid, list(grid.slots([target], sample_ids)), Launch(**launch)))
+    return list(settle(grid, list(grid.partitions([asset], sample_ids)), Launch(**launch)))
 
 
 @pytest.mark.slow
@@ -49,14 +49,14 @@ def test_a_broken_judge_is_stopped_although_its_calls_come_a_few_at_a_time(lab):
     lab.model("good")
     lab.judge("faithful", max_retries=0, daily_calls=56)
     lab.endpoint.override = lambda call: error(500) if call.task == "judge" else None
-    ids = list(lab.grid().samples)
+    ids = list(lab.grid().dialogues)
 
     def one_more_reply():
         if ids:
-            step(lab, Target("outputs", "respond", "good"), [ids.pop(0)])
+            step(lab, Asset("outputs", "respond", "good"), [ids.pop(0)])
         return bool(ids)
 
-    step(lab, Target("verdicts", name="faithful"), is_fed=one_more_reply)
+    step(lab, Asset("verdicts", name="faithful"), is_fed=one_more_reply)
     assert sum(call.task == "judge" for call in lab.endpoint.calls) == 10
 
 
@@ -69,19 +69,21 @@ def rationed(lab):
 
 
 def answered(lab):
-    return [(cell.sample.id, cell.variant) for cell in lab.cells("outputs") if cell.text]
+    return [
+        (result.dialogue.id, result.variant) for result in lab.results("outputs") if result.text
+    ]
 
 
 def test_scarce_calls_keep_places_for_speech_that_is_on_its_way(rationed):
     rationed.hosted_voice()
-    spoken, model = threading.Event(), Target("outputs", "respond", "good")
+    spoken, model = threading.Event(), Asset("outputs", "respond", "good")
     rationed.save()
     working = threading.Thread(
         target=lambda: step(rationed, model, is_fed=lambda: not spoken.is_set()), daemon=True
     )
     working.start()
     wait_for(lambda: len(answered(rationed)) >= 2)
-    step(rationed, Target("artifacts", "respond"))
+    step(rationed, Asset("artifacts", "respond"))
     spoken.set()
     working.join()
     assert len(answered(rationed)) == 4 and len(dict(answered(rationed))) == 2
@@ -89,8 +91,8 @@ def test_scarce_calls_keep_places_for_speech_that_is_on_its_way(rationed):
 
 def test_a_models_day_does_not_wait_for_the_voices_quota(rationed):
     rationed.hosted_voice(daily_calls=0)
-    step(rationed, Target("artifacts", "respond"))
-    step(rationed, Target("outputs", "respond", "good"), shares_quota=True)
+    step(rationed, Asset("artifacts", "respond"))
+    step(rationed, Asset("outputs", "respond", "good"), shares_quota=True)
     assert [variant for _, variant in answered(rationed)] == ["text-bare"] * 4
 
 
@@ -101,7 +103,7 @@ def test_a_later_round_uses_the_connection_of_the_one_before(lab, monkeypatch):
     lab.settings["models"]["good"]["enabled"] = False
     lab.run()
     lab.settings["models"]["good"]["enabled"] = True
-    calls = [call for cell in lab.cells("outputs") for call in cell.state.needs]
+    calls = [call for result in lab.results("outputs") for call in result.state.needs]
     with closing(Dispatch(grid.study, grid.answers, calls[0], threading.Event())) as dispatch:
         assert [list(dispatch.run([call])) for call in calls] == [[call] for call in calls]
     assert (len(lab.endpoint.calls), len(accepted)) == (2, 1)
@@ -111,7 +113,7 @@ def test_speech_is_left_for_the_step_that_asked_for_it_to_decode_until_that_has_
     lab.model("good", speaks=True)
     lab.model("weak", speaks=True)
     lab.judge("faithful", modality="audio")
-    step(lab, Target("artifacts", "respond"))
+    step(lab, Asset("artifacts", "respond"))
     judged_by_round = []
 
     def models_that_decode_nothing():
@@ -119,15 +121,15 @@ def test_speech_is_left_for_the_step_that_asked_for_it_to_decode_until_that_has_
         if len(judged_by_round) == 1:
             grid = lab.grid()
             for name in ("good", "weak"):
-                cells = [cell for cell in lab.cells("outputs") if cell.model == name]
+                results = [result for result in lab.results("outputs") if result.model == name]
                 # Without a fault to look for, the first answers are not decoded to be weighed.
-                needs = [call for cell in cells for call in cell.state.needs]
+                needs = [call for result in results for call in result.state.needs]
                 calls = [replace(call, fault=None) for call in needs]
                 with closing(Dispatch(grid.study, grid.answers, calls[0], threading.Event())) as d:
                     list(d.run(calls))
         return len(judged_by_round) < 6
 
-    step(lab, Target("verdicts", name="faithful"), is_fed=models_that_decode_nothing)
+    step(lab, Asset("verdicts", name="faithful"), is_fed=models_that_decode_nothing)
     assert judged_by_round[:6] == [0] * 6
     assert set(lab.states("verdicts")) == {("ok", None)}
 
@@ -136,7 +138,7 @@ def test_two_signals_at_the_same_moment_still_wait_for_the_reply(lab):
     """A step gets a scheduler's SIGTERM, and from Dagster a SIGINT."""
     lab.pool = lab.pool[:1]
     lab.model("good")
-    step(lab, Target("artifacts", "respond"))
+    step(lab, Asset("artifacts", "respond"))
     both = {signal.SIGINT, signal.SIGTERM}
 
     def interrupt(call):
@@ -150,7 +152,7 @@ def test_two_signals_at_the_same_moment_still_wait_for_the_reply(lab):
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            step(lab, Target("outputs", "respond", "good"))
+            step(lab, Asset("outputs", "respond", "good"))
     finally:
         signal.signal(signal.SIGTERM, before)
     assert lab.states("outputs") == [("ok", None)]

@@ -70,7 +70,7 @@ def test_a_draw_is_seeded_and_a_larger_one_contains_it(draw):
 def test_all_of_koed_keeps_its_34_labels(draw, lab):
     lab.pool, _ = draw(KOED, "--all")
     lab.settings |= {"categories": "pool", "variants": ["audio-emotion"]}
-    assert (len(lab.grid().samples), len(lab.grid().categories)) == (1232, 34)
+    assert (len(lab.grid().dialogues), len(lab.grid().categories)) == (1232, 34)
 
 
 def test_a_label_can_be_mapped_and_turns_keep_their_order(draw, tmp_path):

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emo_assets.errors import InputError
-from emo_assets.pool.reading import HEADER, pool_json, samples_from
+from emo_assets.pool.reading import HEADER, dialogues_from, pool_json
 from emo_assets.pool.rows import clean, read_rows
-from emo_assets.records import Sample, Turn
+from emo_assets.records import Dialogue, Turn
 from emo_assets_tests.lab import CATEGORIES
 
 SAMPLES = [
-    Sample("7", "정", "이웃", (Turn("A", "김치, 또 주셨어"), Turn("B", '"고맙다"고 해'))),
-    Sample("8", "한", "고향", (Turn("A", "못 가 봤지"), Turn("B", "그러셨군요"))),
+    Dialogue("7", "정", "이웃", (Turn("A", "김치, 또 주셨어"), Turn("B", '"고맙다"고 해'))),
+    Dialogue("8", "한", "고향", (Turn("A", "못 가 봤지"), Turn("B", "그러셨군요"))),
 ]
 AS_JSON = pool_json(SAMPLES, Path())
 TABLE = [["id", "category", "situation", "speaker", "text"]] + [
@@ -33,7 +33,7 @@ def as_csv(rows, **options):
 
 
 def read(file, encoding=None):
-    return samples_from(file, list(read_rows(file, HEADER, encoding)), CATEGORIES)
+    return dialogues_from(file, list(read_rows(file, HEADER, encoding)), CATEGORIES)
 
 
 SAVED = {
@@ -45,7 +45,7 @@ SAVED = {
     "blank-rows.csv": as_csv([TABLE[0], [], *TABLE[1:3], [""] * 5, *TABLE[3:], []]),
     "title.csv": as_csv([["대화 목록, 2026"], [], *TABLE]),
     "header-case.csv": as_csv([[name.upper() for name in TABLE[0]], *TABLE[1:]]),
-    "spaces.csv": as_csv([[f" {cell} " for cell in row] for row in TABLE]),
+    "spaces.csv": as_csv([[f" {result} " for result in row] for row in TABLE]),
     "float-ids.csv": as_csv([TABLE[0], *([f"{row[0]}.0", *row[1:]] for row in TABLE[1:])]),
     "macos.csv": unicodedata.normalize("NFD", as_csv(TABLE)),
     "merged.csv": as_csv([*TABLE[:2], ["", "", "", *TABLE[2][3:]], *TABLE[3:]]),

@@ -24,9 +24,9 @@ def delta(**fields):
 
 
 def spoken_reply(lab):
-    [cell] = lab.cells("outputs")
-    samples, rate = soundfile.read(cell.audio.path, dtype="int16")
-    return cell.text, samples.tolist(), rate
+    [result] = lab.results("outputs")
+    samples, rate = soundfile.read(result.audio.path, dtype="int16")
+    return result.text, samples.tolist(), rate
 
 
 def extras(call):
@@ -84,7 +84,7 @@ def test_a_stream_that_ends_early_is_asked_again(lab):
     lab.endpoint.override = lambda call: streams.pop()
     lab.model("good", dialect="kanana")
     assert len(lab.run()) == 2
-    assert lab.cells("outputs")[0].text == "다 말했다"
+    assert lab.results("outputs")[0].text == "다 말했다"
 
 
 def test_kananas_length_limit_is_checked_before_a_call_is_spent(lab):
@@ -141,7 +141,7 @@ def test_a_judge_is_sent_only_what_it_accepts(lab, dialect, modality, keys):
     lab.judge("faithful", dialect=dialect, modality=modality, pairs=[["good", "weak"]])
     call = lab.run()[-1]
     assert set(extras(call)) == keys and "strict" not in json.dumps(call.body.get("tools"))
-    assert [cell.choices["overall"] for cell in lab.cells("verdicts")] == ["1", "2"]
+    assert [result.choices["overall"] for result in lab.results("verdicts")] == ["1", "2"]
 
 
 def test_the_retry_of_an_audio_judge_carries_the_audio_again(lab):
@@ -168,7 +168,7 @@ def test_gemini_tts_gets_the_tone_apart_from_the_text(lab, monkeypatch, inline):
     assert call.headers["x-goog-api-key"] == "a-key-for-the-voice"
     [part] = call.body["contents"][0]["parts"]
     assert part["text"] == "밥은 먹었니" and "fondly" in part["speech_metadata"]["style"]
-    assert lab.cells("artifacts")[0].content.seconds == pytest.approx(0.5)
+    assert lab.results("artifacts")[0].content.seconds == pytest.approx(0.5)
 
 
 def test_hosted_speech_is_stored_and_budgeted_like_any_call(lab):
@@ -249,7 +249,7 @@ def test_gpt_audio_is_not_asked_what_it_would_refuse(lab):
     lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "audio-neutral"]}
     lab.model("gpt", model="gpt-audio-1.5", speaks=True)
     assert len(lab.run()) == 3
-    unasked = [(c.task, c.variant) for c in lab.cells("outputs") if c.state.status != "ok"]
+    unasked = [(c.task, c.variant) for c in lab.results("outputs") if c.state.status != "ok"]
     assert unasked == [("classify", "text-bare")] and ("unsupported", None) in lab.states("outputs")
 
 

@@ -45,13 +45,15 @@ def test_it_hears_as_a_contestant_and_as_a_judge_and_cuts_no_clip(lab, python, a
     lab.settings["judges"]["ears"] = tiny | {"modality": "audio"}
     lab.run()
 
-    cells = {(c.sample.id, c.variant): c for c in lab.cells("outputs") if c.model == "tiny"}
-    failures = {key: c.state.cause for key, c in cells.items() if c.state.status == "failed"}
+    results = {(c.dialogue.id, c.variant): c for c in lab.results("outputs") if c.model == "tiny"}
+    failures = {key: c.state.cause for key, c in results.items() if c.state.status == "failed"}
     cuts = architecture.startswith("gemma")
     assert failures == ({("long", "audio-neutral"): "too_long"} if cuts else {}), lab.cli(
         "status"
     ).stdout
-    assert not any(cell.reasoning or cell.state.status == "pending" for cell in cells.values())
+    assert not any(
+        result.reasoning or result.state.status == "pending" for result in results.values()
+    )
     replies = [
         json.loads(a["body"]) for a in Store(lab.data).answers.values() if a["account"] == "tiny"
     ]

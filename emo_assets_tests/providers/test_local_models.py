@@ -82,7 +82,7 @@ def test_a_cascade_sees_hears_and_speaks(lab):
         "processor_params": {"do_image_splitting": False},
     }
     lab.run()
-    seen, heard = lab.cells("outputs")
+    seen, heard = lab.results("outputs")
     assert seen.text and seen.audio.seconds > 0.1
     assert heard.heard and heard.text
 

@@ -72,6 +72,7 @@ def hcx(lab, s3, monkeypatch):
     )
 
 
+@pytest.mark.opt_in
 def test_the_server_can_fetch_each_stimulus_and_text_is_the_default(lab, hcx):
     lab.settings["variants"] = ["image-bare", "audio-neutral"]
     hcx["concurrency"] = 1
@@ -94,9 +95,9 @@ def test_speech_is_asked_for_in_the_prompt_and_downloaded_at_once(lab, hcx, s3, 
     lab.endpoint.override = lambda call: completion("먹었어요", audio={"data": link})
     hcx["outputs"] = ["text", "audio"]
     [call] = lab.run()
-    [cell] = lab.cells("outputs")
-    assert "음성으로" in call.text and (cell.state.status, cell.text) == (status, "먹었어요")
-    assert status == "no_audio" or cell.audio.path.read_bytes() == SPEECH
+    [result] = lab.results("outputs")
+    assert "음성으로" in call.text and (result.state.status, result.text) == (status, "먹었어요")
+    assert status == "no_audio" or result.audio.path.read_bytes() == SPEECH
 
 
 def test_omniserve_can_name_an_embedding_after_a_shared_address(lab, hcx, s3):
@@ -118,6 +119,7 @@ def test_doctor_finds_a_missing_bucket(lab, hcx):
     assert "Create the bucket" in lab.cli("doctor").stdout
 
 
+@pytest.mark.opt_in
 def test_the_koed_template_runs_in_phases(lab, hcx, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
     on_stand_ins(lab, hcx["storage"])

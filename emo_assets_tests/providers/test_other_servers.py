@@ -45,7 +45,7 @@ def study_on(lab, **server):
 def assert_complete(lab):
     assert set(lab.states("outputs")) == set(lab.states("verdicts")) == {("ok", None)}
     assert all(
-        json.loads(cell.raw).keys() >= {"reason", "overall"} for cell in lab.cells("verdicts")
+        json.loads(result.raw).keys() >= {"reason", "overall"} for result in lab.results("verdicts")
     )
     assert lab.values("SELECT DISTINCT text_tokens_in > 0 AND text_tokens_out > 0 FROM cost") == [
         True

@@ -32,8 +32,8 @@ def test_text_picture_and_speech_in_and_text_and_speech_out(lab):
     builder = Path(fakes.__file__).with_name("tiny_qwen.py")
     subprocess.run([python, builder, lab.folder / "tiny"], check=True)
     lab.run()
-    cells = lab.cells("outputs")
-    assert [cell.state.status for cell in cells] == ["ok"] * 6, lab.cli("status").stdout
-    assert all(cell.truncated and 0 < len(cell.text) <= 6 for cell in cells)
-    rates = [cell.audio and soundfile.info(cell.audio.path).samplerate for cell in cells]
+    results = lab.results("outputs")
+    assert [result.state.status for result in results] == ["ok"] * 6, lab.cli("status").stdout
+    assert all(result.truncated and 0 < len(result.text) <= 6 for result in results)
+    rates = [result.audio and soundfile.info(result.audio.path).samplerate for result in results]
     assert rates == [None, 24_000] * 3

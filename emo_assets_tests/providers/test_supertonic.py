@@ -20,7 +20,7 @@ def test_each_speaker_has_a_korean_voice_and_a_tone_sets_its_speed(lab, monkeypa
         {"voice_style": voice, "lang": "ko", "speed": pytest.approx(1.05 * 0.8)}
         for voice in ("F1", "M1")
     ]
-    assert lab.cells("artifacts")[0].content.seconds == pytest.approx(2.5)
+    assert lab.results("artifacts")[0].content.seconds == pytest.approx(2.5)
 
 
 def test_without_the_extra_nothing_falls_back_to_another_voice(lab, monkeypatch):

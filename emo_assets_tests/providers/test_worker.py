@@ -88,7 +88,6 @@ def test_a_model_that_cannot_start_says_why_and_leaves_its_work_pending(lab, set
     assert set(lab.states("outputs")) == {("pending", None)}
 
 
-@pytest.mark.slow
 @pytest.mark.opt_in
 def test_models_run_side_by_side_and_replicas_take_over_a_freed_gpu(lab):
     lab.settings["gpus"] = [0, 1, 2, 3]
@@ -107,7 +106,7 @@ def assert_no_shared_device(entries):
         assert sum(a != b for a, b in pairwise(pids)) == len(set(pids)) - 1
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_two_studies_never_share_a_device_and_kill_9_frees_it(lab):
     other = Lab(lab.folder.with_name("other"), lab.endpoint)
     lab.settings["gpus"] = other.settings["gpus"] = [0]

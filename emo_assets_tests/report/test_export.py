@@ -15,7 +15,7 @@ from emo_assets.report.export.comparison import difference
 from emo_assets.report.export.contents import as_json, rebuild, table_file
 from emo_assets.report.export.inspection import Export
 from emo_assets.report.export.limits import Limits
-from emo_assets.store.database import open_results
+from emo_assets.store.database import open_database
 from emo_assets_tests.fakes.worker import fake_python
 from emo_assets_tests.lab import bundled_dialogues
 from emo_assets_tests.tables.planted import matches
@@ -123,13 +123,14 @@ def rebuilt(exported, tmp_path_factory):
         export = Export(packed, Limits())
         export.unpack(folder)
         rebuild(folder, export.manifest["pool_columns"])
-        with open_results(folder) as results:
-            for (name,) in results.query("SHOW TABLES").rows:
-                own = [json.loads(as_json(row)) for row in results.dicts(f"FROM {name}")]
+        with open_database(folder) as database:
+            for (name,) in database.query("SHOW TABLES").rows:
+                own = [json.loads(as_json(row)) for row in database.dicts(f"FROM {name}")]
                 tables[name] = list(export.rows(table_file(name))), own
     return tables
 
 
+@pytest.mark.opt_in
 @settings(max_examples=400)
 @given(st.data())
 def test_any_change_to_any_published_number_is_caught(rebuilt, data):
@@ -157,6 +158,7 @@ def test_any_change_to_any_published_number_is_caught(rebuilt, data):
         assert difference([*rows[:index], *change, *rows[index + 1 :]], own)
 
 
+@pytest.mark.opt_in
 def test_the_rebuilt_tables_say_what_must_be_there(exported, tmp_path):
     def without_first_winrate(content):
         first, *others = map(json.loads, content.splitlines())
@@ -181,6 +183,7 @@ def test_the_rebuilt_tables_say_what_must_be_there(exported, tmp_path):
     ],
     ids=["line", "nesting", "format"],
 )
+@pytest.mark.opt_in
 def test_a_hostile_file_is_refused_with_its_cause(exported, tmp_path, name, content, message):
     done = verified(exported, tmp_path, {name: lambda _: content})
     assert done.exit_code == 2 and message in done.stderr
@@ -192,7 +195,7 @@ def test_a_member_over_the_limit_is_not_unpacked(exported):
         Export(packed, Limits(file_mb=0.01))
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_endless_sql_is_ended(exported, tmp_path):
     endless = b"SELECT sum(hash(range) % 2) FROM range(9999999999999)"
     changes = {"sql/marts/who.sql": lambda _: endless}
@@ -206,6 +209,7 @@ def test_a_verdict_that_its_judge_did_not_give_is_found(exported, tmp_path):
     assert done.exit_code == 3 and "not what their raw reply says" in done.stdout
 
 
+@pytest.mark.opt_in
 def test_a_changed_file_is_named_and_an_exports_sql_reads_no_file(exported, tmp_path):
     (private := tmp_path / "private.txt").write_text("mine")
     reading = f"SELECT content AS name FROM read_text('{private}')".encode()

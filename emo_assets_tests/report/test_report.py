@@ -122,6 +122,7 @@ def test_a_reload_keeps_the_page(sent, opened):
     expect(page.locator("#page")).to_have_text("Page 2 of 2")
 
 
+@pytest.mark.opt_in
 def test_pipers_speech_plays_in_the_report(lab, opened):
     lab.pool = english_dialogues(1)
     lab.settings |= {"language": "en", "variants": ["audio-neutral"], "tts": {"kind": "piper"}}

@@ -31,6 +31,7 @@ def corrected_coverage(rate, n_dialogues, n_voted, studies=1500):
 
 
 @pytest.mark.parametrize("study", [(0.6, 56, 20), (0.5, 56, 56), (0.75, 1232, 60)])
+@pytest.mark.opt_in
 def test_the_corrected_interval_covers_where_a_biased_judges_own_does_not(study):
     corrected, judges_own = corrected_coverage(*study)
     assert 0.93 <= corrected <= 0.98 and judges_own < 0.5

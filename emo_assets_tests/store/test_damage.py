@@ -30,7 +30,7 @@ def test_a_damaged_picture_is_drawn_again_and_never_sent(lab, spoil):
     lab.pool = lab.pool[:1]
     lab.settings["variants"] = ["image-bare"]
     lab.run()
-    picture = lab.cells("artifacts")[0].content.path
+    picture = lab.results("artifacts")[0].content.path
     sound = picture.read_bytes()
     spoil(picture)
     lab.model("good")
@@ -42,12 +42,12 @@ def test_lost_speech_is_made_again_from_what_is_left_at_no_call(lab):
     lab.settings["variants"] = ["audio-neutral"]
     lab.model("good", speaks=True)
     lab.run()
-    before = [cell.facts for cell in lab.cells("outputs")]
+    before = [result.facts for result in lab.results("outputs")]
     for clip in [*(lab.data / "store").rglob("*.wav"), *lab.data.rglob("*.flac")]:
         clip.unlink()
     assert lab.run() == []
-    assert [cell.facts for cell in lab.cells("outputs")] == before
-    assert all(cell.audio.path.exists() for cell in lab.cells("outputs"))
+    assert [result.facts for result in lab.results("outputs")] == before
+    assert all(result.audio.path.exists() for result in lab.results("outputs"))
     assert lab.states("artifacts") == [("ok", None)] * 2
 
     for clip in lab.data.rglob("*.wav"):
@@ -62,7 +62,7 @@ def test_lost_speech_is_made_again_from_what_is_left_at_no_call(lab):
 def test_a_lost_raw_reply_is_listed_and_is_paid_again_only_when_asked(lab):
     lab.model("good", speaks=True)
     lab.run()
-    store, lost = Store(lab.data), lab.cells("outputs")[0]
+    store, lost = Store(lab.data), lab.results("outputs")[0]
     for blob in (store.blob_path(a["blob"]) for a in store.answers.values()):
         if lost.text in json.loads(blob.read_bytes())["choices"][0]["message"]["audio"].values():
             blob.unlink()

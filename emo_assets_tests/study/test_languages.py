@@ -65,7 +65,7 @@ def test_a_template_and_its_pool_load_and_no_dialogue_holds_its_label(lab, templ
     lab.cli("init", lab.folder / "new", "--template", template)
     lab.settings = tomllib.loads((lab.folder / "new" / "study.toml").read_text(encoding="utf-8"))
     lab.settings["pool"] = "new/sample_pool.json"
-    samples = lab.grid().samples.values()
+    samples = lab.grid().dialogues.values()
     assert len(samples) == 56 and not any(map(holds_own_label, samples))
     assert len({sample.reply for sample in samples}) == 56
 

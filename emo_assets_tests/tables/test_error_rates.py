@@ -6,7 +6,7 @@ import pytest
 from emo_assets.stats.intervals import ALPHA, Rate
 from emo_assets.stats.stopping import threshold_so_far
 from emo_assets.tables.findings.gate import SHARE_OF_LAST_LOOK
-from emo_assets_tests.findings import simulation
+from emo_assets_tests.tables import simulation
 
 
 @pytest.mark.slow

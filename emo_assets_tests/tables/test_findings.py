@@ -65,7 +65,7 @@ def test_judges_that_share_no_pair_are_said_to_and_each_effect_is_still_shown(la
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_five_equal_models_seldom_give_a_better(blank, chance):
     pairs, judges = list(combinations("abcde", 2)), [f"j{n}" for n in range(100)]
     blank.verdicts(r for j in judges for p in pairs for r in matches(chance, j, *p, 0.5, 40))
@@ -74,7 +74,6 @@ def test_five_equal_models_seldom_give_a_better(blank, chance):
     assert plain >= 20 and said <= 7, (plain, said)
 
 
-@pytest.mark.slow
 @pytest.mark.opt_in
 def test_a_sound_judge_that_samples_is_trusted(blank, chance):
     sizes = {"usual": (224, 22), "raised": (224, 112), "pilot": (48, 20)}

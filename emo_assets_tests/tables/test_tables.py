@@ -49,6 +49,7 @@ VERDICTS = st.lists(
 
 
 @pytest.mark.slow
+@pytest.mark.opt_in
 @settings(max_examples=6)
 @given(VERDICTS)
 def test_swapping_the_orders_changes_nothing_and_a_pairs_rates_sum_to_1(

@@ -15,7 +15,7 @@ from emo_assets.errors import InputError
 from emo_assets.names import lookalikes
 from emo_assets.pipeline.render.folder import MAX_ADOPTED_MB, file_stems, hashed_stem
 from emo_assets.providers.reasoning import separate_reasoning
-from emo_assets.records import HUMAN, MAX_REPLY_CHARACTERS, Sample, digest
+from emo_assets.records import HUMAN, MAX_REPLY_CHARACTERS, Dialogue, digest
 from emo_assets.store.files import read_json, write_atomically
 from emo_assets.store.migrate import open_store
 from emo_assets.store.store import Store
@@ -26,10 +26,10 @@ from emo_assets.study.schema import NAME_PATTERN, NAME_RULE, Study
 _TASKS = ("classify", "respond")
 
 
-def _shown(sample: Sample, task: str) -> str:
+def _shown(dialogue: Dialogue, task: str) -> str:
     """A reply belongs to the dialogue as it was, and goes stale when that is edited."""
     return digest(
-        sample.id, [{"speaker": t.speaker, "text": t.text} for t in sample.turns_for(task)]
+        dialogue.id, [{"speaker": t.speaker, "text": t.text} for t in dialogue.turns_for(task)]
     )
 
 
@@ -49,13 +49,13 @@ class ImportedOutputs:
         self._replies = cache(lambda name: _stored_replies(store, name))
 
     def reply(
-        self, name: str, model: Model, task: str, sample: Sample, variant: str
+        self, name: str, model: Model, task: str, dialogue: Dialogue, variant: str
     ) -> tuple[State, Answer]:
         replies = self._replies(name).get(f"{task}/{variant}")
         if not replies:
             raise Blocked(UNSUPPORTED)
-        reply = replies.get(_shown(sample, task))
-        is_stale = reply and reply.get("situation", sample.situation) != sample.situation
+        reply = replies.get(_shown(dialogue, task))
+        is_stale = reply and reply.get("situation", dialogue.situation) != dialogue.situation
         if not reply or (is_stale and self._study.tells_situation(variant)):
             detail = "no reply was imported, or the dialogue has been edited since"
             raise Blocked(impossible("not_imported", detail))
@@ -73,7 +73,7 @@ class ImportedOutputs:
 
 
 def import_outputs(
-    study: Study, samples: Sequence[Sample], name: str, folder: Path
+    study: Study, dialogues: Sequence[Dialogue], name: str, folder: Path
 ) -> tuple[int, list[str]]:
     """Check every file, then store them all. Returns how many there were, and what to tell."""
     if not NAME_PATTERN.fullmatch(name) or name == HUMAN:
@@ -85,7 +85,7 @@ def import_outputs(
         raise InputError(
             f"'{name}' would be counted apart from '{alike[0][1]}'. Use that name, or a new one."
         )
-    files = _reply_files(study, samples, folder)
+    files = _reply_files(study, dialogues, folder)
     for file, _, _ in files:
         _read(file)
     notes = [
@@ -96,18 +96,18 @@ def import_outputs(
     store = open_store(study)
     with store.lock("imports"):
         replies = _stored_replies(store, name)
-        given: dict[tuple[str, Sample], dict[str, Any]] = defaultdict(dict)
-        for file, group, sample in files:
+        given: dict[tuple[str, Dialogue], dict[str, Any]] = defaultdict(dict)
+        for file, group, dialogue in files:
             content = _read(file)
             if isinstance(content, str):
-                given[group, sample]["text"] = content
+                given[group, dialogue]["text"] = content
             else:
-                given[group, sample]["audio"] = store.put_media("audio", *content)
-        for (group, sample), new in given.items():
-            own, shown = replies.setdefault(group, {}), _shown(sample, group.split("/")[0])
+                given[group, dialogue]["audio"] = store.put_media("audio", *content)
+        for (group, dialogue), new in given.items():
+            own, shown = replies.setdefault(group, {}), _shown(dialogue, group.split("/")[0])
             own[shown], note = _merged(own.get(shown, {}), new)
-            own[shown]["situation"] = sample.situation
-            notes += [f"{group} of {sample.id}: {note}"] if note else []
+            own[shown]["situation"] = dialogue.situation
+            notes += [f"{group} of {dialogue.id}: {note}"] if note else []
         speaks = any("audio" in reply for group in replies.values() for reply in group.values())
         known, variants = study.known_variants, {group.split("/")[1] for group in replies}
         modalities = {
@@ -132,13 +132,13 @@ def _merged(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], s
 
 
 def _reply_files(
-    study: Study, samples: Sequence[Sample], folder: Path
-) -> list[tuple[Path, str, Sample]]:
-    stems = file_stems(sample.id for sample in samples)
+    study: Study, dialogues: Sequence[Dialogue], folder: Path
+) -> list[tuple[Path, str, Dialogue]]:
+    stems = file_stems(dialogue.id for dialogue in dialogues)
     expected = {
-        f"{stem}-{variant}": (sample, variant)
-        for sample in samples
-        for stem in (sample.id, hashed_stem(sample.id))
+        f"{stem}-{variant}": (dialogue, variant)
+        for dialogue in dialogues
+        for stem in (dialogue.id, hashed_stem(dialogue.id))
         for variant in study.known_variants
     }
     files = []
@@ -151,7 +151,7 @@ def _reply_files(
             if not (match := expected.get(unicodedata.normalize("NFC", file.stem).strip())):
                 raise InputError(
                     f"{file}: names no dialogue and variant of this study. "
-                    f"Name it like {stems[samples[0].id]}-text-bare{file.suffix}."
+                    f"Name it like {stems[dialogues[0].id]}-text-bare{file.suffix}."
                 )
             files.append((file, f"{task_folder.name.lower()}/{match[1]}", match[0]))
     if not files:

@@ -14,18 +14,18 @@ from emo_assets.pipeline.render.artifacts import Artifacts
 from emo_assets.pipeline.stage import (
     STATE_COLUMNS,
     Asset,
+    AssetSpec,
     Details,
     Materials,
     Probe,
     Row,
     Stage,
-    Target,
-    cell_row,
     content_of,
+    result_row,
 )
 from emo_assets.pool.labels import parse_label
 from emo_assets.providers.asking import Question
-from emo_assets.records import HUMAN, UNPARSED, Media, Part, Request, Sample, digest
+from emo_assets.records import HUMAN, UNPARSED, Dialogue, Media, Part, Request, digest
 from emo_assets.study.entries import Model
 from emo_assets.study.schema import Study
 
@@ -34,7 +34,7 @@ from emo_assets.study.schema import Study
 class Output:
     model: str
     task: str
-    sample: Sample
+    dialogue: Dialogue
     variant: str
     repeat: int
     state: State
@@ -77,64 +77,68 @@ class Outputs(Stage[Output]):
         self._settled: dict[tuple[str, str, str, str, int], Output] = {}
 
     @classmethod
-    def assets(cls, study: Study) -> Iterator[Asset]:
+    def specs(cls, study: Study) -> Iterator[AssetSpec]:
         for name, model in study.active_models.items():
-            owners = study.places_under(f"models.{name}")
+            entries = study.entries_under(f"models.{name}")
             for task in filter(model.does, study.tasks):
-                parents = [Target(Artifacts.name, task)]
-                yield Asset(Target(cls.name, task, name), model.description, parents, owners)
+                parents = [Asset(Artifacts.name, task)]
+                yield AssetSpec(Asset(cls.name, task, name), model.description, parents, entries)
 
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Output]:
-        repeats = range(1, self._study.repeats(target.name) + 1)
-        return [self.output(target.name, target.task, sample, variant, n) for n in repeats]
+    def results(self, asset: Asset, dialogue: Dialogue, variant: str, write: bool) -> list[Output]:
+        repeats = range(1, self._study.repeats(asset.name) + 1)
+        return [self.output(asset.name, asset.task, dialogue, variant, n) for n in repeats]
 
-    def rows(self, cells: Sequence[Output]) -> Iterator[Row]:
-        for cell in (*cells, *self._human_outputs()):
-            yield cell_row(cell) | {
-                "model": cell.model,
-                "task": cell.task,
-                "text": cell.text,
-                "label": cell.label,
-                "audio_path": cell.audio and cell.audio.path,
-                "audio_seconds": cell.audio and cell.audio.seconds,
-                "is_truncated": cell.truncated,
-                "heard": cell.heard,
-                "reasoning": cell.reasoning,
-                "repeat": cell.repeat,
-                "call_key": cell.call_key,
+    def rows(self, results: Sequence[Output]) -> Iterator[Row]:
+        for result in (*results, *self._human_outputs()):
+            yield result_row(result) | {
+                "model": result.model,
+                "task": result.task,
+                "text": result.text,
+                "label": result.label,
+                "audio_path": result.audio and result.audio.path,
+                "audio_seconds": result.audio and result.audio.seconds,
+                "is_truncated": result.truncated,
+                "heard": result.heard,
+                "reasoning": result.reasoning,
+                "repeat": result.repeat,
+                "call_key": result.call_key,
             }
 
-    def details(self, cells: Sequence[Output]) -> Details:
-        first = cells[0]
+    def details(self, results: Sequence[Output]) -> Details:
+        first = results[0]
         if first.state is UNSUPPORTED:
             return {}
         details = {
-            f"{name}, repeat {cell.repeat}" if len(cells) > 1 else name: value
-            for cell in cells
-            for name, value in cell.shown.items()
+            f"{name}, repeat {result.repeat}" if len(results) > 1 else name: value
+            for result in results
+            for name, value in result.shown.items()
         }
-        stimulus = self._artifacts.artifact(first.sample, first.task, first.variant)
+        stimulus = self._artifacts.artifact(first.dialogue, first.task, first.variant)
         return {
             **details,
-            "true category": " or ".join(first.sample.gold_labels),
+            "true category": " or ".join(first.dialogue.gold_labels),
             "heard": first.heard,
             **stimulus.shown,
         }
 
-    def result_key(self, cell: Output) -> tuple[str, ...] | None:
-        return None if cell.repeat > 1 else (cell.model, cell.task, cell.sample.id, cell.variant)
+    def result_key(self, result: Output) -> tuple[str, ...] | None:
+        return (
+            None
+            if result.repeat > 1
+            else (result.model, result.task, result.dialogue.id, result.variant)
+        )
 
-    def notices(self, cells: Sequence[Output]) -> Iterator[str]:
+    def notices(self, results: Sequence[Output]) -> Iterator[str]:
         texts = defaultdict(list)
-        for cell in cells:
-            if cell.task == "respond" and cell.text and self._study.repeats(cell.model) > 1:
-                texts[cell.model, cell.sample.id, cell.variant].append(cell.text)
+        for result in results:
+            if result.task == "respond" and result.text and self._study.repeats(result.model) > 1:
+                texts[result.model, result.dialogue.id, result.variant].append(result.text)
         drawn = {key: len(set(found)) for key, found in texts.items() if len(found) > 1}
         varied = {model for (model, _, _), n_distinct in drawn.items() if n_distinct > 1}
         for model in sorted({model for model, _, _ in drawn} - varied):
             yield f"models.{model} gave the same reply in every repeat. Have it sample in `params`."
 
-    def probes(self, sample: Sample) -> Iterator[Probe]:
+    def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
         """A call for each modality in. One is a reply, for the judges; the others are cheaper."""
         for name, model in self._study.active_models.items():
             if not (tasks := sorted(filter(model.does, self._study.tasks))):
@@ -156,47 +160,53 @@ class Outputs(Stage[Output]):
                 about = (
                     f"{self._study.variant(variant).modality} in, {gives} out ({task}, {variant})"
                 )
-                yield Probe(name, about, partial(self._probe, name, task, sample, variant))
+                yield Probe(name, about, partial(self._probe, name, task, dialogue, variant))
 
-    def _probe(self, name: str, task: str, sample: Sample, variant: str) -> State:
-        stimulus = self._artifacts.artifact(sample, task, variant, write=True).state
-        return self.output(name, task, sample, variant).state if stimulus is OK else stimulus
+    def _probe(self, name: str, task: str, dialogue: Dialogue, variant: str) -> State:
+        stimulus = self._artifacts.artifact(dialogue, task, variant, write=True).state
+        return self.output(name, task, dialogue, variant).state if stimulus is OK else stimulus
 
-    def output(self, name: str, task: str, sample: Sample, variant: str, repeat: int = 1) -> Output:
+    def output(
+        self, name: str, task: str, dialogue: Dialogue, variant: str, repeat: int = 1
+    ) -> Output:
         """A model with fewer repeats than `repeat` starts again at its first."""
         repeat = (repeat - 1) % self._study.repeats(name) + 1
-        key = (name, task, sample.id, variant, repeat)
-        output = self._settled.get(key) or self._look_up(name, task, sample, variant, repeat)
+        key = (name, task, dialogue.id, variant, repeat)
+        output = self._settled.get(key) or self._look_up(name, task, dialogue, variant, repeat)
         if output.state.settled:
             self._settled[key] = output
         return output
 
     def _human_outputs(self) -> Iterator[Output]:
-        for sample in self._materials.samples.values() if "respond" in self._study.tasks else []:
+        for dialogue in (
+            self._materials.dialogues.values() if "respond" in self._study.tasks else []
+        ):
             for variant in self._study.variants:
-                yield self.output(HUMAN, "respond", sample, variant)
+                yield self.output(HUMAN, "respond", dialogue, variant)
 
-    def _look_up(self, name: str, task: str, sample: Sample, variant: str, repeat: int) -> Output:
-        made = partial(Output, name, task, sample, variant, repeat)
+    def _look_up(
+        self, name: str, task: str, dialogue: Dialogue, variant: str, repeat: int
+    ) -> Output:
+        made = partial(Output, name, task, dialogue, variant, repeat)
         if name == HUMAN:
-            recording = sample.turns[-1].audio if self._study.uses_recordings else None
+            recording = dialogue.turns[-1].audio if self._study.uses_recordings else None
             speech = self._materials.recordings.media(recording) if recording else None
-            return made(OK, sample.reply, audio=speech)
+            return made(OK, dialogue.reply, audio=speech)
         if not self._study.takes(name, variant):
             return made(UNSUPPORTED)
         model = self._study.models[name]
         heard = None
         try:
             if not model.engine.MAKES_CALLS:
-                state, answer = self._imported.reply(name, model, task, sample, variant)
+                state, answer = self._imported.reply(name, model, task, dialogue, variant)
             else:
-                stimulus = self._stimulus(sample, task, variant)
+                stimulus = self._stimulus(dialogue, task, variant)
                 if model.ears and isinstance(stimulus, Media) and stimulus.kind == "audio":
-                    owner = f"models.{name}.ears"
+                    entry = f"models.{name}.ears"
                     stimulus = heard = transcribe(
-                        self._answers, owner, model.ears, [stimulus], self._study.wording
+                        self._answers, entry, model.ears, [stimulus], self._study.wording
                     )[0]
-                request = self._request(model, task, sample, variant, stimulus)
+                request = self._request(model, task, dialogue, variant, stimulus)
                 if repeat > 1:
                     request = replace(request, options={**request.options, "repeat": repeat})
                 state, answer = self._reply(name, model, request)
@@ -219,29 +229,29 @@ class Outputs(Stage[Output]):
         # A refusal is scored wrong, or a model could raise its accuracy by declining.
         return None if answer.problem in ("malformed", "server_error", "damaged") else UNPARSED
 
-    def _stimulus(self, sample: Sample, task: str, variant: str) -> Part:
-        artifact = self._artifacts.artifact(sample, task, variant)
+    def _stimulus(self, dialogue: Dialogue, task: str, variant: str) -> Part:
+        artifact = self._artifacts.artifact(dialogue, task, variant)
         if artifact.content is not None and artifact.may_be_sent:
             return artifact.content
         lost = impossible("no_stimulus", artifact.state.detail)
         raise Blocked(lost if artifact.state.settled else WAITING)
 
     def _request(
-        self, model: Model, task: str, sample: Sample, variant: str, stimulus: Part
+        self, model: Model, task: str, dialogue: Dialogue, variant: str, stimulus: Part
     ) -> Request:
         own = self._study.variant(variant)
-        usual = self._study.prompt(model, task, is_utterance=len(sample.turns) == 1)
+        usual = self._study.prompt(model, task, is_utterance=len(dialogue.turns) == 1)
         template = own.prompts.get(task, usual)
         situation = ""
-        if own.was_spoken and self._study.audio_situation and sample.situation:
-            situation = self._study.wording.heading(sample.situation)
+        if own.was_spoken and self._study.audio_situation and dialogue.situation:
+            situation = self._study.wording.heading(dialogue.situation)
             if "{situation}" not in template:
                 template = template.replace("{dialogue}", "{situation}{dialogue}")
         want_audio = task == "respond" and model.speaks and not model.voice
         values = {"dialogue": stimulus, "situation": situation}
         categories = list(self._materials.categories)
         if own.shuffles_categories:
-            categories.sort(key=partial(digest, self._study.seed, sample.id))
+            categories.sort(key=partial(digest, self._study.seed, dialogue.id))
         described = {name: self._study.description(name) or name for name in categories}
         values["categories"] = ", ".join(described)
         values["descriptions"] = "\n".join(f"- {name}: {text}" for name, text in described.items())
@@ -274,8 +284,8 @@ class Outputs(Stage[Output]):
                 return state, answers[-1]
             return replace(state, status="no_audio", cause=needs_speech(written)), written
         if request.task == "respond" and model.voice:
-            owner = f"models.{name}.voice"
-            call = read_aloud(self._study, owner, model.voice, answers[-1].text, phase=Phase.VOICE)
+            entry = f"models.{name}.voice"
+            call = read_aloud(self._study, entry, model.voice, answers[-1].text, phase=Phase.VOICE)
             state, spoken = self._answers.ask(call, needs_speech)
             if state is not OK:
                 status = "pending" if state.status == "pending" else "no_audio"

@@ -14,7 +14,7 @@ from emo_assets.pipeline.answer.outputs import Output, Outputs
 from emo_assets.pipeline.judge import controls
 from emo_assets.pipeline.judge.control_draw import ControlDraw, control_pairs
 from emo_assets.pipeline.stage import Materials
-from emo_assets.records import COMMON_VOICE, HUMAN, Media, Sample, digest
+from emo_assets.records import COMMON_VOICE, HUMAN, Dialogue, Media, digest
 from emo_assets.study.entries import Judge
 
 
@@ -65,8 +65,8 @@ def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
     return first, second
 
 
-def _beside_a_stranger(sample: Sample, foreign_reply: str) -> Sides:
-    return Side(HUMAN, sample.reply), Side("stranger", foreign_reply)
+def _beside_a_stranger(dialogue: Dialogue, foreign_reply: str) -> Sides:
+    return Side(HUMAN, dialogue.reply), Side("stranger", foreign_reply)
 
 
 class Comparisons:
@@ -77,91 +77,99 @@ class Comparisons:
         self._fingerprint = cache(self._fingerprint_of)
         self._draw = ControlDraw(materials)
         self._outputs = materials.stage(Outputs)
-        self._strangers = controls.Strangers(list(materials.samples.values()), self._study.seed)
+        self._strangers = controls.Strangers(list(materials.dialogues.values()), self._study.seed)
 
     def replies(
-        self, pair: Sequence[str], sample: Sample, variant: str, modality: str, repeat: int = 1
+        self, pair: Sequence[str], dialogue: Dialogue, variant: str, modality: str, repeat: int = 1
     ) -> Sides:
-        outputs = [self._outputs.output(name, "respond", sample, variant, repeat) for name in pair]
+        outputs = [
+            self._outputs.output(name, "respond", dialogue, variant, repeat) for name in pair
+        ]
         return sides_of(outputs, modality)
 
-    def before(self, name: str, sample: Sample, variant: str, write: bool) -> Iterator[Comparison]:
+    def before(
+        self, name: str, dialogue: Dialogue, variant: str, write: bool
+    ) -> Iterator[Comparison]:
         judge = self._study.judges[name]
         if variant not in (judge.variants or [variant]):
             return
         for pair in self._study.pairs(judge):
-            for match in self.matches(judge, pair, sample, variant):
+            for match in self.matches(judge, pair, dialogue, variant):
                 yield match
                 if judge.common_voice:
                     revoiced = partial(self._in_common_voice, match.sides)
                     yield replace(match, sides=revoiced, suffix=COMMON_VOICE)
         if judge.controls and control_pairs(self._study, judge):
-            kinds = self._draw.kinds(name, (sample.id, variant), write)
-            yield from self._controls(judge, kinds, sample, variant, write)
+            kinds = self._draw.kinds(name, (dialogue.id, variant), write)
+            yield from self._controls(judge, kinds, dialogue, variant, write)
 
     def matches(
-        self, judge: Judge, pair: tuple[str, str], sample: Sample, variant: str
+        self, judge: Judge, pair: tuple[str, str], dialogue: Dialogue, variant: str
     ) -> Iterator[Comparison]:
         for repeat in range(1, max(map(self._study.repeats, pair)) + 1):
-            replies = partial(self.replies, pair, sample, variant, judge.modality, repeat)
+            replies = partial(self.replies, pair, dialogue, variant, judge.modality, repeat)
             yield Comparison(pair, replies, repeat=repeat)
 
-    def any_ready(self, judge: Judge, sample: Sample) -> tuple[str, Comparison]:
+    def any_ready(self, judge: Judge, dialogue: Dialogue) -> tuple[str, Comparison]:
         """A pair whose replies are there, with its variant; or else one that needs no model."""
         for variant, pair in product(self._study.judged_variants(judge), self._study.pairs(judge)):
-            replies = partial(self.replies, pair, sample, variant, judge.modality)
+            replies = partial(self.replies, pair, dialogue, variant, judge.modality)
             with suppress(Blocked):
                 replies()
                 return variant, Comparison(pair, replies)
         variant = self._study.variants[0]
-        stranger = self._strangers.of(sample, variant) or sample
-        return variant, replace(self._mismatch(judge, sample, stranger.reply), control=None)
+        stranger = self._strangers.of(dialogue, variant) or dialogue
+        return variant, replace(self._mismatch(judge, dialogue, stranger.reply), control=None)
 
-    def known_answer(self, kind: str, sample: Sample, variant: str, sides: Sides) -> Sides | None:
+    def known_answer(
+        self, kind: str, dialogue: Dialogue, variant: str, sides: Sides
+    ) -> Sides | None:
         """A control for people, with the sound reply first. It needs no call."""
         if kind != "mismatch":
             return self._against_itself(kind, lambda: sides)
-        stranger = self._strangers.of(sample, variant)
-        return _beside_a_stranger(sample, stranger.reply) if stranger else None
+        stranger = self._strangers.of(dialogue, variant)
+        return _beside_a_stranger(dialogue, stranger.reply) if stranger else None
 
-    def _mismatch(self, judge: Judge, sample: Sample, foreign_reply: str) -> Comparison:
-        given = partial(self._voiced_for, judge.modality, _beside_a_stranger(sample, foreign_reply))
+    def _mismatch(self, judge: Judge, dialogue: Dialogue, foreign_reply: str) -> Comparison:
+        given = partial(
+            self._voiced_for, judge.modality, _beside_a_stranger(dialogue, foreign_reply)
+        )
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
-    def _echo(self, judge: Judge, sample: Sample) -> Comparison:
-        sides = Side(HUMAN, sample.reply), Side("echo", sample.turns[-2].text)
+    def _echo(self, judge: Judge, dialogue: Dialogue) -> Comparison:
+        sides = Side(HUMAN, dialogue.reply), Side("echo", dialogue.turns[-2].text)
         return Comparison((HUMAN, "echo"), partial(self._voiced_for, judge.modality, sides), "echo")
 
     def _controls(
-        self, judge: Judge, kinds: list[str], sample: Sample, variant: str, write: bool
+        self, judge: Judge, kinds: list[str], dialogue: Dialogue, variant: str, write: bool
     ) -> Iterator[Comparison]:
         seed, pairs = self._study.seed, control_pairs(self._study, judge)
-        replies = partial(self.replies, sample=sample, variant=variant, modality=judge.modality)
+        replies = partial(self.replies, dialogue=dialogue, variant=variant, modality=judge.modality)
         playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
-        playable.sort(key=lambda pair: digest(seed, sample.id, variant, sorted(pair)))
+        playable.sort(key=lambda pair: digest(seed, dialogue.id, variant, sorted(pair)))
         # With no match to ask again, a mismatch is.
         repeats_mismatch = "repeat" in kinds and not self._study.pairs(judge)
         if repeats_mismatch:
             kinds = list({*kinds, "mismatch"} - {"repeat"})
         for kind in sorted(kinds, key=controls.KINDS.index):
-            about = (judge.fingerprint, judge.modality, seed, kind, sample.id, variant)
+            about = (judge.fingerprint, judge.modality, seed, kind, dialogue.id, variant)
             if kind == "mismatch":
-                if stranger := self._strangers.of(sample, variant):
-                    key = digest("stranger", *about, sample.reply)
+                if stranger := self._strangers.of(dialogue, variant):
+                    key = digest("stranger", *about, dialogue.reply)
                     drawn = str(self._store.notes.get(key, stranger.reply))
                     if write:
                         self._store.derive(key, partial(str, drawn))
-                    yield (mismatch := self._mismatch(judge, sample, drawn))
+                    yield (mismatch := self._mismatch(judge, dialogue, drawn))
                     if repeats_mismatch:
                         yield replace(mismatch, control="repeat")
             elif kind == "echo":
-                if sample.turns[-2].text != sample.reply:
-                    yield self._echo(judge, sample)
+                if dialogue.turns[-2].text != dialogue.reply:
+                    yield self._echo(judge, dialogue)
             elif playable and kind == "repeat":
                 pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
                 yield Comparison(pair, partial(replies, pair), kind)
             elif playable:
-                order = partial(digest, seed, sample.id, variant)
+                order = partial(digest, seed, dialogue.id, variant)
                 models = [(m, m) for pair in playable for m in sorted(pair, key=order)]
                 pair = self._drawn(about, models, write)
                 altered = partial(self._against_itself, kind, partial(replies, pair))

@@ -1,4 +1,4 @@
-"""Which cells get which controls: a share of them all, and no fewer than a check needs."""
+"""Which places get which controls: a share of them all, and no fewer than a check needs."""
 
 from functools import cache
 from itertools import product
@@ -20,13 +20,13 @@ class ControlDraw:
     def __init__(self, materials: Materials) -> None:
         self._study = materials.study
         self._store = materials.store
-        self._ids = list(materials.samples)
-        self._cells = cache(self._draw)
+        self._ids = list(materials.dialogues)
+        self._places = cache(self._draw)
 
     def kinds(self, name: str, place: Place, write: bool) -> list[str]:
         judge = self._study.judges[name]
         kinds = controls.kinds_of(judge, self._study.axes(judge).values())
-        return [kind for kind in kinds if place in self._cells(name, kind, write)]
+        return [kind for kind in kinds if place in self._places(name, kind, write)]
 
     def _draw(self, name: str, kind: str, write: bool) -> set[Place]:
         study, judge = self._study, self._study.judges[name]
@@ -36,17 +36,17 @@ class ControlDraw:
         shared = controls.by_share(judge, study.seed, kind, product(ids, variants))
         pairs = control_pairs(study, judge)
         playable = [v for v in variants if any(all(study.takes(m, v) for m in p) for p in pairs)]
-        cells = set(product(ids, playable))
+        places = set(product(ids, playable))
         # A repeat is one call, not two, and the noisiest of the checks.
         least = 2 * judge.min_controls if kind == "repeat" else judge.min_controls
-        if not least or cells <= shared:
+        if not least or places <= shared:
             return shared
         # What was drawn counts after its dialogue is removed, or each removal would cost a control.
         key = digest("least", judge.fingerprint, judge.modality, study.seed, kind, least)
         earlier = {(sample_id, variant) for sample_id, variant in self._store.notes.get(key, [])}
-        if len(earlier & cells) < len(earlier) / 2:
-            earlier &= cells
-        drawn = controls.topped_up(earlier | shared & cells, cells, least, study.seed, kind)
+        if len(earlier & places) < len(earlier) / 2:
+            earlier &= places
+        drawn = controls.topped_up(earlier | shared & places, places, least, study.seed, kind)
         if write:
             kept = sorted(map(list, drawn))
             self._store.derive(key, lambda: kept, holds=lambda value: value == kept)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from emo_assets.audio import SPEECH_RATE, Clip, join
-from emo_assets.records import Sample, digest
+from emo_assets.records import Dialogue, digest
 from emo_assets.study.entries import Judge
 from emo_assets.study.wording import Axis
 
@@ -33,46 +33,46 @@ def kinds_of(judge: Judge, axes: Iterable[Axis]) -> list[str]:
     return kinds
 
 
-def by_share(judge: Judge, seed: int, kind: str, cells: Iterable[Place]) -> set[Place]:
-    """Each cell is drawn by its own hash, so a grown pool keeps the controls it had."""
+def by_share(judge: Judge, seed: int, kind: str, places: Iterable[Place]) -> set[Place]:
+    """Each place is drawn by its own hash, so a grown pool keeps the controls it had."""
     share = judge.control_share or (1.0 if judge.is_baseline else DEFAULT_SHARE)
-    return {cell for cell in cells if int(digest(seed, kind, *cell)[:8], 16) < share * 2**32}
+    return {place for place in places if int(digest(seed, kind, *place)[:8], 16) < share * 2**32}
 
 
 def topped_up(
-    drawn: set[Place], cells: Iterable[Place], least: int, seed: int, kind: str
+    drawn: set[Place], places: Iterable[Place], least: int, seed: int, kind: str
 ) -> set[Place]:
-    """With further cells, until it has `least` dialogues; in a smaller pool, `least` cells."""
+    """With further places, until it has `least` dialogues; in a smaller pool, `least` places."""
     drawn, dialogues = set(drawn), {sample_id for sample_id, _ in drawn}
-    ranked = sorted(cells, key=lambda cell: digest(seed, kind, *cell))
-    for cell in ranked:
-        if len(dialogues) < least and cell[0] not in dialogues:
-            drawn.add(cell)
-            dialogues.add(cell[0])
-    others = [cell for cell in ranked if cell not in drawn]
+    ranked = sorted(places, key=lambda place: digest(seed, kind, *place))
+    for place in ranked:
+        if len(dialogues) < least and place[0] not in dialogues:
+            drawn.add(place)
+            dialogues.add(place[0])
+    others = [place for place in ranked if place not in drawn]
     return drawn | set(others[: max(0, least - len(drawn))])
 
 
 class Strangers:
     """Picks a dialogue of another category. On a hash ring, a grown pool moves few picks."""
 
-    def __init__(self, samples: Sequence[Sample], seed: int) -> None:
+    def __init__(self, dialogues: Sequence[Dialogue], seed: int) -> None:
         self._seed = seed
         self._ring = cache(
             lambda variant: sorted(
-                ((digest(seed, variant, sample.id), sample) for sample in samples),
+                ((digest(seed, variant, dialogue.id), dialogue) for dialogue in dialogues),
                 key=lambda entry: entry[0],
             )
         )
 
-    def of(self, sample: Sample, variant: str) -> Sample | None:
+    def of(self, dialogue: Dialogue, variant: str) -> Dialogue | None:
         ring = self._ring(variant)
-        start = bisect(ring, digest(self._seed, variant, sample.id), key=lambda entry: entry[0])
+        start = bisect(ring, digest(self._seed, variant, dialogue.id), key=lambda entry: entry[0])
         for needs_other_category in (True, False):
             for step in range(len(ring)):
                 other = ring[(start + step) % len(ring)][1]
-                is_far_enough = other.category != sample.category or not needs_other_category
-                if is_far_enough and other.reply != sample.reply:
+                is_far_enough = other.category != dialogue.category or not needs_other_category
+                if is_far_enough and other.reply != dialogue.reply:
                     return other
         return None
 

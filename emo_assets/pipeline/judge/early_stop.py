@@ -12,7 +12,7 @@ from emo_assets.calls.state import SKIPPED, UNSUPPORTED, WAITING, Blocked, State
 from emo_assets.pipeline.judge.comparisons import Comparison, Sides
 from emo_assets.pipeline.judge.rulings import Verdict
 from emo_assets.pipeline.stage import Materials
-from emo_assets.records import Sample
+from emo_assets.records import Dialogue
 from emo_assets.stats.stopping import looks, p_so_far, thresholds
 
 _SCORES = {"1": 1.0, "tie": 0.5, "2": 0.0}
@@ -25,21 +25,24 @@ class Looks:
         self,
         materials: Materials,
         axis: str,
-        verdicts: Callable[[Sample], Iterable[Verdict]],
+        verdicts: Callable[[Dialogue], Iterable[Verdict]],
     ) -> None:
-        self._samples, self._clusters = list(materials.samples.values()), materials.clusters
-        self._places = {sample.id: place for place, sample in enumerate(self._samples)}
+        self._dialogues, self._clusters = list(materials.dialogues.values()), materials.clusters
+        self._places = {dialogue.id: place for place, dialogue in enumerate(self._dialogues)}
         self._axis, self._answers, self._verdicts = axis, materials.answers, verdicts
-        self._sizes, self._thresholds = looks(len(self._samples)), thresholds(len(self._samples))
+        self._sizes, self._thresholds = (
+            looks(len(self._dialogues)),
+            thresholds(len(self._dialogues)),
+        )
         # The unit scores of the first dialogues, as far as all their verdicts are settled.
         self._scores: list[list[float]] = []
         self._is_imagined = False
         self._look = 0
         self._has_stopped = False
 
-    def barred(self, sample: Sample, comparison: Comparison) -> Comparison:
+    def barred(self, dialogue: Dialogue, comparison: Comparison) -> Comparison:
         """The comparison, or one that is skipped or waits for a look."""
-        if not (bar := self._bar_to(sample)):
+        if not (bar := self._bar_to(dialogue)):
             return comparison
 
         def sides() -> Sides:
@@ -52,9 +55,9 @@ class Looks:
 
         return replace(comparison, sides=sides)
 
-    def _bar_to(self, sample: Sample) -> State | None:
+    def _bar_to(self, dialogue: Dialogue) -> State | None:
         """None if the dialogue is to be judged."""
-        while self._places[sample.id] >= self._sizes[self._look]:
+        while self._places[dialogue.id] >= self._sizes[self._look]:
             if self._has_stopped:
                 return SKIPPED
             if not self._has_settled(self._sizes[self._look]):
@@ -66,22 +69,22 @@ class Looks:
     @property
     def alpha(self) -> float:
         """The threshold of the look at which it stopped, or else of the one that it is at."""
-        self._bar_to(self._samples[-1])
+        self._bar_to(self._dialogues[-1])
         return self._thresholds[self._look]
 
     def _decides(self) -> bool:
         if self._is_imagined:
             return self._answers.imagined_verdicts_decide()
         by_cluster: dict[str, list[float]] = defaultdict(list)
-        for sample, scores in zip(self._samples, self._scores, strict=False):
-            by_cluster[self._clusters[sample.id]] += scores
+        for dialogue, scores in zip(self._dialogues, self._scores, strict=False):
+            by_cluster[self._clusters[dialogue.id]] += scores
         return p_so_far(list(by_cluster.values())) < self._thresholds[self._look]
 
     def _has_settled(self, count: int) -> bool:
         while len(self._scores) < count:
             verdicts = []
             with self._answers.tracer.aside():
-                for verdict in self._verdicts(self._samples[len(self._scores)]):
+                for verdict in self._verdicts(self._dialogues[len(self._scores)]):
                     if not verdict.state.settled:
                         return False
                     verdicts.append(verdict)

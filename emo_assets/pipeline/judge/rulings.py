@@ -9,9 +9,9 @@ from emo_assets.calls.speech import transcribe
 from emo_assets.calls.state import OK, Blocked, State
 from emo_assets.pipeline.judge.comparisons import Comparison, Side
 from emo_assets.pipeline.judge.parsing import parse_ruling
-from emo_assets.pipeline.stage import Details, Materials, Row, cell_row, content_of
+from emo_assets.pipeline.stage import Details, Materials, Row, content_of, result_row
 from emo_assets.providers.asking import Match
-from emo_assets.records import COMMON_VOICE, Media, Part, Request, Sample, transcript
+from emo_assets.records import COMMON_VOICE, Dialogue, Media, Part, Request, transcript
 from emo_assets.study.entries import Judge
 from emo_assets.study.schema import Study
 
@@ -26,7 +26,7 @@ class Verdict:
 
     judge: str
     modality: str
-    sample: Sample
+    dialogue: Dialogue
     variant: str
     first: Side
     second: Side
@@ -51,8 +51,8 @@ class Verdict:
         return self.judge, self.control, sides, self.choices, self.raw
 
     def rows(self) -> Iterator[Row]:
-        call = cell_row(self) | _side("first", self.first) | _side("second", self.second)
-        call |= {"judge": self.judge, "modality": self.modality, "category": self.sample.category}
+        call = result_row(self) | _side("first", self.first) | _side("second", self.second)
+        call |= {"judge": self.judge, "modality": self.modality, "category": self.dialogue.category}
         call |= {"repeat": self.repeat}
         answer = {"reason": self.reason, "raw_reply": self.raw, "call_key": self.call_key}
         for axis in self.axes:
@@ -67,7 +67,7 @@ class Rulings:
         self._answers = materials.answers
 
     def of(
-        self, name: str, sample: Sample, variant: str, comparison: Comparison
+        self, name: str, dialogue: Dialogue, variant: str, comparison: Comparison
     ) -> Iterator[Verdict]:
         """Each order is put to the answers only when it is taken."""
         judge = self._study.judges[name]
@@ -78,7 +78,7 @@ class Rulings:
             verdict = Verdict(
                 name + comparison.suffix,
                 judge.modality,
-                sample,
+                dialogue,
                 variant,
                 first,
                 second,
@@ -115,7 +115,7 @@ class Rulings:
         elif self._study.match_loudness and not judge.is_baseline:
             level = self._answers.derived.at_matched_loudness
             shown = [level(part) if isinstance(part, Media) else part for part in shown]
-        request = judge_request(self._study, judge, verdict.sample, *shown)
+        request = judge_request(self._study, judge, verdict.dialogue, *shown)
         if verdict.control == "repeat":
             request = replace(request, options={**request.options, "repeat": 1})
 
@@ -163,18 +163,18 @@ def _side(position: str, side: Side) -> Row:
     }
 
 
-def page_of(cells: Sequence[Verdict]) -> Details:
+def page_of(results: Sequence[Verdict]) -> Details:
     """What the UI shows: each winner with its reason, and then the replies."""
     page: dict[str, str | Media | None] = {}
-    for cell in (cell for cell in cells if cell.state.status != "unsupported"):
-        title = _title(cell) + _which(cell)
-        page[title] = _outcome(cell)
-        if not cell.control:
-            page[f"{title}: reason"] = cell.reason
-    for cell in (c for c in cells if not c.control and not c.judge.endswith(COMMON_VOICE)):
-        for side in (cell.first, cell.second):
-            page[f"reply of {side.model}{_which(cell)}"] = side.text
-            page[f"speech of {side.model}{_which(cell)}"] = side.audio
+    for result in (result for result in results if result.state.status != "unsupported"):
+        title = _title(result) + _which(result)
+        page[title] = _outcome(result)
+        if not result.control:
+            page[f"{title}: reason"] = result.reason
+    for result in (c for c in results if not c.control and not c.judge.endswith(COMMON_VOICE)):
+        for side in (result.first, result.second):
+            page[f"reply of {side.model}{_which(result)}"] = side.text
+            page[f"speech of {side.model}{_which(result)}"] = side.audio
     return page
 
 
@@ -205,18 +205,20 @@ def _outcome(verdict: Verdict) -> str:
     return " ".join(f"{phrases[c]} {', '.join(won)}." for c, won in axes.items() if won)
 
 
-def judge_request(study: Study, judge: Judge, sample: Sample, first: Part, second: Part) -> Request:
+def judge_request(
+    study: Study, judge: Judge, dialogue: Dialogue, first: Part, second: Part
+) -> Request:
     axes = study.axes(judge)
-    turns = sample.turns_for("respond")
+    turns = dialogue.turns_for("respond")
     wording = "text" if judge.ears else judge.modality
     values: dict[str, Part] = {
         "rubric": "\n".join(f"- {name}: {getattr(axis, wording)}" for name, axis in axes.items()),
-        "situation": sample.situation,
+        "situation": dialogue.situation,
         "dialogue": transcript(turns),
         "reply_1": first,
         "reply_2": second,
     }
-    cue = f"\n{sample.turns[-1].speaker}:"
+    cue = f"\n{dialogue.turns[-1].speaker}:"
     openings = transcript(turns) + cue, f"{turns[-1].speaker}: {study.wording.small_talk}{cue}"
     said = " ".join(turn.text for turn in turns)
     template = study.prompt(judge, "judge")

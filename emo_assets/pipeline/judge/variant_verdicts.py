@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING
 from emo_assets.pipeline.answer.outputs import Outputs
 from emo_assets.pipeline.judge.comparisons import Comparison, Sides, sides_of
 from emo_assets.pipeline.judge.rulings import Rulings, Verdict, page_of
-from emo_assets.pipeline.stage import STATE_COLUMNS, Asset, Details, Materials, Row, Stage, Target
-from emo_assets.records import Sample
+from emo_assets.pipeline.stage import (
+    STATE_COLUMNS,
+    Asset,
+    AssetSpec,
+    Details,
+    Materials,
+    Row,
+    Stage,
+)
+from emo_assets.records import Dialogue
 from emo_assets.study.schema import Study
 
 if TYPE_CHECKING:
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class VariantVerdicts(Stage[Verdict]):
-    """A pair of variants is in the slot of its first."""
+    """A pair of variants is in the partition of its first."""
 
     name = "variant_verdicts"
     # `first_model` and `second_model` hold the variants.
@@ -40,27 +48,27 @@ class VariantVerdicts(Stage[Verdict]):
         self._looks = cache(self._looks_at)
 
     @classmethod
-    def assets(cls, study: Study) -> Iterator[Asset]:
+    def specs(cls, study: Study) -> Iterator[AssetSpec]:
         for name, judge in study.active_judges.items():
             if rivals := study.own_rivals(judge):
                 also_needs = defaultdict(list)
                 for one, other in study.variant_pairs(judge):
                     also_needs[one].append(other)
                 models = dict.fromkeys(model for model, _, _ in rivals)
-                yield Asset(
-                    Target(cls.name, name=name),
+                yield AssetSpec(
+                    Asset(cls.name, name=name),
                     f"Variant against variant, on {judge.modality}: {judge.description}",
-                    [Target(Outputs.name, "respond", model) for model in models],
-                    study.places_under(f"judges.{name}"),
+                    [Asset(Outputs.name, "respond", model) for model in models],
+                    study.entries_under(f"judges.{name}"),
                     dict(also_needs),
                 )
 
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
+    def results(self, asset: Asset, dialogue: Dialogue, variant: str, write: bool) -> list[Verdict]:
         verdicts: list[Verdict] = []
-        for model, one, other in self._study.own_rivals(self._study.judges[target.name]):
+        for model, one, other in self._study.own_rivals(self._study.judges[asset.name]):
             if one == variant:
-                looks = self._looks(target.name, model, frozenset((one, other)))
-                verdicts += self._verdicts(target.name, model, (one, other), sample, looks)
+                looks = self._looks(asset.name, model, frozenset((one, other)))
+                verdicts += self._verdicts(asset.name, model, (one, other), dialogue, looks)
         return verdicts
 
     def _verdicts(
@@ -68,15 +76,15 @@ class VariantVerdicts(Stage[Verdict]):
         name: str,
         model: str,
         variants: tuple[str, str],
-        sample: Sample,
+        dialogue: Dialogue,
         looks: "Looks | None" = None,
     ) -> Iterator[Verdict]:
         modality = self._study.judges[name].modality
         for repeat in range(1, self._study.repeats(model) + 1):
-            sides = partial(self._sides, model, sample, variants, repeat, modality)
+            sides = partial(self._sides, model, dialogue, variants, repeat, modality)
             comparison = Comparison(variants, sides, repeat=repeat, subject=model)
-            comparison = looks.barred(sample, comparison) if looks else comparison
-            yield from self._rulings.of(name, sample, variants[0], comparison)
+            comparison = looks.barred(dialogue, comparison) if looks else comparison
+            yield from self._rulings.of(name, dialogue, variants[0], comparison)
 
     def _looks_at(self, name: str, model: str, variants: frozenset[str]) -> "Looks | None":
         if not (axis := self._study.judges[name].stop_early):
@@ -87,30 +95,36 @@ class VariantVerdicts(Stage[Verdict]):
         verdicts = partial(self._verdicts, name, model, (min(variants), max(variants)))
         return Looks(self._materials, axis, verdicts)
 
-    def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
-        for cell in cells:
-            variants = frozenset((cell.first.model, cell.second.model))
-            looks = self._looks(cell.judge, cell.subject, variants)
-            about = {"model": cell.subject, "look_alpha": looks and looks.alpha}
-            yield from (row | about for row in cell.rows())
+    def rows(self, results: Sequence[Verdict]) -> Iterator[Row]:
+        for result in results:
+            variants = frozenset((result.first.model, result.second.model))
+            looks = self._looks(result.judge, result.subject, variants)
+            about = {"model": result.subject, "look_alpha": looks and looks.alpha}
+            yield from (row | about for row in result.rows())
 
-    def details(self, cells: Sequence[Verdict]) -> Details:
-        return page_of(cells)
+    def details(self, results: Sequence[Verdict]) -> Details:
+        return page_of(results)
 
-    def result_key(self, cell: Verdict) -> tuple[str, ...] | None:
-        if cell.repeat > 1:
+    def result_key(self, result: Verdict) -> tuple[str, ...] | None:
+        if result.repeat > 1:
             return None
-        return cell.judge, cell.subject or "", cell.first.model, cell.second.model, cell.sample.id
+        return (
+            result.judge,
+            result.subject or "",
+            result.first.model,
+            result.second.model,
+            result.dialogue.id,
+        )
 
-    def notices(self, cells: Sequence[Verdict]) -> Iterator[str]:
+    def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
         for name, judge in self._study.active_judges.items():
             played = {rival[1:] for rival in self._study.own_rivals(judge)}
             for one, other in (p for p in self._study.variant_pairs(judge) if p not in played):
                 yield f"judges.{name} has no model that takes both {one} and {other}."
 
     def _sides(
-        self, model: str, sample: Sample, variants: tuple[str, str], repeat: int, modality: str
+        self, model: str, dialogue: Dialogue, variants: tuple[str, str], repeat: int, modality: str
     ) -> Sides:
-        outputs = [self._outputs.output(model, "respond", sample, v, repeat) for v in variants]
+        outputs = [self._outputs.output(model, "respond", dialogue, v, repeat) for v in variants]
         first, second = sides_of(outputs, modality)
         return replace(first, model=variants[0]), replace(second, model=variants[1])

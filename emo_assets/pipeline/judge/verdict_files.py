@@ -121,7 +121,7 @@ def _exported(file: Path, row: Row, default_judge: str) -> ImportedVerdict:
 
 
 def _unless_blank(row: Row, name: str) -> str:
-    """R, pandas and Excel each have their own way to write an empty cell."""
+    """R, pandas and Excel each have their own way to write an empty result."""
     return "" if (text := row.text(name)).lower() in _BLANKS else text
 
 

@@ -12,14 +12,14 @@ from emo_assets.pipeline.judge.rulings import Rulings, Verdict, page_of
 from emo_assets.pipeline.stage import (
     STATE_COLUMNS,
     Asset,
+    AssetSpec,
     Details,
     Materials,
     Probe,
     Row,
     Stage,
-    Target,
 )
-from emo_assets.records import COMMON_VOICE, HUMAN, Sample
+from emo_assets.records import COMMON_VOICE, HUMAN, Dialogue
 from emo_assets.study.schema import Study
 
 if TYPE_CHECKING:
@@ -52,27 +52,27 @@ class Verdicts(Stage[Verdict]):
         self._looks = cache(self._looks_at)
 
     @classmethod
-    def assets(cls, study: Study) -> Iterator[Asset]:
+    def specs(cls, study: Study) -> Iterator[AssetSpec]:
         for name, judge in study.active_judges.items():
             models = {model for pair in control_pairs(study, judge) for model in pair} - {HUMAN}
-            owners = study.places_under(f"judges.{name}")
-            yield Asset(
-                Target(cls.name, name=name),
+            entries = study.entries_under(f"judges.{name}")
+            yield AssetSpec(
+                Asset(cls.name, name=name),
                 f"Both orders, on {judge.modality}: {judge.description}",
-                [Target(Outputs.name, "respond", model) for model in sorted(models)],
-                [*owners, "tts"] if judge.speaks_through_tts else owners,
+                [Asset(Outputs.name, "respond", model) for model in sorted(models)],
+                [*entries, "tts"] if judge.speaks_through_tts else entries,
                 dict.fromkeys(study.variants, study.variants) if judge.stop_early else {},
                 takes_whole_dialogues=bool(judge.stop_early),
             )
 
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Verdict]:
-        comparisons = self.comparisons.before(target.name, sample, variant, write)
-        barred = (self._barred(target.name, sample, each) for each in comparisons)
-        return [v for each in barred for v in self._rulings.of(target.name, sample, variant, each)]
+    def results(self, asset: Asset, dialogue: Dialogue, variant: str, write: bool) -> list[Verdict]:
+        comparisons = self.comparisons.before(asset.name, dialogue, variant, write)
+        barred = (self._barred(asset.name, dialogue, each) for each in comparisons)
+        return [v for each in barred for v in self._rulings.of(asset.name, dialogue, variant, each)]
 
-    def _barred(self, name: str, sample: Sample, comparison: Comparison) -> Comparison:
+    def _barred(self, name: str, dialogue: Dialogue, comparison: Comparison) -> Comparison:
         looks = None if comparison.control else self._looks(name, frozenset(comparison.models))
-        return looks.barred(sample, comparison) if looks else comparison
+        return looks.barred(dialogue, comparison) if looks else comparison
 
     def _looks_at(self, name: str, models: frozenset[str]) -> "Looks | None":
         judge = self._study.judges.get(name)
@@ -81,41 +81,53 @@ class Verdicts(Stage[Verdict]):
         # Its statistics are slow to import.
         from emo_assets.pipeline.judge.early_stop import Looks
 
-        def verdicts(sample: Sample) -> Iterator[Verdict]:
+        def verdicts(dialogue: Dialogue) -> Iterator[Verdict]:
             for variant in self._study.judged_variants(judge):
                 for match in self.comparisons.matches(
-                    judge, (min(models), max(models)), sample, variant
+                    judge, (min(models), max(models)), dialogue, variant
                 ):
-                    yield from self._rulings.of(name, sample, variant, match)
+                    yield from self._rulings.of(name, dialogue, variant, match)
 
         return Looks(self._materials, judge.stop_early, verdicts)
 
-    def rows(self, cells: Sequence[Verdict]) -> Iterator[Row]:
-        for cell in cells:
-            about: Row = {"rater": cell.rater, "control": cell.control, "expected": cell.expected}
-            about["source"] = "people" if cell.rater else "study"
-            pair = frozenset((cell.first.model, cell.second.model))
-            name = cell.judge.removesuffix(COMMON_VOICE)
-            looks = None if cell.control else self._looks(name, pair)
-            yield from (row | about | {"look_alpha": looks and looks.alpha} for row in cell.rows())
+    def rows(self, results: Sequence[Verdict]) -> Iterator[Row]:
+        for result in results:
+            about: Row = {
+                "rater": result.rater,
+                "control": result.control,
+                "expected": result.expected,
+            }
+            about["source"] = "people" if result.rater else "study"
+            pair = frozenset((result.first.model, result.second.model))
+            name = result.judge.removesuffix(COMMON_VOICE)
+            looks = None if result.control else self._looks(name, pair)
+            yield from (
+                row | about | {"look_alpha": looks and looks.alpha} for row in result.rows()
+            )
 
-    def details(self, cells: Sequence[Verdict]) -> Details:
-        return page_of(cells)
+    def details(self, results: Sequence[Verdict]) -> Details:
+        return page_of(results)
 
-    def result_key(self, cell: Verdict) -> tuple[str, ...] | None:
-        if cell.control or cell.repeat > 1:
+    def result_key(self, result: Verdict) -> tuple[str, ...] | None:
+        if result.control or result.repeat > 1:
             return None
-        return cell.judge, cell.first.model, cell.second.model, cell.sample.id, cell.variant
+        return (
+            result.judge,
+            result.first.model,
+            result.second.model,
+            result.dialogue.id,
+            result.variant,
+        )
 
-    def notices(self, cells: Sequence[Verdict]) -> Iterator[str]:
+    def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
         for name, judge in self._study.active_judges.items():
             if not self._study.pairs(judge) and not self._study.own_rivals(judge):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
-            samples = self._materials.samples.values()
+            dialogues = self._materials.dialogues.values()
             hears_human = judge.modality == "audio" and any(
                 HUMAN in p for p in self._study.pairs(judge)
             )
-            if hears_human and (count := sum(not s.turns[-1].audio for s in samples)):
+            if hears_human and (count := sum(not s.turns[-1].audio for s in dialogues)):
                 yield (
                     f"judges.{name} compares no model with human in {count} dialogue(s), "
                     "whose last turn has no recording."
@@ -123,14 +135,14 @@ class Verdicts(Stage[Verdict]):
 
         yield from _unmatched_judges(self._study)
 
-    def probes(self, sample: Sample) -> Iterator[Probe]:
+    def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
         for name, judge in self._study.active_judges.items():
-            variant, comparison = self.comparisons.any_ready(judge, sample)
+            variant, comparison = self.comparisons.any_ready(judge, dialogue)
             about = f"{judge.modality} in, a verdict out ({' against '.join(comparison.models)})"
-            yield Probe(name, about, partial(self._probe, name, sample, variant, comparison))
+            yield Probe(name, about, partial(self._probe, name, dialogue, variant, comparison))
 
-    def _probe(self, name: str, sample: Sample, variant: str, comparison: Comparison) -> State:
-        return next(self._rulings.of(name, sample, variant, comparison)).state
+    def _probe(self, name: str, dialogue: Dialogue, variant: str, comparison: Comparison) -> State:
+        return next(self._rulings.of(name, dialogue, variant, comparison)).state
 
 
 def _unmatched_judges(study: Study) -> Iterator[str]:

@@ -9,8 +9,8 @@ from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.pipeline.answer.outputs import Outputs
 from emo_assets.pipeline.measure.functions import BUILT_IN, Measure, Values, own_measure
 from emo_assets.pipeline.render.artifacts import Artifacts
-from emo_assets.pipeline.stage import Asset, Details, Row, Stage, Target
-from emo_assets.records import HUMAN, Media, Part, Sample, digest
+from emo_assets.pipeline.stage import Asset, AssetSpec, Details, Row, Stage
+from emo_assets.records import HUMAN, Dialogue, Media, Part, digest
 from emo_assets.study.schema import Study
 
 
@@ -18,7 +18,7 @@ from emo_assets.study.schema import Study
 class Measured:
     """One measure of one stimulus or reply."""
 
-    sample: Sample
+    dialogue: Dialogue
     variant: str
     task: str
     # None for a stimulus.
@@ -41,43 +41,45 @@ class Measures(Stage[Measured]):
     )
 
     @classmethod
-    def assets(cls, study: Study) -> Iterator[Asset]:
+    def specs(cls, study: Study) -> Iterator[AssetSpec]:
         models = [name for name in _measured_models(study) if name != HUMAN]
         if study.measures or study.variants_of("audio") or models:
-            parents = [Target(Artifacts.name, task) for task in study.tasks]
-            parents += [Target(Outputs.name, "respond", name) for name in models]
-            yield Asset(Target(cls.name), "Numbers on each stimulus and reply.", parents, [])
+            parents = [Asset(Artifacts.name, task) for task in study.tasks]
+            parents += [Asset(Outputs.name, "respond", name) for name in models]
+            yield AssetSpec(Asset(cls.name), "Numbers on each stimulus and reply.", parents, [])
 
     @cached_property
     def _measures(self) -> list[Measure]:
         folder = self._study.file.parent
         return [*BUILT_IN, *(own_measure(folder, name) for name in self._study.measures)]
 
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Measured]:
-        cells = []
-        for blank, state, contents in self._subjects(sample, variant):
+    def results(
+        self, asset: Asset, dialogue: Dialogue, variant: str, write: bool
+    ) -> list[Measured]:
+        results = []
+        for blank, state, contents in self._subjects(dialogue, variant):
             if not contents and not state.settled:
-                cells.append(blank)
+                results.append(blank)
             for content in contents:
                 modality = content.kind if isinstance(content, Media) else "text"
                 for measure in self._measures:
                     if measure.takes == modality and (blank.model or measure.of_stimuli):
-                        cells.append(self._measured(blank, measure, content, write))
-        return cells
+                        results.append(self._measured(blank, measure, content, write))
+        return results
 
     def _subjects(
-        self, sample: Sample, variant: str
+        self, dialogue: Dialogue, variant: str
     ) -> Iterator[tuple[Measured, State, list[Part]]]:
         for task in self._study.tasks:
-            artifact = self._materials.stage(Artifacts).artifact(sample, task, variant)
+            artifact = self._materials.stage(Artifacts).artifact(dialogue, task, variant)
             contents = [artifact.content] if artifact.content else []
-            yield Measured(sample, variant, task, None), artifact.state, contents
+            yield Measured(dialogue, variant, task, None), artifact.state, contents
         for name in _measured_models(self._study):
-            replies = Target(Outputs.name, "respond", name)
-            for output in self._materials.stage(Outputs).cells(replies, sample, variant, False):
+            replies = Asset(Outputs.name, "respond", name)
+            for output in self._materials.stage(Outputs).results(replies, dialogue, variant, False):
                 is_given = output.state.status in ("ok", "no_audio")
                 contents = [part for part in (output.text, output.audio) if part and is_given]
-                blank = Measured(sample, variant, "respond", name, output.repeat)
+                blank = Measured(dialogue, variant, "respond", name, output.repeat)
                 yield blank, output.state, contents
 
     def _measured(self, blank: Measured, measure: Measure, content: Part, write: bool) -> Measured:
@@ -95,29 +97,35 @@ class Measures(Stage[Measured]):
             return replace(blank, measure=measure, state=impossible("measure_failed", values))
         return replace(blank, measure=measure, state=OK, values=values)
 
-    def rows(self, cells: Sequence[Measured]) -> Iterator[Row]:
-        for cell in cells:
-            if cell.measure is None:
+    def rows(self, results: Sequence[Measured]) -> Iterator[Row]:
+        for result in results:
+            if result.measure is None:
                 continue
-            about: Row = {"sample_id": cell.sample.id, "task": cell.task, "variant": cell.variant}
-            about |= {"model": cell.model, "repeat": cell.repeat}
-            about |= {"function": cell.measure.name, "version": cell.measure.version}
-            for name, value in cell.values.items():
+            about: Row = {
+                "sample_id": result.dialogue.id,
+                "task": result.task,
+                "variant": result.variant,
+            }
+            about |= {"model": result.model, "repeat": result.repeat}
+            about |= {"function": result.measure.name, "version": result.measure.version}
+            for name, value in result.values.items():
                 yield about | {"measure": name, "value": value}
 
-    def details(self, cells: Sequence[Measured]) -> Details:
+    def details(self, results: Sequence[Measured]) -> Details:
         details = {}
-        for cell in cells:
-            whose = cell.model or f"the stimulus to {cell.task}"
-            whose += f", repeat {cell.repeat}" if cell.repeat > 1 else ""
-            for name, value in cell.values.items():
+        for result in results:
+            whose = result.model or f"the stimulus to {result.task}"
+            whose += f", repeat {result.repeat}" if result.repeat > 1 else ""
+            for name, value in result.values.items():
                 details[f"{name} of {whose}"] = value
         return details
 
-    def notices(self, cells: Sequence[Measured]) -> Iterator[str]:
-        failed = {cell.measure: cell for cell in cells if cell.state.cause == "measure_failed"}
-        for cell in failed.values():
-            yield f"measures: on {cell.sample.id}, {cell.state.detail}"
+    def notices(self, results: Sequence[Measured]) -> Iterator[str]:
+        failed = {
+            result.measure: result for result in results if result.state.cause == "measure_failed"
+        }
+        for result in failed.values():
+            yield f"measures: on {result.dialogue.id}, {result.state.detail}"
 
 
 def _measured_models(study: Study) -> list[str]:

@@ -12,8 +12,8 @@ from emo_assets.pipeline.measure import speech_faults
 from emo_assets.pipeline.measure.functions import LOUDNESS, SIGNAL
 from emo_assets.pipeline.render.artifacts import Artifacts
 from emo_assets.pipeline.render.dialogue_speech import EARS
-from emo_assets.pipeline.stage import Asset, Details, Probe, Row, Stage, Target, cell_row
-from emo_assets.records import HUMAN, Media, Part, Sample
+from emo_assets.pipeline.stage import Asset, AssetSpec, Details, Probe, Row, Stage, result_row
+from emo_assets.records import HUMAN, Dialogue, Media, Part
 from emo_assets.study.schema import Study
 
 STIMULUS = "(stimuli)"
@@ -25,7 +25,7 @@ class SpeechCheck:
 
     speaker: str
     task: str
-    sample: Sample
+    dialogue: Dialogue
     variant: str
     state: State
     text: str = ""
@@ -48,66 +48,70 @@ class SpeechChecks(Stage[SpeechCheck]):
     also_reads = (Artifacts.name, Outputs.name)
 
     @classmethod
-    def assets(cls, study: Study) -> Iterator[Asset]:
+    def specs(cls, study: Study) -> Iterator[AssetSpec]:
         if study.intelligibility:
-            parents = [Target(Artifacts.name, task) for task in study.tasks]
+            parents = [Asset(Artifacts.name, task) for task in study.tasks]
             parents += [
-                Target(Outputs.name, "respond", name) for name in _speakers(study) if name != HUMAN
+                Asset(Outputs.name, "respond", name) for name in _speakers(study) if name != HUMAN
             ]
             description = "Whisper's transcript of each stimulus and spoken reply."
-            yield Asset(Target(cls.name), description, parents, [EARS])
+            yield AssetSpec(Asset(cls.name), description, parents, [EARS])
 
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[SpeechCheck]:
+    def results(
+        self, asset: Asset, dialogue: Dialogue, variant: str, write: bool
+    ) -> list[SpeechCheck]:
         checks = []
-        for speaker, task, repeat, state, speech, text in self._spoken(sample, variant):
+        for speaker, task, repeat, state, speech, text in self._spoken(dialogue, variant):
             if isinstance(speech, Media):
-                check = SpeechCheck(speaker, task, sample, variant, OK, text, speech, repeat=repeat)
+                check = SpeechCheck(
+                    speaker, task, dialogue, variant, OK, text, speech, repeat=repeat
+                )
                 checks.append(self._heard(check, speech))
             elif not state.settled:
-                checks.append(SpeechCheck(speaker, task, sample, variant, WAITING, repeat=repeat))
+                checks.append(SpeechCheck(speaker, task, dialogue, variant, WAITING, repeat=repeat))
         return checks
 
-    def rows(self, cells: Sequence[SpeechCheck]) -> Iterator[Row]:
-        for cell in cells if self._study.intelligibility else self._unheard():
+    def rows(self, results: Sequence[SpeechCheck]) -> Iterator[Row]:
+        for result in results if self._study.intelligibility else self._unheard():
             about = {
-                "model": cell.speaker,
-                "task": cell.task,
-                "heard": cell.heard,
-                "repeat": cell.repeat,
+                "model": result.speaker,
+                "task": result.task,
+                "heard": result.heard,
+                "repeat": result.repeat,
             }
-            path = cell.audio and cell.audio.path
-            yield cell_row(cell) | about | {"audio_path": path} | self._measures(cell)
+            path = result.audio and result.audio.path
+            yield result_row(result) | about | {"audio_path": path} | self._measures(result)
 
-    def details(self, cells: Sequence[SpeechCheck]) -> Details:
-        return {f"heard from {c.speaker}, {c.task}, repeat {c.repeat}": c.heard for c in cells}
+    def details(self, results: Sequence[SpeechCheck]) -> Details:
+        return {f"heard from {c.speaker}, {c.task}, repeat {c.repeat}": c.heard for c in results}
 
-    def probes(self, sample: Sample) -> Iterator[Probe]:
+    def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
         if self._study.intelligibility:
-            spoken = (s for v in self._study.variants for s in self._spoken(sample, v))
+            spoken = (s for v in self._study.variants for s in self._spoken(dialogue, v))
             speech = next((part for *_, part, _ in spoken if isinstance(part, Media)), None)
-            yield Probe(EARS, "speech in, text out", partial(self._probe, sample, speech))
+            yield Probe(EARS, "speech in, text out", partial(self._probe, dialogue, speech))
 
-    def _probe(self, sample: Sample, speech: Media | None) -> State:
+    def _probe(self, dialogue: Dialogue, speech: Media | None) -> State:
         if speech is None:
             return impossible("no_stimulus", "there is no speech yet. Try a model that hears too.")
-        return self._heard(SpeechCheck(STIMULUS, "", sample, "", OK), speech).state
+        return self._heard(SpeechCheck(STIMULUS, "", dialogue, "", OK), speech).state
 
     def _unheard(self) -> Iterator[SpeechCheck]:
         """Without Whisper there is no work, and so no asset, but the signal is still measured."""
-        for sample in self._materials.samples.values():
+        for dialogue in self._materials.dialogues.values():
             for variant in self._study.variants:
-                yield from self.cells(Target(self.name), sample, variant, write=False)
+                yield from self.results(Asset(self.name), dialogue, variant, write=False)
 
     def _spoken(
-        self, sample: Sample, variant: str
+        self, dialogue: Dialogue, variant: str
     ) -> Iterator[tuple[str, str, int, State, Part | None, str]]:
         for task in self._study.tasks if self._study.variant(variant).modality == "audio" else []:
-            artifact = self._materials.stage(Artifacts).artifact(sample, task, variant)
-            text = " ".join(turn.text for turn in sample.turns_for(task))
+            artifact = self._materials.stage(Artifacts).artifact(dialogue, task, variant)
+            text = " ".join(turn.text for turn in dialogue.turns_for(task))
             yield STIMULUS, task, 1, artifact.state, artifact.content, text
         for name in _speakers(self._study):
-            replies = Target(Outputs.name, "respond", name)
-            for output in self._materials.stage(Outputs).cells(replies, sample, variant, False):
+            replies = Asset(Outputs.name, "respond", name)
+            for output in self._materials.stage(Outputs).results(replies, dialogue, variant, False):
                 yield name, "respond", output.repeat, output.state, output.audio, output.text or ""
 
     def _heard(self, check: SpeechCheck, speech: Media) -> SpeechCheck:
@@ -129,7 +133,7 @@ class SpeechChecks(Stage[SpeechCheck]):
         measures: Row = {"sample_rate": int(signal["sample_rate"])}
         if check.speaker == STIMULUS:
             artifacts = self._materials.stage(Artifacts)
-            artifact = artifacts.artifact(check.sample, check.task, check.variant)
+            artifact = artifacts.artifact(check.dialogue, check.task, check.variant)
             pause_seconds, pace = artifact.pause_seconds, artifact.pace
         else:
             measures |= LOUDNESS.of(store, speech.sha256, read)

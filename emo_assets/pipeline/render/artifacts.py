@@ -15,16 +15,16 @@ from emo_assets.pipeline.stage import (
     POOL,
     STATE_COLUMNS,
     Asset,
+    AssetSpec,
     Details,
     Materials,
     Probe,
     Row,
     Stage,
-    Target,
-    cell_row,
     content_of,
+    result_row,
 )
-from emo_assets.records import Media, Part, Sample, digest, transcript
+from emo_assets.records import Dialogue, Media, Part, digest, transcript
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import PRESETS, RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
 
@@ -33,7 +33,7 @@ _MOST_NAMED = 10
 
 @dataclass(frozen=True)
 class Artifact:
-    sample: Sample
+    dialogue: Dialogue
     task: str
     variant: str
     path: Path
@@ -75,81 +75,89 @@ class Artifacts(Stage[Artifact]):
         self._made: dict[tuple[str, str, str], Artifact] = {}
         self._stepping = Stepping(materials)
         self._speech = DialogueSpeech(materials, self._folder)
-        self.stems = file_stems(materials.samples, self._folder.names())
+        self.stems = file_stems(materials.dialogues, self._folder.names())
 
     @classmethod
-    def assets(cls, study: Study) -> Iterator[Asset]:
+    def specs(cls, study: Study) -> Iterator[AssetSpec]:
         roles = ("tts", EARS, "derived_variants.")
-        owners = [place for place, _ in study.engines() if place.startswith(roles)]
+        entries = [entry for entry, _ in study.engines() if entry.startswith(roles)]
         for task in study.tasks:
             description = f"Each dialogue as text, picture or speech, for {task}."
-            yield Asset(Target(cls.name, task), description, [POOL], owners)
+            yield AssetSpec(Asset(cls.name, task), description, [POOL], entries)
 
-    def cells(self, target: Target, sample: Sample, variant: str, write: bool) -> list[Artifact]:
+    def results(
+        self, asset: Asset, dialogue: Dialogue, variant: str, write: bool
+    ) -> list[Artifact]:
         names = self._written_with(variant)
-        return [self.artifact(sample, target.task, name, write) for name in names]
+        return [self.artifact(dialogue, asset.task, name, write) for name in names]
 
-    def rows(self, cells: Sequence[Artifact]) -> Iterator[Row]:
-        for cell in cells:
-            yield cell_row(cell) | {
-                "task": cell.task,
-                "modality": self._study.variant(cell.variant).modality,
-                "source": cell.source,
-                "path": cell.path,
-                "text": cell.content if isinstance(cell.content, str) else None,
-                "audio_seconds": cell.content.seconds if isinstance(cell.content, Media) else None,
-                "missing_glyphs": cell.missing_glyphs or None,
-                "content_hash": cell.content and self._hash_of(cell),
+    def rows(self, results: Sequence[Artifact]) -> Iterator[Row]:
+        for result in results:
+            yield result_row(result) | {
+                "task": result.task,
+                "modality": self._study.variant(result.variant).modality,
+                "source": result.source,
+                "path": result.path,
+                "text": result.content if isinstance(result.content, str) else None,
+                "audio_seconds": result.content.seconds
+                if isinstance(result.content, Media)
+                else None,
+                "missing_glyphs": result.missing_glyphs or None,
+                "content_hash": result.content and self._hash_of(result),
             }
 
-    def _hash_of(self, cell: Artifact) -> str:
+    def _hash_of(self, result: Artifact) -> str:
         """Of all that its variant decides of a request."""
-        variant = self._study.variant(cell.variant)
-        is_shuffled = variant.shuffles_categories and cell.task == "classify"
-        return digest(content_of(cell.content), variant.prompts.get(cell.task), is_shuffled)
+        variant = self._study.variant(result.variant)
+        is_shuffled = variant.shuffles_categories and result.task == "classify"
+        return digest(content_of(result.content), variant.prompts.get(result.task), is_shuffled)
 
-    def details(self, cells: Sequence[Artifact]) -> Details:
-        own = cells[0]
+    def details(self, results: Sequence[Artifact]) -> Details:
+        own = results[0]
         lacking = own.missing_glyphs or None
         return {**own.shown, "file": own.path, "source": own.source, "missing glyphs": lacking}
 
-    def notices(self, cells: Sequence[Artifact]) -> Iterator[str]:
-        if adopted := sorted({c.path for c in cells if c.source == "adopted" and c.state is OK}):
+    def notices(self, results: Sequence[Artifact]) -> Iterator[str]:
+        if adopted := sorted({c.path for c in results if c.source == "adopted" and c.state is OK}):
             yield f"Adopted {len(adopted)} file(s) of your own, such as {adopted[0]}."
-        yield from _on_faulty([cell for cell in cells if cell.variant in self._study.variants])
-        unrecorded = Counter(c.task for c in cells if c.state.cause == "no_recording")
+        yield from _on_faulty(
+            [result for result in results if result.variant in self._study.variants]
+        )
+        unrecorded = Counter(c.task for c in results if c.state.cause == "no_recording")
         for task, count in unrecorded.items():
             yield f"{RECORDED} leaves {count} dialogue(s) out of {task}, for want of a recording."
-        samples = self._materials.samples.values()
-        if not self._study.uses_recordings and any(sample.recordings for sample in samples):
+        dialogues = self._materials.dialogues.values()
+        if not self._study.uses_recordings and any(dialogue.recordings for dialogue in dialogues):
             yield f'The pool names recordings, and nothing uses them. Add "{RECORDED}" to variants.'
 
-    def probes(self, sample: Sample) -> Iterator[Probe]:
+    def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
         task = "classify" if "classify" in self._study.tasks else "respond"
         first_of_each: dict[str, str] = {}
         for name in self._study.variants:
             if self._study.variant(name).speaking:
                 first_of_each.setdefault(self._study.voice_of(name)[0], name)
-        for owner, name in first_of_each.items():
-            for call, fault in self._speech.calls(sample, task, name)[:1]:
-                entry = name if owner != "tts" else owner
+        for entry, name in first_of_each.items():
+            for call, fault in self._speech.calls(dialogue, task, name)[:1]:
+                entry = name if entry != "tts" else entry
                 yield Probe(entry, "speech out", partial(self._state_of, call, fault))
 
     def _state_of(self, call: Call, fault: Fault) -> State:
         return self._answers.ask(call, fault)[0]
 
-    def artifact(self, sample: Sample, task: str, variant: str, write: bool = False) -> Artifact:
+    def artifact(
+        self, dialogue: Dialogue, task: str, variant: str, write: bool = False
+    ) -> Artifact:
         """With `write`, whatever needs no call is rendered and put in its place."""
-        key = sample.id, task, variant
-        artifact = self._made.get(key) or self._look_up(sample, task, variant, write)
+        key = dialogue.id, task, variant
+        artifact = self._made.get(key) or self._look_up(dialogue, task, variant, write)
         if artifact.state is OK:
             self._made[key] = artifact
         return artifact
 
-    def _look_up(self, sample: Sample, task: str, variant: str, write: bool) -> Artifact:
+    def _look_up(self, dialogue: Dialogue, task: str, variant: str, write: bool) -> Artifact:
         own = self._study.variant(variant)
-        file = self._folder.file(f"{task}/{self.stems[sample.id]}-{own.file_suffix}")
-        blank = Artifact(sample, task, variant, file.path, OK)
+        file = self._folder.file(f"{task}/{self.stems[dialogue.id]}-{own.file_suffix}")
+        blank = Artifact(dialogue, task, variant, file.path, OK)
         if file.is_users_own:
             try:
                 adopted = self._folder.adopt(file, own.modality, self._standing_for(blank))
@@ -174,14 +182,14 @@ class Artifacts(Stage[Artifact]):
 
     def _standing_for(self, artifact: Artifact) -> str:
         """All of its dialogue that a file in its place would show."""
-        sample = artifact.sample
-        turns = [(turn.speaker, turn.text) for turn in sample.turns_for(artifact.task)]
+        dialogue = artifact.dialogue
+        turns = [(turn.speaker, turn.text) for turn in dialogue.turns_for(artifact.task)]
         is_unwritten = not all(text for _, text in turns)
-        sounds = [recording.path.name for recording in sample.recordings if is_unwritten]
+        sounds = [recording.path.name for recording in dialogue.recordings if is_unwritten]
         return digest(
             turns,
             sounds,
-            self._study.variant(artifact.variant).shows_situation and sample.situation,
+            self._study.variant(artifact.variant).shows_situation and dialogue.situation,
         )
 
     def _written_with(self, variant: str) -> list[str]:
@@ -209,31 +217,31 @@ class Artifacts(Stage[Artifact]):
         return made
 
     def _source(self, blank: Artifact, source: str, file: File, write: bool) -> Artifact:
-        sample, task = blank.sample, blank.task
+        dialogue, task = blank.dialogue, blank.task
         if source == RECORDINGS:
-            spoken = self._speech.recorded(sample, task, file, write)
+            spoken = self._speech.recorded(dialogue, task, file, write)
             return replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
         if source in (TURNS, SITUATION_AND_TURNS):
-            _require_transcript(sample)
-            heading = self._study.wording.heading(sample.situation) if source != TURNS else ""
-            return replace(blank, content=heading + transcript(sample.turns_for(task)))
-        other = self.artifact(sample, task, source, write)
+            _require_transcript(dialogue)
+            heading = self._study.wording.heading(dialogue.situation) if source != TURNS else ""
+            return replace(blank, content=heading + transcript(dialogue.turns_for(task)))
+        other = self.artifact(dialogue, task, source, write)
         if other.content is None or not other.may_be_sent:
             raise Blocked(other.state)
         made = replace(blank, content=other.content)
         return replace(made, pause_seconds=other.pause_seconds, pace=other.pace)
 
     def _voiced(self, blank: Artifact, file: File | None, write: bool) -> Artifact:
-        sample, task, variant = blank.sample, blank.task, blank.variant
-        _require_transcript(sample)
-        spoken = self._speech.voiced(sample, task, variant, file, write)
-        state = self._speech.fitness(sample, task, variant, spoken)
+        dialogue, task, variant = blank.dialogue, blank.task, blank.variant
+        _require_transcript(dialogue)
+        spoken = self._speech.voiced(dialogue, task, variant, file, write)
+        state = self._speech.fitness(dialogue, task, variant, spoken)
         made = replace(blank, content=spoken.clip, state=state, may_be_sent=state is OK)
         return replace(made, pause_seconds=spoken.pause_seconds, pace=self._speech.pace(variant))
 
 
-def _require_transcript(sample: Sample) -> None:
-    if not all(turn.text for turn in sample.turns):
+def _require_transcript(dialogue: Dialogue) -> None:
+    if not all(turn.text for turn in dialogue.turns):
         raise Blocked(impossible("no_transcript", "the pool has a recording and no text"))
 
 
@@ -241,20 +249,20 @@ def _seconds(content: Part) -> float:
     return (content.seconds if isinstance(content, Media) else None) or 1
 
 
-def _on_faulty(cells: Sequence[Artifact]) -> Iterator[str]:
+def _on_faulty(results: Sequence[Artifact]) -> Iterator[str]:
     by_cause = defaultdict(list)
-    for cell in cells:
-        if cell.state.cause in (*FAULTS, "missing_glyphs", "bad_file", "step_failed"):
-            by_cause[cell.state.cause].append(cell)
+    for result in results:
+        if result.state.cause in (*FAULTS, "missing_glyphs", "bad_file", "step_failed"):
+            by_cause[result.state.cause].append(result)
     for cause, faulty in by_cause.items():
-        ids = list(dict.fromkeys(cell.sample.id for cell in faulty))
+        ids = list(dict.fromkeys(result.dialogue.id for result in faulty))
         where = ", ".join(ids[:_MOST_NAMED]) + (" and others" if ids[_MOST_NAMED:] else "")
         if cause == "missing_glyphs":
-            why = f"the font lacks {named(''.join(cell.missing_glyphs for cell in faulty))}"
+            why = f"the font lacks {named(''.join(result.missing_glyphs for result in faulty))}"
             why += ". Edit the pool, or put a picture of your own in its place."
         elif cause in FAULTS:
             why = f"{FAULTS[cause]}. Mend [tts], or put a clip of your own in its place."
         else:
             why = faulty[0].state.detail or ""
-        variants = ", ".join(dict.fromkeys(cell.variant for cell in faulty))
+        variants = ", ".join(dict.fromkeys(result.variant for result in faulty))
         yield f"No model gets {variants} of {where}: {why}"

@@ -13,7 +13,7 @@ from emo_assets.pipeline.measure import speech_faults
 from emo_assets.pipeline.measure.functions import SIGNAL
 from emo_assets.pipeline.render.folder import ArtifactFolder, File
 from emo_assets.pipeline.stage import Materials, Row
-from emo_assets.records import Media, Sample, digest
+from emo_assets.records import Dialogue, Media, digest
 from emo_assets.study.wording import NEUTRAL_TONE, Tone
 
 EARS = "intelligibility"
@@ -51,13 +51,13 @@ class DialogueSpeech:
         _, voice = self._study.voice_of(variant)
         return voice.pace
 
-    def _tone(self, sample: Sample, variant: str) -> Tone:
+    def _tone(self, dialogue: Dialogue, variant: str) -> Tone:
         is_emotional = self._study.variant(variant).emotional
-        return (self._study.tone(sample.category) if is_emotional else None) or NEUTRAL_TONE
+        return (self._study.tone(dialogue.category) if is_emotional else None) or NEUTRAL_TONE
 
-    def _calls(self, sample: Sample, task: str, variant: str) -> list[tuple[Call, Fault]]:
-        turns, (owner, voice) = sample.turns_for(task), self._study.voice_of(variant)
-        calls = read_dialogue(self._study, owner, voice, turns, self._tone(sample, variant))
+    def _calls(self, dialogue: Dialogue, task: str, variant: str) -> list[tuple[Call, Fault]]:
+        turns, (entry, voice) = dialogue.turns_for(task), self._study.voice_of(variant)
+        calls = read_dialogue(self._study, entry, voice, turns, self._tone(dialogue, variant))
         texts = [turn.text for turn in audible_turns(turns)]
         if len(calls) < len(texts):
             texts = [" ".join(texts)]
@@ -73,9 +73,9 @@ class DialogueSpeech:
         return needs_whole_speech(answer) or ("stops_early" if is_cut else None)
 
     def voiced(
-        self, sample: Sample, task: str, variant: str, file: File | None, write: bool
+        self, dialogue: Dialogue, task: str, variant: str, file: File | None, write: bool
     ) -> Spoken:
-        if not (calls := self.calls(sample, task, variant)):
+        if not (calls := self.calls(dialogue, task, variant)):
             raise Blocked(impossible("nothing_to_say", "no turn holds a word"))
 
         def with_files() -> list[Media]:
@@ -85,21 +85,21 @@ class DialogueSpeech:
         turns = [answer.audio for answer in self._answers.require_each(calls) if answer.audio]
         return self._joined(turns, with_files, file, write)
 
-    def recorded(self, sample: Sample, task: str, file: File | None, write: bool) -> Spoken:
+    def recorded(self, dialogue: Dialogue, task: str, file: File | None, write: bool) -> Spoken:
         # A recording of the whole would give away the turn that `respond` asks for.
-        if sample.audio and task == "classify":
-            return Spoken(self._recordings.media(sample.audio))
-        recordings = [turn.audio for turn in sample.turns_for(task)]
+        if dialogue.audio and task == "classify":
+            return Spoken(self._recordings.media(dialogue.audio))
+        recordings = [turn.audio for turn in dialogue.turns_for(task)]
         if None in recordings:
             gap = f"turn {recordings.index(None) + 1} has no recording of its own"
             raise Blocked(impossible("no_recording", gap))
         turns = [self._recordings.media(each) for each in recordings if each]
         return self._joined(turns, lambda: turns, file, write) if turns[1:] else Spoken(turns[0])
 
-    def fitness(self, sample: Sample, task: str, variant: str, spoken: Spoken) -> State:
+    def fitness(self, dialogue: Dialogue, task: str, variant: str, spoken: Spoken) -> State:
         """Of a voice's speech. Recordings and adopted files are the user's to vouch for."""
         clip, language = spoken.clip, self._study.wording
-        text = " ".join(turn.text for turn in sample.turns_for(task))
+        text = " ".join(turn.text for turn in dialogue.turns_for(task))
         found = {}
         # A forecast's speech has no length, and no file.
         if clip.seconds is not None:
@@ -117,7 +117,7 @@ class DialogueSpeech:
             except Blocked as blocked:
                 # What Whisper fails on is not known to be faulty.
                 return OK if blocked.state.settled else blocked.state
-            instruction = self._tone(sample, variant).instruction
+            instruction = self._tone(dialogue, variant).instruction
             found["says_instruction"] = speech_faults.says_its_instruction(text, heard, instruction)
             found["stops_early"] = speech_faults.is_only_beginning(text, heard)
         cause = next((cause for cause, is_found in found.items() if is_found), None)

@@ -7,7 +7,7 @@ from functools import cache, partial
 from emo_assets import audio
 from emo_assets.errors import InputError
 from emo_assets.pipeline.render.folder import MAX_ADOPTED_MB
-from emo_assets.records import Media, Recording, Sample, digest
+from emo_assets.records import Dialogue, Media, Recording, digest
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
 from emo_assets.study.schema import Study
@@ -18,11 +18,11 @@ class Recordings:
         self._store = store
         self.media = cache(self._media)
 
-    def check(self, study: Study, samples: Iterable[Sample]) -> None:
+    def check(self, study: Study, dialogues: Iterable[Dialogue]) -> None:
         """One error for the first bad file, so that none is found after a call was paid for."""
         errors = []
-        for sample in samples if study.uses_recordings else []:
-            for recording in sample.recordings:
+        for dialogue in dialogues if study.uses_recordings else []:
+            for recording in dialogue.recordings:
                 try:
                     self.media(recording)
                 except InputError as error:

@@ -34,8 +34,8 @@ class Stepping:
         if isinstance(step, Alteration):
             return self._altered(step, self._recipe(variant, number), content, write)
         if isinstance(step, Transcribe) and isinstance(content, Media):
-            owner, language = f"derived_variants.{variant}.ears", self._study.wording
-            [heard] = transcribe(self._answers, owner, step.ears, [content], language)
+            entry, language = f"derived_variants.{variant}.ears", self._study.wording
+            [heard] = transcribe(self._answers, entry, step.ears, [content], language)
             if not heard:
                 raise Blocked(impossible("step_failed", "its transcript is empty."))
             return heard

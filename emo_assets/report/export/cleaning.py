@@ -72,8 +72,8 @@ def _is_folder(path: str) -> bool:
 def _paths(grid: Grid) -> Iterator[str]:
     """Those that are known by name, and may hold spaces or be a server's."""
     named = list(_strings_in(grid.study.model_dump(mode="json", exclude={"file"})))
-    for place, engine in grid.study.engines():
-        named += grid.answers.provenance.models(place, grid.study.answering(engine))
+    for entry, engine in grid.study.engines():
+        named += grid.answers.provenance.models(entry, grid.study.answering(engine))
     inside = (f"{grid.study.file.parent}/", f"{grid.study.data_path}/")
     for text in named:
         if is_path(text) and "\n" not in text and not f"{text}/".startswith(inside):

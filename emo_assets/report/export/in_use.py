@@ -3,7 +3,7 @@
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Answer, Call, Fault
 from emo_assets.calls.state import State
-from emo_assets.pipeline.grid import Grid, cells_of
+from emo_assets.pipeline.grid import Grid, results_of
 from emo_assets.pipeline.judge.comparisons import Side
 from emo_assets.pipeline.judge.rulings import Verdict
 from emo_assets.pipeline.judge.verdicts import Verdicts
@@ -16,11 +16,11 @@ class InUse(Answers):
         super().__init__(grid.store)
         self.keys: set[str] = set()
         survey = grid.seen_through(self).survey()
-        replies = {sample.reply for sample in grid.samples.values()}
+        replies = {dialogue.reply for dialogue in grid.dialogues.values()}
         # A control keeps the stranger that it drew, even after that dialogue has left the pool.
         self.removed_replies: list[Side] = []
-        for cell in cells_of(Verdicts, survey):
-            for side in (cell.first, cell.second) if isinstance(cell, Verdict) else ():
+        for result in results_of(Verdicts, survey):
+            for side in (result.first, result.second) if isinstance(result, Verdict) else ():
                 if side.model == "stranger" and side.text and side.text not in replies:
                     self.removed_replies.append(side)
 

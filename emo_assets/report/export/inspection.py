@@ -29,8 +29,8 @@ from emo_assets.report.export.contents import (
     table_file,
 )
 from emo_assets.report.export.limits import RAISE_THEM, Limits, Watch
-from emo_assets.report.export.verify import Outcome
-from emo_assets.store.database import Results, identifier, open_results
+from emo_assets.report.export.verify import Verification
+from emo_assets.store.database import Database, identifier, open_database
 from emo_assets.tables.own_sql import own_problems
 from emo_assets.tables.raw import RAW_TABLES
 
@@ -118,18 +118,18 @@ def _once_each(pairs: list[tuple[str, Any]]) -> Row:
     return row
 
 
-def inspect(export: Export, folder: Path, watch: Watch) -> Outcome:
+def inspect(export: Export, folder: Path, watch: Watch) -> Verification:
     problems = list(export.changed_files())
     export.unpack(folder)
     try:
         rebuild(folder, export.manifest["pool_columns"], watch.own_sql_begins)
     except WorkLeft as error:
         why = str(error).replace("were not replaced", "cannot be built").replace(f"{folder}/", "")
-        return Outcome("No table was rebuilt.", [*problems, f"From its raw rows, {why}"], [])
+        return Verification("No table was rebuilt.", [*problems, f"From its raw rows, {why}"], [])
     watch.own_sql_ends()
-    with open_results(folder) as results:
-        n_tables, wrong = len(results.query("SHOW TABLES").rows), wrong_tables(export, results)
-        n_replies, n_misread = _read_again(results, export.manifest["categories"])
+    with open_database(folder) as database:
+        n_tables, wrong = len(database.query("SHOW TABLES").rows), wrong_tables(export, database)
+        n_replies, n_misread = _read_again(database, export.manifest["categories"])
     problems += [problem.replace(f"{folder}/", "") for problem in wrong.values()]
     if n_misread:
         problems.append(f"{n_misread} verdicts or labels are not what their raw reply says.")
@@ -137,18 +137,18 @@ def inspect(export: Export, folder: Path, watch: Watch) -> Outcome:
     if problems and made_by != version("emo-assets"):
         problems.append(f"It was made by emo-assets {made_by}. Verify it with that version.")
     done = f"{n_tables} tables were rebuilt, and {n_replies:,} raw replies read again."
-    return Outcome(done, problems, list(wrong))
+    return Verification(done, problems, list(wrong))
 
 
-def wrong_tables(export: Export, results: Results) -> dict[str, str]:
-    built = {table_file(name): name for (name,) in results.query("SHOW TABLES").rows}
-    unbuilt, wrong = own_problems(results), {}
+def wrong_tables(export: Export, database: Database) -> dict[str, str]:
+    built = {table_file(name): name for (name,) in database.query("SHOW TABLES").rows}
+    unbuilt, wrong = own_problems(database), {}
     for file in export.names:
         if file.lower().startswith("tables") and file not in built:
             name = Path(file).stem
             wrong[name] = f"{name} could not be rebuilt. {unbuilt.get(f'main.{name}', '')}".strip()
     for file, name in built.items():
-        rebuilt = (json.loads(as_json(row)) for row in results.stream(f"FROM {identifier(name)}"))
+        rebuilt = (json.loads(as_json(row)) for row in database.stream(f"FROM {identifier(name)}"))
         if file not in export.names:
             wrong[name] = f"The table {name} is missing."
         elif found := difference(export.rows(file), rebuilt):
@@ -156,15 +156,15 @@ def wrong_tables(export: Export, results: Results) -> dict[str, str]:
     return wrong
 
 
-def _read_again(results: Results, categories: Sequence[str]) -> tuple[int, int]:
+def _read_again(database: Database, categories: Sequence[str]) -> tuple[int, int]:
     """How many replies there are to parse, and how many do not give what the tables say."""
     holds = [
-        parse_label(text or "", categories) == label for text, label in results.query(_LABELS).rows
+        parse_label(text or "", categories) == label for text, label in database.query(_LABELS).rows
     ]
-    for reply, axes, verdicts in results.query(_RULINGS).rows:
+    for reply, axes, verdicts in database.query(_RULINGS).rows:
         ruling = parse_ruling(reply, axes)
         holds.append(ruling is not None and [ruling.choices[axis] for axis in axes] == verdicts)
-    [(n_baseless,)] = results.query(_BASELESS).rows
+    [(n_baseless,)] = database.query(_BASELESS).rows
     return len(holds), holds.count(False) + n_baseless
 
 

@@ -29,7 +29,7 @@ from emo_assets.report.export.contents import (
 )
 from emo_assets.report.export.in_use import InUse, settings_in_use
 from emo_assets.report.export.verify import verify_export
-from emo_assets.store.database import FILE_NAME, Results, identifier, open_results
+from emo_assets.store.database import FILE_NAME, Database, identifier, open_database
 from emo_assets.store.files import sha256_of
 from emo_assets.study.schema import Study
 from emo_assets.tables.build import Source
@@ -62,7 +62,7 @@ def export_study(study: Study, file: Path, with_speech: bool) -> list[str]:
 
 
 def _pack_and_check(study: Study, folder: Path, file: Path, with_speech: bool) -> list[str]:
-    with current_tables(study) as (grid, survey), open_results(study.data_path) as results:
+    with current_tables(study) as (grid, survey), open_database(study.data_path) as database:
         in_use, sources = InUse(grid), raw_sources(grid, survey)
         cleaner = Cleaner(grid, (side.text or "" for side in in_use.removed_replies))
         _write_study(folder, grid, cleaner)
@@ -70,14 +70,14 @@ def _pack_and_check(study: Study, folder: Path, file: Path, with_speech: bool) -
             _write(folder / raw_file(name), _raw_lines(name, source, in_use.keys, cleaner))
         manifest = _manifest(grid, sources)
         rebuild(folder, manifest["pool_columns"])
-        with open_results(folder) as rebuilt:
-            _refuse_other_numbers(results, rebuilt)
+        with open_database(folder) as rebuilt:
+            _refuse_other_numbers(database, rebuilt)
             left_out = set(own_problems(rebuilt))
             for (name,) in rebuilt.query("SHOW TABLES").rows:
                 rows = rebuilt.stream(f"FROM {identifier(name)}")
                 _write(folder / table_file(name), map(as_json, rows))
         removed = {str(side.audio.path) for side in in_use.removed_replies if side.audio}
-        paths = [path for path in _media(results) if with_speech and path not in removed]
+        paths = [path for path in _media(database) if with_speech and path not in removed]
     media = {cleaner.cleaned(path): Path(path) for path in paths}
     own = {query.name: query.file for query in load_own(folder / "sql", table_graph())}
     warnings = []
@@ -110,7 +110,7 @@ def _write_study(folder: Path, grid: Grid, cleaner: Cleaner) -> None:
         settings[name] = cleaner.cleaned(settings[name], of_names=True)
     excluded = excluded_raters(grid.store, study)
     settings["exclude_raters"] = sorted(cleaner.pseudonyms[name] for name in excluded)
-    dialogues = pool_json(grid.samples.values(), study.file.parent)
+    dialogues = pool_json(grid.dialogues.values(), study.file.parent)
     pool = cleaner.cleaned(json.loads(dialogues, object_hook=_without_recordings_folder))
     _write(folder / "README.txt", [README.strip()])
     for name, value in (("settings.json", settings), ("pool.json", pool)):
@@ -148,7 +148,7 @@ def _rows_of(source: Source) -> Iterator[Row]:
                     yield dict(json.loads(line))
 
 
-def _refuse_other_numbers(own: Results, rebuilt: Results) -> None:
+def _refuse_other_numbers(own: Database, rebuilt: Database) -> None:
     """What was taken out must not have moved a number."""
     for table in table_graph().tables:
         schema, _, name = table.name.partition(".")
@@ -157,8 +157,8 @@ def _refuse_other_numbers(own: Results, rebuilt: Results) -> None:
             raise WorkLeft(f"no export was written, as its {name} is not the study's: {found}.")
 
 
-def _numbers(results: Results, table: str) -> Iterator[Row]:
-    for row in results.stream(f"FROM {identifier(table)}"):
+def _numbers(database: Database, table: str) -> Iterator[Row]:
+    for row in database.stream(f"FROM {identifier(table)}"):
         yield {name: value for name, value in row.items() if isinstance(value, int | float)}
 
 
@@ -184,8 +184,8 @@ def _pack(folder: Path, media: Mapping[str, Path], manifest: Row, file: Path) ->
         packed.writestr(MANIFEST, json.dumps(manifest | {"sha256": checksums}, indent=1))
 
 
-def _media(results: Results) -> Iterator[str]:
-    found = results.query(
+def _media(database: Database) -> Iterator[str]:
+    found = database.query(
         "SELECT path FROM artifacts WHERE modality <> 'text' UNION SELECT audio_path FROM outputs "
         "UNION SELECT first_audio_path FROM verdicts UNION SELECT second_audio_path FROM verdicts"
     )

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from emo_assets.errors import BAD_INPUT, InputError
 
 
-class Outcome(NamedTuple):
+class Verification(NamedTuple):
     summary: str
     problems: list[str]
     # The tables that could not be rebuilt, or differ.
     wrong_tables: list[str]
 
 
-def verify_export(file: Path, limits_times: float = 1) -> Outcome:
+def verify_export(file: Path, limits_times: float = 1) -> Verification:
     # A missing file is named here, as any other command would name it.
     file.stat()
     with tempfile.TemporaryDirectory() as scratch:
@@ -25,7 +25,7 @@ def verify_export(file: Path, limits_times: float = 1) -> Outcome:
         command += [str(file.resolve()), scratch, str(limits_times)]
         done = subprocess.run(command, cwd=scratch, capture_output=True, check=False)
         if done.returncode == 0:
-            return Outcome(*json.loads(Path(scratch, "outcome.json").read_bytes()))
+            return Verification(*json.loads(Path(scratch, "outcome.json").read_bytes()))
     last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:500]
     if done.returncode == BAD_INPUT:
         raise InputError(f"{file}: {last_words}")
