@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 # The pip that comes with Python 3.11 takes about twice as long to install the rest.
 NEW_VENV := $(PYTHON) -m venv .venv && $(PIP) pip
 
-.PHONY: run ui test test-fast test-heavy lint bench
+.PHONY: run ui test test-heavy lint bench
 
 run: .venv/installed
 	$(BIN)/emo run
@@ -16,11 +16,8 @@ ui: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n 3 --dist loadscope --no-loadscope-reorder $(ARGS)
 
-test-fast: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadscope -m "not slow and not opt_in" $(ARGS)
-
 test-heavy: .venv/installed-dev
-	$(BIN)/pytest -m opt_in $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadscope -m "slow or opt_in" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

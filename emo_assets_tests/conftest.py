@@ -13,7 +13,8 @@ from emo_assets.tables.lineage import TableGraph
 from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import Lab
 
-_LONGEST = ("test_planted_study.py", "test_export.py", "test_ui.py", "test_local_models.py")
+_LONGEST = ("test_planted_study.py", "test_run.py", "test_ui.py", "test_export.py")
+_LONGEST += ("test_local_models.py", "test_gate.py", "test_changed_defaults.py")
 _MAY_DOWNLOAD = ("test_local_models.py", "test_supertonic.py")
 
 collect_rarely()
@@ -35,15 +36,12 @@ for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "browser" in item.fixturenames:
-            item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("opt_in") or item.path.name in _MAY_DOWNLOAD:
             item.add_marker(
                 pytest.mark.timeout(3_600 if item.get_closest_marker("opt_in") else 900)
             )
     # The long files start first, so that no core is idle while the last of them ends.
-    slow = {item.path for item in items if item.get_closest_marker("slow")}
-    items.sort(key=lambda item: (item.path.name not in _LONGEST, item.path not in slow))
+    items.sort(key=lambda item: item.path.name not in _LONGEST)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,8 +4,6 @@ import re
 import sys
 import tomllib
 
-import pytest
-
 from emo_assets.providers.registry import BUILT_IN, engine_class
 from emo_assets.settings import Settings
 from emo_assets_tests.lab import ROOT, bundled_dialogues
@@ -18,7 +16,6 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.slow
 def test_every_query_returns_rows(lab):
     lab.pool = bundled_dialogues(6)
     lab.settings |= {"tasks": ["classify", "respond"], "variants": ["text-bare", "audio-emotion"]}
@@ -40,7 +37,7 @@ def test_the_custom_provider(lab):
     lab.save()
     (lab.folder / "shouting.py").write_text(code, encoding="utf-8")
     lab.run()
-    assert [cell.text for cell in lab.cells("outputs")] == ["힘내!"] * 2
+    assert [cell.text for cell in lab.results("outputs")] == ["힘내!"] * 2
 
 
 def test_the_ready_entries_load(lab):
@@ -122,7 +119,7 @@ SECTIONS = {
     ("extending.md", "A variant"): "DerivedVariant Step",
     ("judges.md", "Rubrics"): "Axis",
     ("providers.md", "Your own provider"): "Custom",
-    ENTRY: "Role Model Judge Engine",
+    ENTRY: "Entry Model Judge Engine",
     ENDPOINT: "Endpoint ChatEndpoint MediaStorage",
     QUOTA: "Metered Prices",
     LOCAL: "OnDevice Local Transformers Whisper Embedding Likelihood Omni",

@@ -18,7 +18,7 @@ class _Record(TypedDict):
 
 class _Billed(_Record):
     key: str
-    entry: str
+    owner: str
     task: str
     account: str
     host: str | None
@@ -72,7 +72,7 @@ class _Vote(_Record):
 
 
 class _Stop(_Record):
-    entry: str
+    owner: str
     settings: str
     cause: str
     detail: str

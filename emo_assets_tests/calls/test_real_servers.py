@@ -132,6 +132,7 @@ def test_a_stored_error_is_no_answer_and_is_not_scored(lab):
     [call] = lab.results("outputs")[2].state.needs
     body = json.dumps(SENT["partial-then-error"].body).encode()
     about = {"owner": call.entry, "task": "classify", "account": "good", "prices": None}
+    about |= {"host": None, "engine": None, "served": None, "defaults": 3}
     store.add_answer(Raw("chat", body), key=call.key, attempt=0, **about)
     result = lab.results("outputs")[2]
     assert (result.state.cause, result.state.detail) == ("server_error", "Upstream went away.")

@@ -27,7 +27,6 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.opt_in)])
 @pytest.mark.opt_in
 def test_init_then_run(tmp_path, endpoint, source):

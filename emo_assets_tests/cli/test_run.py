@@ -16,8 +16,6 @@ from emo_assets_tests.fakes.endpoint import Response, completion
 from emo_assets_tests.lab import bundled_dialogues, wait_for
 from emo_assets_tests.servers import kill_group
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def undisturbed(module_lab):
@@ -26,7 +24,7 @@ def undisturbed(module_lab):
     return len(lab.run()), lab.main_tables()
 
 
-@pytest.mark.opt_in
+@pytest.mark.slow
 def test_a_killed_and_then_interrupted_run_resumes_to_the_same_tables(lab, undisturbed):
     n_calls, results = undisturbed
     lab.endpoint.latency = 0.2

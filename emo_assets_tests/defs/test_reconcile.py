@@ -23,7 +23,7 @@ from emo_assets_tests.fakes.endpoint import error
 from emo_assets_tests.lab import Lab, bundled_dialogues, wait_for
 from emo_assets_tests.servers import kill_group
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::dagster.BetaWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::dagster.BetaWarning")
 GOOD, WEAK = (dg.AssetKey(["outputs", "respond", name]) for name in ("good", "weak"))
 JUDGE = dg.AssetKey(["verdicts", "faithful"])
 

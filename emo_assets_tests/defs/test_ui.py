@@ -15,8 +15,6 @@ from emo_assets_tests.fakes.endpoint import GOOD, error
 from emo_assets_tests.lab import ROOT, bundled_dialogues, free_port, wait_for
 from emo_assets_tests.servers import running
 
-pytestmark = pytest.mark.slow
-
 PATIENCE_MS = 90_000
 
 

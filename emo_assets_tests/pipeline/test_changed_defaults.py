@@ -74,7 +74,6 @@ def test_until_then_the_study_is_read_as_it_was_run(stored):
         assert now == earlier, name
 
 
-@pytest.mark.slow
 def test_with_those_lines_it_runs_at_no_call_and_lists_what_is_withdrawn_once(stored):
     take(stored, printed_lines(stored.cli("run").stderr))
     said = stored.emo_here("run").stderr
@@ -128,6 +127,7 @@ def test_stored_verdicts_and_votes_on_a_louder_model_are_kept_and_decide_nothing
     assert again["judge"] == "listener" and "loud" not in again["sentence"]
 
 
+@pytest.mark.slow
 def test_a_command_that_only_reads_changes_nothing_of_an_earlier_store(stored):
     def files():
         return {p: p.read_bytes() for p in (stored.data / "store").rglob("*") if p.is_file()}

@@ -98,7 +98,6 @@ def test_a_name_that_only_looks_different_gets_a_message(bring, spelling):
     assert bring("two.csv", "2", judge=spelling, keep_names=True)[0] == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("style", ["csv", "json"])
 @pytest.mark.opt_in
 def test_an_export_of_verdicts_imports_to_the_same_tables(lab, tmp_path, style):

@@ -88,7 +88,6 @@ def test_stale_results_never_reach_a_table_and_plan_names_them(done):
     assert done.main_tables() == before
 
 
-@pytest.mark.slow
 def test_removing_a_sample_model_or_pair_deletes_nothing(done):
     before, kept = done.main_tables(), copy.deepcopy((done.settings, done.pool))
     del done.pool[1], done.settings["judges"]["faithful"]["anchor"]
@@ -103,7 +102,6 @@ def test_removing_a_sample_model_or_pair_deletes_nothing(done):
     assert done.run() == [] and done.main_tables() == before
 
 
-@pytest.mark.slow
 def test_moving_the_study_or_changing_its_plumbing_costs_no_call(done, monkeypatch):
     before = done.main_tables()
     done.folder = shutil.move(done.folder, done.folder.with_name("옮긴 [곳] it's"))

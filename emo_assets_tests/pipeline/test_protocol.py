@@ -7,7 +7,7 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.state import WAITING
 from emo_assets.defs.factory import build_definitions
 from emo_assets.pipeline.answer.outputs import Outputs
-from emo_assets.pipeline.stage import Asset, AssetSpec, Stage, cell_row
+from emo_assets.pipeline.stage import Asset, AssetSpec, Stage, result_row
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.records import Request
 
@@ -39,7 +39,7 @@ class Echoes(Stage):
         return [Echo(sample, variant, self._answers.ask(call, needs_text)[0])]
 
     def rows(self, results):
-        return map(cell_row, results)
+        return map(result_row, results)
 
     def details(self, results):
         return {}

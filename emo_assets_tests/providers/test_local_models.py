@@ -14,8 +14,6 @@ from emo_assets.providers.worker import ISOLATED
 from emo_assets_tests.lab import bundled_dialogues, english_dialogues, free_port
 from emo_assets_tests.servers import running
 
-pytestmark = pytest.mark.slow
-
 GRANITE = "ibm-granite/granite-4.0-350m"
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 

@@ -13,8 +13,6 @@ from emo_assets.providers.omni import MiniCPM
 from emo_assets.providers.worker import ISOLATED
 from emo_assets_tests.fakes.endpoint import noise, wav_of
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def loaded(monkeypatch):

@@ -16,7 +16,7 @@ from emo_assets_tests.koed import on_stand_ins
 from emo_assets_tests.lab import free_port, wait_for
 from emo_assets_tests.servers import needs_programs, running
 
-pytestmark = [pytest.mark.slow, needs_programs("weed")]
+pytestmark = needs_programs("weed")
 ACCESS, SECRET = "test-access", "test-secret-key"
 SPEECH = wav_of(noise("hcx"))
 
@@ -100,6 +100,7 @@ def test_speech_is_asked_for_in_the_prompt_and_downloaded_at_once(lab, hcx, s3, 
     assert status == "no_audio" or result.audio.path.read_bytes() == SPEECH
 
 
+@pytest.mark.slow
 def test_omniserve_can_name_an_embedding_after_a_shared_address(lab, hcx, s3):
     """It makes the whole address one segment of a key, which MinIO limits to 255 bytes."""
     lab.settings["variants"] = ["audio-neutral"]

@@ -203,6 +203,7 @@ def test_endless_sql_is_ended(exported, tmp_path):
     assert done.exit_code == 2 and "runs for over the limit of 4 s" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_verdict_that_its_judge_did_not_give_is_found(exported, tmp_path):
     changes = {"raw/verdicts.jsonl": lambda raw: raw.replace(b'verdict": "1"', b'verdict": "2"', 1)}
     done = verified(exported, tmp_path, changes)

@@ -50,7 +50,6 @@ def coverage_over_raters(spread, n_raters=3, n_each=40, studies=400, are_named=T
     return covered / studies
 
 
-@pytest.mark.slow
 def test_the_corrected_interval_allows_for_raters_who_differ():
     assert coverage_over_raters(0.11) >= 0.93
     assert coverage_over_raters(0.11, are_named=False) < 0.87
@@ -76,7 +75,6 @@ def alpha_coverage(studies=200):
     return covered / studies
 
 
-@pytest.mark.slow
 def test_the_interval_of_alpha_covers():
     assert 0.92 <= alpha_coverage() <= 0.99
 

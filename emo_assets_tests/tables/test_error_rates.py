@@ -16,7 +16,6 @@ def test_with_no_true_effect_a_daily_reader_is_seldom_told_of_one():
     assert on_any_day <= 2
 
 
-@pytest.mark.slow
 def test_a_true_win_rate_of_three_quarters_is_found():
     assert simulation.true_findings(range(25), correlation=0.8) >= 20
 

@@ -158,7 +158,6 @@ def test_an_effect_on_one_axis_alone_is_on_the_first_screen(blank):
 
 
 @needs_reference
-@pytest.mark.slow
 def test_of_59_models_the_top_is_named(blank):
     blank.cli("import", "verdicts", REFERENCE / "llmfao.csv")
     [top] = blank.values("SELECT arg_max(model, rating) FROM leaderboard")

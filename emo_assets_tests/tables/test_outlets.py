@@ -15,8 +15,6 @@ from emo_assets.report.sheet import DECIDED, WITHHELD
 from emo_assets_tests.fakes.endpoint import GOOD, WEAK, completion, error
 from emo_assets_tests.lab import ROOT, bundled_dialogues
 
-pytestmark = pytest.mark.slow
-
 # What only a decided sentence may say. A withheld one asks whether it is "better or worse".
 CLAIM = re.compile(
     r"\bleads\b|ahead of|(?<!better or )\b(better|worse) (than|from|against)"

@@ -48,7 +48,6 @@ VERDICTS = st.lists(
 )
 
 
-@pytest.mark.slow
 @pytest.mark.opt_in
 @settings(max_examples=6)
 @given(VERDICTS)
