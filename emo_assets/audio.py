@@ -3,7 +3,7 @@
 import io
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,21 +12,18 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from emo_assets.compressed_audio import MAX_SECONDS, BadAudio, decoded_parts, too_long
+
 SPEECH_RATE = 16_000
-MAX_SECONDS = 1_200
 SILENCE_PEAK = 0.001
 # Streaming servers do not know the length yet, and write 0 or a huge number instead.
 _PLACEHOLDER_SIZE = 0x7FFF0000
+# What an encoder may add to the ends, and one decoder takes off and another does not.
+_PADDING_SECONDS = 0.15
 _HEADERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3", b"FORM", b"caff", b".snd", b"\x1aE\xdf\xa3")
 # The level of listening tests on speech, which leaves room for its peaks.
 TARGET_LUFS = -26
 _BLOCK_SECONDS = 0.4
-
-
-class BadAudio(Exception):
-    def __init__(self, cause: str, detail: str) -> None:
-        super().__init__(detail)
-        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -73,20 +70,56 @@ class Clip:
 
 
 def read_clip(data: bytes, is_open_ended: bool = False) -> Clip:
-    """Decode a sound file, refusing one that is cut short or too long.
+    """Decode a sound file whole, refusing one that is cut short or too long.
 
     An open-ended WAV is a stream: its header was written before the rest.
     """
+    if data[:4] == b"RIFF":
+        clips = [_by_libsndfile(wav) for wav in _wavs_in(data, is_open_ended)]
+        return _within_limit(join(clips, 0, clips[0].rate))
+    whole = None
     try:
-        with soundfile.SoundFile(io.BytesIO(_with_true_size(data, is_open_ended))) as file:
+        clips = [Clip.from_floats(_mono(frames), rate) for frames, rate in decoded_parts(data)]
+        whole = _within_limit(join(clips, 0, clips[0].rate))
+    except BadAudio as error:
+        if error.cause != "unreadable_audio":
+            raise
+    try:
+        first = _by_libsndfile(data)
+    except BadAudio:
+        if whole is None:
+            raise
+        return whole
+    # Stored calls have heard libsndfile's samples, and two decoders round otherwise.
+    return first if whole is None or whole.seconds - first.seconds < _PADDING_SECONDS else whole
+
+
+def _by_libsndfile(data: bytes) -> Clip:
+    try:
+        with soundfile.SoundFile(io.BytesIO(data)) as file:
             if file.frames > MAX_SECONDS * file.samplerate:
-                raise BadAudio("too_long", f"the audio is over the limit of {MAX_SECONDS} s")
+                raise too_long()
             if file.subtype == "PCM_16" and file.channels == 1:
                 return Clip(file.read(dtype="int16"), file.samplerate)
             frames = file.read(dtype="float32", always_2d=True)
-            return Clip.from_floats(frames.mean(axis=1), file.samplerate)
+            return Clip.from_floats(_mono(frames), file.samplerate)
     except soundfile.LibsndfileError as error:
         raise BadAudio("unreadable_audio", f"not a sound file ({error.error_string})") from None
+
+
+def _within_limit(clip: Clip) -> Clip:
+    if clip.seconds > MAX_SECONDS:
+        raise too_long()
+    return clip
+
+
+def _mono(frames: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The mean of the channels. One that is wired the wrong way round would cancel the others."""
+    products = frames.T @ frames
+    if products.sum() >= np.trace(products) / 2:
+        return frames.mean(axis=1)
+    signs = np.where(products[np.argmax(np.diag(products))] < 0, -1, 1).astype(np.float32)
+    return (frames * signs).mean(axis=1)
 
 
 def is_bare_pcm(data: bytes) -> bool:
@@ -113,13 +146,24 @@ def audible(clip: Clip) -> Clip:
 
 
 def load_clip(path: Path) -> Clip:
-    return read_clip(path.read_bytes())
+    """Of the store's own files."""
+    return _by_libsndfile(path.read_bytes())
 
 
 def join(clips: Sequence[Clip], pause_seconds: float, rate: int = SPEECH_RATE) -> Clip:
     pause = np.zeros(round(pause_seconds * rate), np.int16)
     pieces = [piece for clip in clips for piece in (pause, clip.at(rate).samples)]
     return Clip(np.concatenate(pieces[1:]), rate)
+
+
+def _wavs_in(data: bytes, is_open_ended: bool) -> Iterator[bytes]:
+    """Files may have been joined end to end."""
+    end = 8 + int.from_bytes(data[4:8], "little")
+    while data[end : end + 4] == b"RIFF" and data[end + 8 : end + 12] == b"WAVE":
+        yield _with_true_size(data[:end], False)
+        data = data[end:]
+        end = 8 + int.from_bytes(data[4:8], "little")
+    yield _with_true_size(data, is_open_ended)
 
 
 def _with_true_size(data: bytes, is_open_ended: bool) -> bytes:

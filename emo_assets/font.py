@@ -1,6 +1,7 @@
-"""The packaged Korean font, for stimuli and figures alike."""
+"""The packaged Korean font, for stimuli and figures alike, and what any font can draw."""
 
 from functools import cache
+from pathlib import Path
 
 import pylopdf_fonts_ko
 from fontTools.ttLib import TTFont
@@ -9,11 +10,17 @@ FONT_PATH = str(pylopdf_fonts_ko.sans_path())
 
 
 @cache
-def _code_points() -> frozenset[int]:
-    with TTFont(FONT_PATH, lazy=True) as font:
-        return frozenset(font.getBestCmap())
+def characters_of(font_path: str) -> frozenset[str]:
+    with TTFont(font_path, lazy=True, fontNumber=0) as font:
+        return frozenset(map(chr, font.getBestCmap()))
 
 
-def missing_glyphs(text: str) -> str:
-    """The characters of `text` that would be drawn as empty boxes."""
-    return "".join(sorted({c for c in text if not c.isspace() and ord(c) not in _code_points()}))
+def font_problem(path: Path) -> str | None:
+    try:
+        characters_of(str(path))
+    except FileNotFoundError:
+        return "does not exist. Correct the path."
+    except Exception:
+        # A cut file fails in any of its tables, each with an error of its own.
+        return "is no font that can be read. Name a .ttf or .otf file."
+    return None

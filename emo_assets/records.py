@@ -29,6 +29,8 @@ class Recording:
     path: Path
     # The file and the row that name it.
     place: str = field(default="", compare=False, repr=False)
+    # Of one that lies inside a parquet file. Its path is then only a name.
+    data: bytes | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,14 @@ class Dialogue:
     attributes: tuple[tuple[str, str], ...] = ()
     # Labels that are as right as `category`, which alone sets its tone and its place in a draw.
     other_labels: tuple[str, ...] = ()
+    # Where the label is of the last turn alone: the id of the dialogue that this is a part of.
+    utterance_of: str | None = None
+    # The turn that `respond` asks for. None if no turn answers another speaker.
+    reply_at: int | None = -1
+    # The same dialogue in other languages, by their codes.
+    translations: tuple[tuple[str, "Dialogue"], ...] = ()
+    # Whether its text or labels are other than the file spells them.
+    is_mended: bool = field(default=False, compare=False, repr=False)
 
     @property
     def gold_labels(self) -> tuple[str, ...]:
@@ -62,11 +72,37 @@ class Dialogue:
 
     def turns_for(self, task: str) -> tuple[Turn, ...]:
         """What a model is shown: `respond` withholds the turn that it is to write."""
-        return self.turns[:-1] if task == "respond" else self.turns
+        if task != "respond":
+            return self.turns
+        return () if self.reply_at is None else self.turns[: self.reply_at]
+
+    def takes(self, task: str) -> bool:
+        return task != "respond" or self.reply_at is not None
+
+    @property
+    def reply_turn(self) -> Turn:
+        return Turn("", "") if self.reply_at is None else self.turns[self.reply_at]
 
     @property
     def reply(self) -> str:
-        return self.turns[-1].text
+        return self.reply_turn.text
+
+    @property
+    def classify_prompt(self) -> str:
+        """The name of the language's prompt that asks for its label."""
+        if len(self.turns) == 1:
+            return "classify_utterance"
+        return "classify_last_turn" if self.utterance_of else "classify"
+
+    def column(self, name: str) -> str | None:
+        """Its value in a column of the pool. `speaker` and `text` are of the labelled speaker."""
+        turn = self.turns[-1 if self.utterance_of else 0]
+        own = {"id": self.utterance_of or self.id, "category": self.category}
+        own |= {"situation": self.situation, "speaker": turn.speaker, "text": turn.text}
+        return (own | dict(self.attributes)).get(name)
+
+    def in_language(self, code: str) -> "Dialogue":
+        return dict(self.translations).get(code, self)
 
 
 def transcript(turns: tuple[Turn, ...]) -> str:

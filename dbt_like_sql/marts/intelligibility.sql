@@ -6,7 +6,8 @@ SELECT
     count(*) FILTER (is_mostly_silent) AS n_mostly_silent,
     count(*) FILTER (is_clipped) AS n_clipped,
     count(*) FILTER (stops_early) AS n_stops_early,
-    count(*) FILTER (is_mostly_silent OR is_clipped OR stops_early) AS n_faulty
+    count(*) FILTER (is_mostly_silent OR is_clipped OR stops_early OR runs_on) AS n_faulty,
+    count(*) FILTER (runs_on) AS n_runs_on
 FROM main.speech_checks
 WHERE audio_path IS NOT NULL
 GROUP BY model

@@ -32,13 +32,26 @@ chance AS (
     )
 ),
 
--- These describe the judge, not the dialogues, so each unit counts as one trial.
+-- These describe the judge, not the dialogues, so each unit counts as one trial, unless the study
+-- has clusters of its own.
+trials AS (
+    SELECT judge, modality, axis, "check", sum(score) AS total, count(*) AS n
+    FROM (
+        SELECT
+            control_scores.*,
+            if(clustered_by IS NULL, (row_number() OVER ())::TEXT, coalesce(cluster, sample_id)) AS trial
+        FROM intermediate.control_scores
+        CROSS JOIN staging.settings
+        LEFT JOIN staging.clusters USING (sample_id)
+    )
+    GROUP BY judge, modality, axis, "check", trial
+),
+
 measured AS (
     SELECT
-        judge, modality, axis, "check", count(*) AS n_units,
-        rate(score, 1) AS rate,
-        rate_low(score, 1) AS unit_ci_low, rate_high(score, 1) AS unit_ci_high
-    FROM intermediate.control_scores
+        judge, modality, axis, "check", sum(n)::BIGINT AS n_units,
+        rate(total, n) AS rate, rate_low(total, n) AS unit_ci_low, rate_high(total, n) AS unit_ci_high
+    FROM trials
     GROUP BY judge, modality, axis, "check"
 ),
 

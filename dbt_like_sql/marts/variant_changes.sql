@@ -15,6 +15,10 @@ dialogues AS (
         ON (other.model, other.task, other.sample_id, other.repeat, other.variant)
             = (own.model, own.task, own.sample_id, own.repeat, baseline)
     WHERE own.answer IS NOT NULL AND other.answer IS NOT NULL
+        -- A reply in another language is always another.
+        AND (own.task = 'classify' OR language = (
+            SELECT source.language FROM staging.variants AS source WHERE source.variant = other.variant
+        ))
     GROUP BY own.model, own.task, own.variant, baseline, own.sample_id
 ),
 

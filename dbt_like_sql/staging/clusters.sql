@@ -1,2 +1,3 @@
--- One row per dialogue of the pool. Equal dialogues share a cluster, and intervals count clusters.
+-- One row per dialogue of the pool. Intervals count clusters: equal dialogues share one, and so do
+-- the utterances of one conversation and the dialogues with one value of `cluster_by`.
 SELECT sample_id, cluster FROM raw.clusters

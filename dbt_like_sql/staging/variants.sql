@@ -1,2 +1,2 @@
 -- One row per variant that there is, with what it gives a model to go on.
-SELECT variant, modality, tells_situation, is_emotional, baseline, contrast FROM raw.variants
+SELECT variant, modality, tells_situation, is_emotional, baseline, contrast, language FROM raw.variants

@@ -28,9 +28,9 @@ def _at_rate(record: Record, pcm_rate: int | None) -> Record:
     return record
 
 
-def _note_of(record: Record) -> str:
+def _note_of(record: Record, version: int = DECODER_VERSION) -> str:
     """The key under which the store keeps what this answer decodes to."""
-    return digest("decoded", DECODER_VERSION, record["key"], record["attempt"], record["format"])
+    return digest("decoded", version, record["key"], record["attempt"], record["format"])
 
 
 class Readings:
@@ -63,9 +63,12 @@ class Readings:
             return self._answer(fields, call_key)
         except _Lost:
             # Its text, and the name of its speech, were kept if it was ever decoded.
-            with suppress(AttributeError, LookupError, TypeError, ValueError):
-                kept = self._answer(self.store.notes[_note_of(record)], call_key)
-                return replace(kept, audio_problem="damaged")
+            for version in range(DECODER_VERSION, 0, -1):
+                with suppress(AttributeError, LookupError, TypeError, ValueError):
+                    fields = self.store.notes[_note_of(record, version)]
+                    kept = self._answer(fields, call_key)
+                    is_whole = self._is_readable(fields)
+                    return kept if is_whole else replace(kept, audio_problem="damaged")
             return Answer(problem="damaged", call_key=call_key)
 
     def raw_reply(self, record: Record, answer: Answer) -> str | None:

@@ -40,7 +40,7 @@ def examine(study: Study) -> Iterator[Finding]:
     n_samples = 0
     try:
         dialogues, _ = study_dialogues(study)
-        Recordings(open_store(study, only_reads=True)).check(study, dialogues)
+        Recordings(study, Answers(open_store(study, only_reads=True))).take_in(dialogues)
         n_samples = len(dialogues)
         yield Finding("ok", "pool", f"{n_samples} dialogues")
     except InputError as error:

@@ -49,6 +49,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     assets = [a.asset for a in grid.specs if not only or a.asset.name in only or a.is_rendering]
     wanted = set(grid.partitions(assets, samples or None))
     prepare_cluster(study)
+    grid.take_in_recordings(samples or grid.dialogues)
     # A first run, or one after an edit, is all but sure to need its steps.
     tables = study.data_path / FILE_NAME
     if not tables.exists() or tables.stat().st_mtime < study.file.stat().st_mtime:

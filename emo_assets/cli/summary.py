@@ -85,7 +85,9 @@ def _speech(speaker: str, n_clips: int, error_rate: float | None, n_faulty: int)
         [f"Whisper gets {error_rate:.0%} of the characters wrong"] if error_rate is not None else []
     )
     if n_faulty:
-        facts.append(f"{n_faulty} of {n_clips} clips stop early, or are mostly silent or clipped")
+        facts.append(
+            f"{n_faulty} of {n_clips} clips stop early, run on, or are mostly silent or clipped"
+        )
     return f"{speaker}: {'; '.join(facts)}."
 
 

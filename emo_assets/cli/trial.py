@@ -36,6 +36,7 @@ class Proof:
 def try_entries(grid: Grid, names: Collection[str]) -> Iterator[Proof]:
     """Stage by stage, so that a judge is tried on the replies that the models just gave."""
     dialogue = _trial_dialogue(grid)
+    grid.take_in_recordings([dialogue.id])
     for stage in STAGES.values():
 
         def probes(view: Grid, stage: type[Stage] = stage) -> list[Probe]:
@@ -94,7 +95,10 @@ def _are_alike(served: str, asked: str) -> bool:
 
 def _trial_dialogue(grid: Grid) -> Dialogue:
     """A short one is cheap and within every limit. It needs turns enough for two voices."""
-    return min(grid.dialogues.values(), key=lambda s: (len(s.turns) < 3, len(transcript(s.turns))))
+    return min(
+        grid.dialogues.values(),
+        key=lambda s: (not s.takes("respond"), len(s.turns) < 3, len(transcript(s.turns))),
+    )
 
 
 def _problem(store: Store, state: State) -> str | None:

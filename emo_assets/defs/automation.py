@@ -11,6 +11,7 @@ from emo_assets.defs.liveness import fail_dead_runs, live_runs
 from emo_assets.defs.reconcile import Reconciliation
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.stage import is_settled
+from emo_assets.pool.layout import table_in
 from emo_assets.providers.metered import Metered
 from emo_assets.records import digest
 from emo_assets.store.database import built_from
@@ -32,7 +33,7 @@ _BUSY = "A run is at work."
 def _stamp(instance: dg.DagsterInstance, names: Names, study: Study) -> str:
     """Changes when a look at every result could find something new."""
     files = [study.file, *own_files(study.sql_path), *written_files(study.data_path)]
-    files += [study.path(study.pool)] if study.pool else []
+    files += [table_in(study.path(study.pool))] if study.pool else []
     return digest(
         [(file.name, file.stat().st_mtime_ns, file.stat().st_size) for file in files],
         [(run.run_id, run.status.value) for run in instance.get_runs(limit=10)],

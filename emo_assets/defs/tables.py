@@ -24,7 +24,8 @@ _GROUPS = {
     "study_rows": "dialogues samples artifacts models outputs judges verdicts speech_checks "
     "verdict_rows unanswered calls variant_verdicts served_models clusters variants "
     "model_ids absent_replies cut_replies loudness_gaps measures",
-    "classification": "labels label_outcomes accuracy confusion category_recall accuracy_by_group",
+    "classification": "labels label_outcomes label_metrics "
+    "accuracy confusion category_recall accuracy_by_group",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
     "winrate_between_variants winrate_by_group pairs verdict_counts looks stops outcomes",
     "judge_quality": "both_orders control_scores judge_consistency judge_controls judge_trust "

@@ -160,6 +160,9 @@ def vote_verdicts(grid: Grid) -> Iterator[Verdict]:
 def _ballot(
     grid: Grid, modality: str, dialogue: Dialogue, variant: str, pair: tuple[str, str]
 ) -> Ballot | None:
+    # The page and its criteria are in the study's own language.
+    if grid.study.in_language_of(variant) is not grid.study:
+        return None
     with suppress(Blocked):
         sides = grid.stage(Verdicts).comparisons.replies(pair, dialogue, variant, modality)
         is_matched = modality == "audio" and grid.study.match_loudness

@@ -99,6 +99,9 @@ class Upgrade:
         if has_speech and "audio_situation" not in study.model_fields_set:
             effect = "Audio prompts no longer give the situation, which bare text does not get"
             yield ChangedDefault(None, "audio_situation", True, False, effect)
+        if study.variants_of("image") and "picture_pages" not in study.model_fields_set:
+            effect = "A picture that is too tall to be legible is now sent as pages"
+            yield ChangedDefault(None, "picture_pages", False, True, effect)
         has_listener = any(judge.modality == "audio" for judge in study.active_judges.values())
         if has_listener and "match_loudness" not in study.model_fields_set:
             yield _LOUDNESS
@@ -184,6 +187,27 @@ class Upgrade:
     @property
     def question(self) -> str:
         """What to write into study.toml, or nothing if it says all that it must."""
+        return "\n\n".join(filter(None, (self._on_defaults(), self._on_misread())))
+
+    def _on_misread(self) -> str:
+        """There is no earlier value to keep, as that reading was wrong."""
+        if not self._earlier or self.study.redo_misread:
+            return ""
+        is_cut = "respond" in self.study.tasks and not self.study.listener
+        misread = [
+            own.id
+            for own in self._materials.dialogues.values()
+            if own.is_mended or (is_cut and own.reply_at != -1)
+        ]
+        if not misread:
+            return ""
+        return (
+            f"{self.study.file}: an earlier release misread the text, the labels or the reply of "
+            f"{len(misread):,} dialogue(s), such as {misread[0]}. `emo plan` shows what asking "
+            "again costs. To go on, put redo_misread = true above the first [table]."
+        )
+
+    def _on_defaults(self) -> str:
         if not self.choices:
             return ""
         lines = [

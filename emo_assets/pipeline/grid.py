@@ -31,7 +31,7 @@ class Grid(Materials):
             answers = Answers(open_store(study, only_reads))
             like = Materials(study, *study_dialogues(study), answers)
             refuse_borrowed_answers(like.store, study)
-            like.recordings.check(study, like.dialogues.values())
+            like.recordings.check_presence(like.dialogues.values())
             upgrade = Upgrade(like)
             study, self.open_question = upgrade.study, upgrade.question
         super().__init__(study, list(like.dialogues.values()), like.categories, like.answers)
@@ -41,6 +41,13 @@ class Grid(Materials):
     def refuse_unasked_calls(self) -> None:
         if self.open_question:
             raise InputError(self.open_question)
+
+    def take_in_recordings(self, sample_ids: Iterable[str]) -> None:
+        """One step decodes them, and the others find them."""
+        if self.study.uses_recordings:
+            with self.store.lock("recordings"):
+                self.store.refresh()
+                self.recordings.take_in(self.dialogues[name] for name in dict.fromkeys(sample_ids))
 
     def questions(self, only: Collection[str] = ()) -> list[str]:
         """All that study.toml must say before these entries, or else all, may call."""

@@ -20,6 +20,7 @@ def settle(
     """Each partition as soon as it settles, with the calls behind it."""
     latest: dict[Partition, tuple[Sequence[Result], list[Exchange]]] = {}
     witness = Witness(grid)
+    grid.take_in_recordings(partition.sample_id for partition in partitions)
 
     def look(partition: Partition) -> list[State]:
         results, _ = latest[partition] = witness.look(partition, write=True)

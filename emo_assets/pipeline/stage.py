@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.state import State
 from emo_assets.pipeline.render.recordings import Recordings
+from emo_assets.pool.clusters import clusters_of
 from emo_assets.records import Dialogue, Media, Part, digest
 from emo_assets.study.schema import Study
 
@@ -102,21 +103,16 @@ class Materials:
         self.categories = categories
         self.answers = answers
         self.store = answers.store
-        self.recordings = Recordings(self.store)
+        self.recordings = Recordings(study, answers)
         self._stages: dict[type, Any] = {}
 
     @cached_property
     def clusters(self) -> dict[str, str]:
-        """For each dialogue, the least id among those that show a model the same turns."""
-        task = "respond" if "respond" in self.study.tasks else "classify"
-        first_ids: dict[object, str] = {}
-        clusters = {}
-        for sample_id, dialogue in sorted(self.dialogues.items()):
-            words = tuple(turn.text for turn in dialogue.turns_for(task))
-            recordings = dialogue.recordings if self.study.uses_recordings else []
-            sounds = tuple(self.recordings.media(recording).sha256 for recording in recordings)
-            clusters[sample_id] = first_ids.setdefault((words, sounds), sample_id)
-        return clusters
+        return clusters_of(self.study, self.dialogues.values(), self.recordings.sha256)
+
+    def shown(self, dialogue: Dialogue, variant: str) -> Dialogue:
+        """In the variant's language."""
+        return dialogue.in_language(self.study.in_language_of(variant).wording.code)
 
     def stage(self, kind: type[StageT]) -> StageT:
         if kind not in self._stages:

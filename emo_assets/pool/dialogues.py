@@ -6,9 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from emo_assets.errors import InputError, suggest
 from emo_assets.pool import koed
 from emo_assets.pool.labels import mentions_label
-from emo_assets.pool.reading import HEADER, balanced_order, dialogues_from, seeded_order
-from emo_assets.pool.rows import column_name, read_rows
+from emo_assets.pool.layout import pool_rows
+from emo_assets.pool.order import balanced_order, seeded_order
+from emo_assets.pool.reading import dialogues_from
+from emo_assets.pool.replies import with_reply
+from emo_assets.pool.rows import column_name
 from emo_assets.records import Dialogue
+from emo_assets.study.pool_layout import Layout
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import RECORDED
 
@@ -26,13 +30,21 @@ def study_dialogues(study: Study) -> tuple[list[Dialogue], list[str]]:
             f"{study.file}: pool: {file} does not exist. Correct the path, or draw a pool with "
             f"`emo pool KoED.json --out {study.pool}`."
         )
-    rows = list(read_rows(file, HEADER))
+    layout = Layout(study.columns, study.label_each)
+    rows = pool_rows(file, layout)
     if koed.is_koed(rows):
         raise InputError(
             f"{file}: this is KoED itself. Draw a pool with `emo pool {file.name} --out "
             "sample_pool.json`, and name that file in study.toml."
         )
-    dialogues = dialogues_from(file, rows, declared, takes_utterances="respond" not in study.tasks)
+    responds = "respond" in study.tasks
+    least_turns = 2 if responds and not study.listener else 1
+    dialogues = dialogues_from(file, rows, declared, layout, least_turns, needs_text=responds)
+    speakers = {turn.speaker for dialogue in dialogues for turn in dialogue.turns}
+    if study.listener and study.listener not in speakers:
+        fix = suggest(study.listener, sorted(speakers))
+        raise InputError(f"{study.file}: listener: nobody is called '{study.listener}'. {fix}")
+    dialogues = [with_reply(dialogue, study.listener) for dialogue in dialogues]
     categories = declared or sorted({label for s in dialogues for label in s.gold_labels})
     if problem := next(_misfits(study, dialogues, categories), None):
         raise InputError(f"{study.file}: {problem}")
@@ -57,18 +69,66 @@ def _misfits(study: Study, dialogues: Sequence[Dialogue], categories: list[str])
     if any("{descriptions}" in prompt for prompt in prompts):
         for category in (name for name in categories if not study.description(name)):
             yield f'descriptions: a prompt uses them, so add "{category}" = "one line".'
-    columns = attribute_names(dialogues)
-    for name in (name for name in study.group_by if column_name(name) not in columns):
-        fix = suggest(name, columns) if columns else "Add it to the pool."
-        yield f"group_by: the pool has no further column '{name}'. {fix}"
+    yield from _misfit_columns(study, dialogues)
+    yield from _misfit_languages(study, dialogues, categories)
+    if "respond" in study.tasks and not any(dialogue.takes("respond") for dialogue in dialogues):
+        yield 'tasks: no dialogue holds a reply to another speaker. Set tasks = ["classify"].'
     if RECORDED in study.variants and not any(dialogue.recordings for dialogue in dialogues):
         yield f"variants: {RECORDED} needs recordings. Name them in the pool's column `audio`."
-    if not any(dialogue.turns[-1].audio for dialogue in dialogues):
+    if not any(dialogue.reply_turn.audio for dialogue in dialogues):
         for judge in study.judges_naming_human_speech:
             yield (
                 f"judges.{judge} listens, but 'human' gives only text. "
                 "Give the pool's last turns an `audio`, or use a text judge."
             )
+
+
+def _misfit_columns(study: Study, dialogues: Sequence[Dialogue]) -> Iterator[str]:
+    columns = ["speaker", "category", "id", "situation", "text", *attribute_names(dialogues)]
+    wanted = [("group_by", name) for name in study.group_by]
+    for key, name in [*wanted, ("cluster_by", study.cluster_by)]:
+        if name and our_name(study, name) not in columns:
+            yield f"{key}: the pool has no column '{name}'. {suggest(name, columns)}"
+    for dialogue in dialogues if study.cluster_by else []:
+        if not dialogue.column(our_name(study, study.cluster_by or "")):
+            yield f"cluster_by: '{dialogue.id}' has no {study.cluster_by}. Fill it in."
+
+
+def _misfit_languages(
+    study: Study, dialogues: Sequence[Dialogue], categories: list[str]
+) -> Iterator[str]:
+    prompts = {dialogue.classify_prompt for dialogue in dialogues}
+    for variant in study.variants:
+        own, place = study.in_language_of(variant), f"derived_variants.{variant}"
+        for name in prompts if "classify" in study.tasks and not own.prompts.classify else ():
+            if not own.wording.prompt(name):
+                yield f"language: this pool needs the prompt {name}. Add it to {own.language}."
+        if own is study:
+            continue
+        for dialogue in dialogues:
+            if own.wording.code not in dict(dialogue.translations):
+                fix = "Draw the pool with `emo pool --parallel`, or give it `translations`."
+                yield f"{place}: '{dialogue.id}' has no {own.wording.name} side. {fix}"
+        names = study.category_names(variant, categories)
+        for category, name in names.items():
+            is_named = category in study.variant(variant).category_names or name != category
+            if not (is_named or name.isascii()) or list(names.values()).count(name) > 1:
+                fix = f'Add categories."{category}" = "NAME".'
+                yield f"{place}: '{category}' needs a name of its own in {own.wording.name}. {fix}"
+
+
+def our_name(study: Study, column: str) -> str:
+    """A column may be named as the pool names it."""
+    mapped = {column_name(own): ours for ours, own in study.columns.items()}
+    return mapped.get(column_name(column), column_name(column))
+
+
+def utterance_notices(dialogues: Sequence[Dialogue]) -> Iterator[str]:
+    if wholes := {dialogue.utterance_of for dialogue in dialogues} - {None}:
+        yield (
+            f"The pool labels each utterance: {len(dialogues):,} of them in {len(wholes):,} "
+            "dialogue(s), each with the turns before it as context."
+        )
 
 
 def attribute_names(dialogues: Iterable[Dialogue]) -> list[str]:

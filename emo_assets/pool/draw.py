@@ -1,17 +1,21 @@
 """Draws a pool from a larger source, for `emo pool`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from emo_assets.errors import InputError, suggest
 from emo_assets.pool import koed
-from emo_assets.pool.dialogues import first_of_each, holds_own_label
-from emo_assets.pool.reading import HEADER, balanced_order, dialogues_from
-from emo_assets.pool.rows import read_rows
+from emo_assets.pool.dialogues import first_of_each, holds_own_label, utterance_notices
+from emo_assets.pool.layout import pool_rows
+from emo_assets.pool.order import balanced_order
+from emo_assets.pool.reading import dialogues_from
 from emo_assets.records import Dialogue, digest
 from emo_assets.study.language import DEFAULT_LANGUAGE, Language
+from emo_assets.study.pool_layout import Layout
+
+_MOST_NAMED = 130
 
 
 @dataclass(frozen=True)
@@ -23,32 +27,38 @@ class Draw:
 def draw_pool(
     source: Path,
     *,
+    layout: Layout,
     seed: int,
     counts: Mapping[str, int],
     per_category: int | None,
     labels: Mapping[str, str],
     keep_all: bool,
+    excluded: Collection[str],
+    is_parallel: bool,
     encoding: str | None,
     language: Language,
 ) -> Draw:
-    rows = list(read_rows(source, HEADER, encoding))
+    rows = pool_rows(source, layout, encoding)
     notes = []
     sizes: dict[str, int] = {}
     if from_koed := koed.is_koed(rows):
-        data = koed.read_koed(rows, language)
+        data = (koed.read_parallel if is_parallel else koed.read_koed)(rows, language)
         dialogues = data.dialogues
-        notes += [
-            f"Left out {len(ids)} for {reason}: {', '.join(ids)}"
-            for reason, ids in data.left_out.items()
-        ]
+        for reason, ids in data.left_out.items():
+            named = ", ".join(ids[:_MOST_NAMED]) + (", …" if ids[_MOST_NAMED:] else "")
+            notes.append(f"Left out {len(ids)} for {reason}: {named}")
+    elif is_parallel:
+        raise InputError(f"--parallel: {source} is not KoED.json. Give a pool `translations`.")
     else:
         accepted = None if keep_all else [*language.categories, *labels]
-        dialogues = dialogues_from(source, rows, accepted, takes_utterances=True)
-        if single := [dialogue.id for dialogue in dialogues if len(dialogue.turns) == 1]:
+        dialogues = dialogues_from(source, rows, accepted, layout)
+        notes += utterance_notices(dialogues)
+        if single := [own.id for own in dialogues if not own.turns[1:] and not own.utterance_of]:
             notes.append(
                 f"{len(single)} are single utterances, such as '{single[0]}'. "
                 'A study takes those only with tasks = ["classify"].'
             )
+    dialogues = _without(dialogues, excluded)
     present = {dialogue.category for dialogue in dialogues}
     for label in labels:
         if label not in present:
@@ -98,7 +108,19 @@ def draw_pool(
         notes.append('This pool has its own labels: set categories = "pool" in study.toml.')
     if language.code != DEFAULT_LANGUAGE:
         notes.append(f'Set language = "{language.code}" in study.toml.')
+    if is_parallel:
+        code = dialogues[0].translations[0][0] if dialogues else ""
+        notes.append(f'A derived variant with language = "{code}" uses the other side.')
     return Draw(dialogues, notes)
+
+
+def _without(dialogues: list[Dialogue], excluded: Collection[str]) -> list[Dialogue]:
+    """Before the draw, so that the next in line takes the place and no other moves."""
+    known = {name for own in dialogues for name in (own.id, own.utterance_of) if name}
+    for name in excluded:
+        if name not in known:
+            raise InputError(f"--exclude: there is no '{name}'. {suggest(name, sorted(known))}")
+    return [own for own in dialogues if own.id not in excluded and own.utterance_of not in excluded]
 
 
 def _relabelled(dialogue: Dialogue, labels: Mapping[str, str]) -> Dialogue:

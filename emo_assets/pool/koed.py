@@ -1,11 +1,10 @@
 """Reads KoED.json (KUNLP/KoED), leaving out the dialogues that cannot be used."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from emo_assets.pool.reading import build_dialogue
 from emo_assets.pool.rows import Row, clean
-from emo_assets.records import Dialogue
-from emo_assets.study.language import Language
+from emo_assets.records import Dialogue, Turn
+from emo_assets.study.language import Language, built_in
 
 # For each of a language's default categories in turn: its labels, and how many are drawn.
 # KoED has no neutral label; content and prepared are the nearest.
@@ -41,7 +40,9 @@ class Koed:
 
 
 def is_koed(rows: list[Row]) -> bool:
-    return bool(rows) and "conv_id" in rows[0].fields
+    fields = rows[0].fields if rows else {}
+    turns = fields.get("dialogue") if "conv_id" in fields else None
+    return isinstance(turns, list) and any(isinstance(t, dict) and "ko_utter" in t for t in turns)
 
 
 def read_koed(rows: list[Row], language: Language) -> Koed:
@@ -59,7 +60,7 @@ def read_koed(rows: list[Row], language: Language) -> Koed:
             raise row.error("`dialogue` or `emotion` is missing. Download KoED.json again.")
         # Roles come from position: utter_idx restarts in some rows and user_id is unreliable.
         texts = [
-            _text(row.child(f"turn {n}", turn), utterance) for n, turn in enumerate(dialogue, 1)
+            row.child(f"turn {n}", turn).prose(utterance) for n, turn in enumerate(dialogue, 1)
         ]
         # The English is the original, which the Korean often goes on from.
         while language.code == "en" and texts and not texts[-1]:
@@ -69,14 +70,28 @@ def read_koed(rows: list[Row], language: Language) -> Koed:
             continue
         given = emotion if isinstance(emotion, list) else [emotion]
         labels = [clean(label).lower() for label in given]
-        fields = {"id": sample_id, "category": labels, "situation": _text(row, situation)}
-        turns = [Row(row.file, row.place, {"text": text}) for text in texts]
-        koed.dialogues.append(build_dialogue(Row(row.file, row.place, fields), turns, None))
+        category, *others = dict.fromkeys(labels)
+        turns = tuple(Turn("AB"[n % 2], text) for n, text in enumerate(texts))
+        words = row.prose(situation), turns
+        koed.dialogues.append(Dialogue(sample_id, category, *words, other_labels=tuple(others)))
     return koed
 
 
-def _text(row: Row, name: str) -> str:
-    return row.text(name).replace("_comma_", ",")
+def read_parallel(rows: list[Row], language: Language) -> Koed:
+    """The dialogues that are whole in both languages, each with its other side."""
+    koed = read_koed(rows, language)
+    [code] = _FIELDS.keys() - {language.code}
+    other_sides = {own.id: own for own in read_koed(rows, built_in(code)).dialogues}
+    both, lacking = [], []
+    for own in koed.dialogues:
+        other = other_sides.get(own.id)
+        if other and len(other.turns) == len(own.turns):
+            both.append(replace(own, translations=((code, other),)))
+        else:
+            lacking.append(own.id)
+    return Koed(
+        both, koed.left_out | ({"other turns in the other language": lacking} if lacking else {})
+    )
 
 
 def _why_unusable(texts: list[str]) -> str | None:

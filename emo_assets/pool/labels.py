@@ -1,13 +1,18 @@
-"""Finds the one category that a Korean reply chooses. Its reasoning is already removed."""
+"""Finds the one category that a reply chooses. Its reasoning is already removed."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import TypeAlias
 
+import regex
+
+from emo_assets.pool.negation import Stance, stance_on
+from emo_assets.pool.word_forms import forms_of
 from emo_assets.records import UNPARSED
 
-Mention = re.Match[str]
+Mention: TypeAlias = regex.Match[str]
 
 _HANJA = {"정": "情", "한": "恨"}
 _MARKUP = r"(?:[\s*_`'\"“”‘’「」\[\]()<>{}$]|\\boxed|\\text)*"
@@ -27,9 +32,11 @@ _DENIED_AFTER = re.compile(
     r"|(?:이|가|은|는|도|을|를|이?라고는?|으?로는?)?\s*(?:전혀 |크게 |거의 |별로 )?"
     r"(?:(?:느끼|느껴지|드러나|나타나|보이|맞|이)지[는도]?\s*(?:않|못)|없|(?:보|하)기[는가]? 어렵))"
 )
-_DENIED_BEFORE = re.compile(rf"\b(?:not|no|than|instead of){_MARKUP}$", re.IGNORECASE)
+# Scripts that put no space between words, or in Hangul's case before a particle.
+_UNSPACED = r"\p{Hangul}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_IN_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
 _LIST_GAP = re.compile(
-    rf"{_MARKUP}(?:[,/·&+]|과|와|이나|나|또는|혹은|아니면|그리고|및|or|and)?{_MARKUP}"
+    rf"{_MARKUP}(?:[,/·&+]|과|와|이나|나|또는|혹은|아니면|그리고|및|or|and|nor)?{_MARKUP}"
 )
 
 
@@ -50,16 +57,25 @@ def parse_label(reply: str, categories: Sequence[str]) -> str:
     The strongest kind of evidence that the reply has decides, and must name one category.
     """
     text = unicodedata.normalize("NFKC", reply).strip()
-    groups = [group for group in _lists(text, categories) if not _is_denied(text, group)]
+    stances = [(group, _stance(text, group)) for group in _lists(text, categories)]
+    stances = [(group, stance) for group, stance in stances if stance != "denied"]
+    plain = [group for group, stance in stances if stance == "plain"]
     for evidence in (
-        [group for group in groups if _follows(_ANNOUNCES_ANSWER, text, group)],
-        [group for group in groups if _stands_alone(text, group)],
-        [group for group in groups if _follows(_NAMES_EMOTION, text, group)],
-        groups,
+        [group for group in plain if _follows(_ANNOUNCES_ANSWER, text, group)],
+        [group for group in plain if _stands_alone(text, group)],
+        [group for group in plain if _follows(_NAMES_EMOTION, text, group)],
+        # One that may be denied is no choice, and still stands against any other.
+        [group for group, _ in stances if plain],
     ):
         if named := {mention.lastgroup or "" for group in evidence for mention in group}:
             return categories[int(named.pop()[1:])] if len(named) == 1 else UNPARSED
     return UNPARSED
+
+
+def category_in(reply: str, names: Mapping[str, str]) -> str:
+    """`names` has each category as the prompt called it."""
+    by_name = {name: category for category, name in names.items()}
+    return by_name.get(parse_label(reply, list(by_name)), UNPARSED)
 
 
 def mentions_label(text: str, category: str) -> bool:
@@ -80,8 +96,10 @@ def _lists(text: str, categories: Sequence[str]) -> Iterator[list[Mention]]:
         yield group
 
 
-def _is_denied(text: str, group: list[Mention]) -> bool:
-    return bool(_DENIED_AFTER.match(text, group[-1].end())) or _follows(_DENIED_BEFORE, text, group)
+def _stance(text: str, group: list[Mention]) -> Stance:
+    if _DENIED_AFTER.match(text, group[-1].end()):
+        return "denied"
+    return stance_on(text, group[0].start(), group[-1].end())
 
 
 def _follows(cue: re.Pattern[str], text: str, group: list[Mention]) -> bool:
@@ -99,19 +117,22 @@ def _stands_alone(text: str, group: list[Mention]) -> bool:
 
 
 @cache
-def _pattern(categories: tuple[str, ...]) -> re.Pattern[str]:
-    others = "|".join(map(re.escape, categories))
+def _pattern(categories: tuple[str, ...]) -> regex.Pattern[str]:
+    others = "|".join(map(regex.escape, categories))
     longest_first = sorted(enumerate(categories), key=lambda entry: -len(entry[1]))
-    return re.compile(
-        "|".join(f"(?P<c{index}>{_mention(label, others)})" for index, label in longest_first),
-        re.IGNORECASE,
-    )
+    mentions = []
+    for index, label in longest_first:
+        forms = (_mention(form, others) for form in forms_of(label, categories))
+        mentions.append(f"(?P<c{index}>{'|'.join(forms)})")
+    return regex.compile("|".join(mentions), regex.IGNORECASE | regex.VERSION1)
 
 
 def _mention(label: str, others: str) -> str:
-    word = re.escape(unicodedata.normalize("NFKC", label))
+    label = unicodedata.normalize("NFKC", label)
+    word = r"[\s_\-]+".join(map(regex.escape, re.split(r"(?<=\w)[\s_-]+(?=\w)", label)))
     if not re.fullmatch("[가-힣]+", label):
-        return rf"(?<![A-Za-z0-9]){word}(?![A-Za-z0-9])"
+        is_unspaced = regex.fullmatch(f"[{_UNSPACED}ー]+", label)
+        return word if is_unspaced else f"(?<!{_IN_A_WORD}){word}(?!{_IN_A_WORD})"
     if len(label) > 1:
         return word
     before_word = rf"(?![ \t]+(?!{_NEXT_WORD}|(?:{others})(?![가-힣]))[가-힣\d])"

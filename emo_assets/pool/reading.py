@@ -1,169 +1,156 @@
-"""Reads a sample pool, and writes one."""
+"""Makes dialogues of a pool's rows."""
 
 import json
-import os
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
-from emo_assets.errors import InputError, suggest
-from emo_assets.pool.rows import JSON_SUFFIXES, Row, clean
-from emo_assets.records import UNPARSED, Dialogue, Recording, Turn, digest
+from emo_assets.errors import InputError
+from emo_assets.pool.gold import GoldLabels, cells_of
+from emo_assets.pool.grouping import LABEL_EACH_FIX, Group, groups_of, turn_number, turn_rows
+from emo_assets.pool.rows import Row, clean
+from emo_assets.pool.sound_files import SoundFiles
+from emo_assets.records import Dialogue, Turn
+from emo_assets.study.pool_layout import COLUMNS, Layout
 
 MAX_TURNS = 200
 MAX_CHARACTERS = 20_000
 MAX_ID_CHARACTERS = 200
-HEADER = ("id", "category")
-_KEYS = ("id", "category", "situation", "turns", "speaker", "text", "turn")
+_CLASSIFY_ONLY = 'or set tasks = ["classify"].'
 
 
 def dialogues_from(
-    file: Path, rows: list[Row], categories: Collection[str] | None, takes_utterances: bool = False
+    file: Path,
+    rows: list[Row],
+    categories: Collection[str] | None,
+    layout: Layout,
+    least_turns: int = 1,
+    needs_text: bool = False,
 ) -> list[Dialogue]:
-    """With `categories` None, any label is accepted. Only `classify` takes single utterances,
-    and recordings without their text.
-    """
+    """With `categories` None, any label is accepted. `needs_text` holds for recordings too."""
     if not rows:
         raise InputError(f"{file}: holds no dialogue. Add at least one.")
-    columns = rows[0].fields.keys()
-    is_json, is_flat = file.suffix.lower() in JSON_SUFFIXES, bool(columns & {"text", "audio"})
-    if not is_json and not is_flat:
-        raise InputError(
-            f"{file}: no header with `text`. It needs the columns id, category, and text or audio."
-        )
-    is_nested = is_json and "text" not in columns and ("turns" in columns or not is_flat)
+    groups = groups_of(rows, layout)
+    gold = GoldLabels((row for head, turns in groups for row in (head, *turns)), categories)
+    reader = _Reader(gold, least_turns, needs_text)
+    is_by_utterance = (layout.label_each or _labelled(groups, gold)) == "utterance"
     places: dict[str, str] = {}
-    dialogues = []
-    for row, turn_rows in _nested(rows) if is_nested else _one_row_per_turn(rows):
-        dialogue = build_dialogue(row, turn_rows, categories, takes_utterances)
-        if dialogue.id in places:
-            raise row.error(
-                f"the id '{dialogue.id}' is also at {places[dialogue.id]}. Give each dialogue "
-                "its own id, and keep its turns together."
+    dialogues: list[Dialogue] = []
+    for group in groups:
+        sample_id = _id_of(group.head)
+        if sample_id in places:
+            raise group.head.error(
+                f"the id '{sample_id}' is also at {places[sample_id]}. Give each dialogue its own "
+                "id, and keep its turns together."
             )
-        places[dialogue.id] = row.place
-        dialogues.append(dialogue)
+        places[sample_id] = group.head.place
+        if is_by_utterance and not group.head.text("utterance_of"):
+            dialogues += reader.utterances(group)
+        else:
+            dialogues.append(reader.dialogue(group))
+    if not dialogues:
+        raise InputError(f"{file}: no utterance has a label. Remove label_each.")
     return dialogues
 
 
-def _nested(rows: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
-    for row in rows:
-        row.refuse_misspelt(_KEYS)
-        turns = row.fields.get("turns", [{}] if row.fields.get("audio") else None)
-        if not isinstance(turns, list):
-            raise row.error('`turns` is missing or not a list. Write "turns": ["...", "..."].')
-        objects = ({"text": turn} if isinstance(turn, str) else turn for turn in turns)
-        yield row, [row.child(f"turn {number}", turn) for number, turn in enumerate(objects, 1)]
+def _labelled(groups: list[Group], gold: GoldLabels) -> str:
+    """A few dialogues with two labels may be a slip. Where most have several, it is the design."""
+    longer = [group for group in groups if group.turns[1:] and not cells_of(group.head)]
+    n_mixed = sum(len(set(map(gold.of, group.turns)) - {()}) > 1 for group in longer)
+    return "utterance" if 2 * n_mixed > len(longer) else "dialogue"
 
 
-def _one_row_per_turn(rows: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
-    rows[0].refuse_misspelt(_KEYS)
-    # A merged or blank id cell continues the dialogue above it.
-    current = rows[0].identifier("id")
-    labelled = [
-        (current := row.identifier("id") if row.text("id") else current, row) for row in rows
-    ]
-    if "turn" in rows[0].fields:
-        first_seen = {name: rank for rank, name in enumerate(dict.fromkeys(n for n, _ in labelled))}
-        labelled.sort(key=lambda entry: (first_seen[entry[0]], _turn_number(entry[1])))
-    for sample_id, group in groupby(labelled, key=lambda entry: entry[0]):
-        turns = [row for _, row in group]
-        fields = {"id": sample_id}
-        for name in ("category", "situation"):
-            for row in filter(lambda row: row.text(name), turns):
-                if fields.setdefault(name, row.text(name)) != row.text(name):
-                    raise row.error(
-                        f"the id '{sample_id}' already has another {name}. "
-                        "Give each dialogue its own id."
-                    )
-        if "turn" in rows[0].fields and len({_turn_number(row) for row in turns}) < len(turns):
-            raise turns[0].error(f"the id '{sample_id}' has a turn number twice. Renumber them.")
-        yield Row(turns[0].file, turns[0].place, fields), turns
-
-
-def _turn_number(row: Row) -> int:
-    if not (number := row.identifier("turn")).isdecimal():
-        raise row.error(f"`turn` is '{number}'. Number the turns 1, 2, 3.")
-    return int(number)
-
-
-def build_dialogue(
-    row: Row,
-    turn_rows: list[Row],
-    categories: Collection[str] | None,
-    takes_utterances: bool = False,
-) -> Dialogue:
-    sample_id = row.identifier("id")
+def _id_of(head: Row) -> str:
+    sample_id = head.identifier("id")
     is_path = ".." in sample_id.replace("\\", "/").split("/")
     if is_path or not sample_id.isprintable() or len(sample_id) > MAX_ID_CHARACTERS:
-        raise row.error(
+        raise head.error(
             f"the id {sample_id[:60]!r} is not usable. Use up to {MAX_ID_CHARACTERS} printable "
             "characters, without '../'."
         )
-    category, *other_labels = _gold_labels(row, categories)
-    least = 1 if takes_utterances else 2
-    if not least <= len(turn_rows) <= MAX_TURNS:
-        fix = f"Give it {least} to {MAX_TURNS}"
-        fix += ', or set tasks = ["classify"].' if len(turn_rows) == 1 else "."
-        raise row.error(f"the dialogue '{sample_id}' has {len(turn_rows)} turn(s). {fix}")
-    whole, recordings = _recording(row), [_recording(turn) for turn in turn_rows]
-    if recordings[1:] and recordings[0] and len(set(recordings)) == 1:
-        # A table has no row for the dialogue, so each turn names its one recording.
-        whole, recordings = recordings[0], [None] * len(recordings)
-    named = any(turn.text("speaker") for turn in turn_rows)
-    turns: list[Turn] = []
-    for index, turn in enumerate(turn_rows):
-        # An unnamed turn alternates: it belongs to whoever spoke before the last speaker.
-        earlier = turns[index - 2].speaker if named and index > 1 else "AB"[index % 2]
-        turn.refuse_misspelt(_KEYS)
-        is_heard = takes_utterances and (whole or recordings[index])
-        text = turn.text("text") if is_heard else turn.required("text")
-        turns.append(Turn(turn.text("speaker") or earlier, text, recordings[index]))
-    situation = row.text("situation")
-    if len(situation) + sum(len(t.speaker) + len(t.text) for t in turns) > MAX_CHARACTERS:
-        raise row.error(f"the dialogue '{sample_id}' is over {MAX_CHARACTERS} characters. Cut it.")
-    attributes = _attributes([row, *turn_rows])
-    return Dialogue(
-        sample_id, category, situation, tuple(turns), whole, attributes, tuple(other_labels)
-    )
+    return sample_id
 
 
-def _gold_labels(row: Row, categories: Collection[str] | None) -> list[str]:
-    given = row.fields.get("category")
-    labels = []
-    for value in (given or [None]) if isinstance(given, list) else [given]:
-        label = replace(row, fields={"category": value}).required("category")
-        if label == UNPARSED:
-            raise row.error(f"the category '{UNPARSED}' is reserved. Rename it.")
-        if categories is not None and label not in categories:
-            raise row.error(
-                f"the category '{label}' is unknown. {suggest(label, categories)} To keep the "
-                'file\'s own labels, set categories = "pool" in study.toml (`emo pool`: --all).'
+class _Reader:
+    def __init__(self, gold: GoldLabels, least_turns: int, needs_text: bool) -> None:
+        self._gold, self._least_turns, self._needs_text = gold, least_turns, needs_text
+        self._sounds = SoundFiles()
+
+    def dialogue(self, group: Group) -> Dialogue:
+        head, rows = group
+        utterance_of = head.text("utterance_of") or None
+        unlabelled = self._words(group, 1 if utterance_of else self._least_turns)
+        labelled = [head] if cells_of(head) else [row for row in rows if cells_of(row)]
+        for row in labelled:
+            if self._gold.of(row) != self._gold.of(labelled[0]):
+                raise row.error(
+                    f"the id '{unlabelled.id}' already has another category. Give each dialogue "
+                    f"its own id. {LABEL_EACH_FIX}"
+                )
+        dialogue = self._with_labels(unlabelled, labelled[0] if labelled else head)
+        dialogue = replace(
+            dialogue, attributes=_attributes([head, *rows]), utterance_of=utterance_of
+        )
+        return replace(dialogue, translations=tuple(self._translations(head, dialogue)))
+
+    def utterances(self, group: Group) -> Iterator[Dialogue]:
+        """Each labelled one, with the turns before it."""
+        whole = self._words(group, 1)
+        for index, row in enumerate(group.turns):
+            if cells_of(row):
+                number = turn_number(row) if "turn" in row.fields else index + 1
+                part = replace(whole, id=f"{whole.id}-{number}", turns=whole.turns[: index + 1])
+                # A recording of the whole goes on past this utterance.
+                part = replace(part, audio=None, attributes=_attributes([group.head, row]))
+                yield replace(self._with_labels(part, row), utterance_of=whole.id)
+
+    def _with_labels(self, dialogue: Dialogue, row: Row) -> Dialogue:
+        if not (labels := self._gold.of(row)):
+            raise row.error("`category` is empty or missing. Fill it in.")
+        is_mended = dialogue.is_mended or list(labels) != cells_of(row)
+        return replace(dialogue, category=labels[0], other_labels=labels[1:], is_mended=is_mended)
+
+    def _words(self, group: Group, least_turns: int) -> Dialogue:
+        head, rows = group
+        sample_id = head.identifier("id")
+        if not least_turns <= len(rows) <= MAX_TURNS:
+            fix = f"Give it {least_turns} to {MAX_TURNS}"
+            fix += f", {_CLASSIFY_ONLY}" if len(rows) == 1 else "."
+            raise head.error(f"the dialogue '{sample_id}' has {len(rows)} turn(s). {fix}")
+        whole, recordings = self._sounds.of(head), [self._sounds.of(row) for row in rows]
+        if recordings[1:] and recordings[0] and len(set(recordings)) == 1:
+            # A table has no row for the dialogue, so each turn names its one recording.
+            whole, recordings = recordings[0], [None] * len(recordings)
+        is_named = any(row.text("speaker") for row in rows)
+        situation = head.prose("situation")
+        is_mended = situation != head.text("situation")
+        turns: list[Turn] = []
+        for index, row in enumerate(rows):
+            # An unnamed turn alternates: it belongs to whoever spoke before the last speaker.
+            earlier = turns[index - 2].speaker if is_named and index > 1 else "AB"[index % 2]
+            if self._needs_text or not (whole or recordings[index]):
+                row.required("text")
+            turns.append(Turn(row.text("speaker") or earlier, row.prose("text"), recordings[index]))
+            is_mended = is_mended or turns[-1].text != row.text("text")
+        if len(situation) + sum(len(t.speaker) + len(t.text) for t in turns) > MAX_CHARACTERS:
+            raise head.error(
+                f"the dialogue '{sample_id}' is over {MAX_CHARACTERS} characters. Cut it."
             )
-        labels.append(label)
-    return list(dict.fromkeys(labels))
+        return Dialogue(sample_id, "", situation, tuple(turns), whole, is_mended=is_mended)
 
-
-def _recording(row: Row) -> Recording | None:
-    # Such as {"path": ..., "sampling_rate": ...}, which is how Hugging Face exports a clip.
-    value = row.fields.get("audio")
-    if not (name := _as_text(value.get("path") if isinstance(value, dict) else value)):
-        return None
-    # Windows writes backslashes, and macOS may keep Hangul in a file's name decomposed.
-    forms = (unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))
-    paths = [row.file.absolute().parent / os.path.expanduser(form) for form in forms]  # noqa: PTH111
-    return Recording(next(filter(os.path.exists, paths), paths[0]), f"{row.file}, {row.place}")
-
-
-def _as_text(value: object) -> str:
-    """A further column may hold anything, and never stops a pool from being read."""
-    if isinstance(value, list | dict | bool):
-        value = json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str):
-        value = value[:MAX_CHARACTERS].encode(errors="replace").decode()
-    return clean(value)
+    def _translations(self, head: Row, dialogue: Dialogue) -> Iterator[tuple[str, Dialogue]]:
+        given = head.fields.get("translations")
+        for code, fields in given.items() if isinstance(given, dict) else ():
+            row = head.child(f"translation {code}", fields)
+            texts = row.fields.get("turns")
+            if not isinstance(texts, list) or len(texts) != len(dialogue.turns):
+                raise row.error(f"`turns` must list {len(dialogue.turns)}, as the dialogue has.")
+            turns = []
+            for own, original in zip(turn_rows(row, texts), dialogue.turns, strict=True):
+                own.required("text")
+                turns.append(Turn(own.text("speaker") or original.speaker, own.prose("text")))
+            words = replace(dialogue, situation=row.prose("situation"), turns=tuple(turns))
+            yield code, replace(words, audio=None)
 
 
 def _attributes(rows: list[Row]) -> tuple[tuple[str, str], ...]:
@@ -171,51 +158,18 @@ def _attributes(rows: list[Row]) -> tuple[tuple[str, str], ...]:
     values: dict[str, dict[str, None]] = {}
     for row in rows:
         for name, value in row.fields.items():
-            if name and name not in (*_KEYS, "audio"):
+            is_ours = name in (*COLUMNS, "utterance_of") or (
+                name == "translations" and isinstance(value, dict)
+            )
+            if name and not is_ours:
                 values.setdefault(name, {})[_as_text(value)] = None
     return tuple((name, " | ".join(filter(None, own))) for name, own in sorted(values.items()))
 
 
-def _by_category(dialogues: Iterable[Dialogue]) -> list[list[Dialogue]]:
-    groups: dict[str, list[Dialogue]] = {}
-    for dialogue in dialogues:
-        groups.setdefault(dialogue.category, []).append(dialogue)
-    return list(groups.values())
-
-
-def balanced_order(dialogues: Iterable[Dialogue]) -> list[Dialogue]:
-    """One of each category in turn, so that any beginning is a fair small study."""
-    return [s for round_ in zip_longest(*_by_category(dialogues)) for s in round_ if s is not None]
-
-
-def seeded_order(dialogues: Iterable[Dialogue], seed: int) -> list[Dialogue]:
-    """Any beginning is a random draw, with each category in proportion to its size."""
-    groups = _by_category(
-        sorted(dialogues, key=lambda dialogue: digest(seed, "order", dialogue.id))
-    )
-    places = {s.id: (rank + 0.5) / len(own) for own in groups for rank, s in enumerate(own)}
-    return sorted(chain(*groups), key=lambda dialogue: places[dialogue.id])
-
-
-def pool_json(dialogues: Iterable[Dialogue], folder: Path) -> str:
-    """For a file in `folder`, from where its recordings are then named."""
-
-    def named(recording: Recording | None) -> dict[str, str]:
-        return (
-            {"audio": Path(os.path.relpath(recording.path, folder)).as_posix()} if recording else {}
-        )
-
-    entries = [
-        {
-            "id": dialogue.id,
-            "category": dialogue.gold_labels if dialogue.other_labels else dialogue.category,
-            "situation": dialogue.situation,
-            "turns": [
-                {"speaker": t.speaker, "text": t.text} | named(t.audio) for t in dialogue.turns
-            ],
-            **named(dialogue.audio),
-            **dict(dialogue.attributes),
-        }
-        for dialogue in dialogues
-    ]
-    return json.dumps(entries, ensure_ascii=False, indent=2) + "\n"
+def _as_text(value: object) -> str:
+    """A further column may hold anything, and never stops a pool from being read."""
+    if isinstance(value, list | dict | bool):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str | bytes):
+        value = str(value)[:MAX_CHARACTERS].encode(errors="replace").decode()
+    return clean(value)

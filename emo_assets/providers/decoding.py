@@ -15,7 +15,7 @@ from emo_assets.providers.reasoning import separate_reasoning
 from emo_assets.records import Raw, Reply, Usage
 
 # Decoded sound is cached under this number: raise it when a decoder's result changes.
-DECODER_VERSION = 2
+DECODER_VERSION = 3
 _USUAL_PCM_RATE = 24_000
 _SAFETY_STOP = re.compile(
     r"content.?filter|safety|prohibited|blocklist|spii|recitation|refusal|guardrail|sensitive",

@@ -211,6 +211,11 @@ class Engine(Settings):
         """Why it cannot be used in this language, and what to do."""
         return None
 
+    def in_any_language(self) -> Self:
+        """Of a voice: without speakers that have one language each."""
+        field = type(self).model_fields.get("voices")
+        return self.model_copy(update={"voices": None}) if field and field.default is None else self
+
     def weights_folder(self, site: Site) -> Path | None:
         return None
 

@@ -41,6 +41,10 @@ class JudgeView:
         return {row["axis"]: row for row in rows}
 
     @property
+    def counted_as(self) -> str:
+        return counted_as(self._rows)
+
+    @property
     def headline_axis(self) -> str:
         return next(iter(self.trust))
 
@@ -93,6 +97,12 @@ def judge_views(rows: Rows, decisions: Decisions) -> list[JudgeView]:
     """The most trusted first."""
     views = [view for about in rows("judges") if (view := JudgeView(about, rows, decisions)).trust]
     return sorted(views, key=lambda view: (STANDINGS.index(view.standing), view.about["is_people"]))
+
+
+def counted_as(rows: Rows) -> str:
+    """The heading of `n_samples`."""
+    clustered_by = rows("staging.settings")[0]["clustered_by"]
+    return f"clusters, by {clustered_by}" if clustered_by else "dialogues"
 
 
 def pair_label(row: Row) -> str:

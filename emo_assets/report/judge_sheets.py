@@ -40,7 +40,7 @@ def _sheet(
 def _broken_down(
     view: JudgeView, rows: list[Row], labels: Columns, cell: Callable[..., Any]
 ) -> Grid:
-    """`dialogues` is the most on any axis."""
+    """The count is the most on any axis."""
 
     def label(row: Row) -> tuple[Cell, ...]:
         return tuple(cells_of(row, labels))
@@ -48,7 +48,7 @@ def _broken_down(
     sizes: dict[tuple[Cell, ...], int] = {}
     for row in rows:
         sizes[label(row)] = max(sizes.get(label(row), 0), row["n_samples"])
-    return _by_axis(view, rows, {**labels, "dialogues": lambda row: sizes[label(row)]}, cell)
+    return _by_axis(view, rows, {**labels, view.counted_as: lambda row: sizes[label(row)]}, cell)
 
 
 def _stopped(rows: Iterable[Row], label: Callable[[Row], str]) -> str:

@@ -121,6 +121,9 @@ def _index_page(study: Study, database: Database, folder: Path) -> str:
         n_adopted=n_adopted,
         n_several_labels=n_several_labels,
         n_copies=n_copies,
+        languages=list(
+            {own.language: own for own in map(study.in_language_of, study.variants)}.values()
+        ),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from emo_assets.pipeline.judge.checks import overall_first
-from emo_assets.report.comparisons import JudgeView, Rows, pair_label
+from emo_assets.report.comparisons import JudgeView, Rows, counted_as, pair_label
 from emo_assets.report.decisions import Decisions
 from emo_assets.report.sheet import Cell, Columns, Row, Sheet, estimate, listing, number, pivot
 
@@ -113,7 +113,6 @@ def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
         "unparsed": "n_unparsed",
         "accuracy": lambda row: decisions.accuracy(row, estimate(row, "accuracy"), is_whole=True),
         "with the missing": bounds,
-        "macro F1": "macro_f1",
         "clean accuracy": partial(part, value="clean_accuracy", ends="clean_ci"),
     }
     note = (
@@ -122,6 +121,15 @@ def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
         "intervals. Accuracy is tested against always naming the largest category."
     )
     yield Sheet("Accuracy", "accuracy", *listing(rows("accuracy"), columns), note, True)
+
+    columns = {"model": model, "variant": "variant", "dialogues": dialogues}
+    for heading, name in (("UAR", "uar"), ("weighted F1", "weighted_f1"), ("macro F1", "macro_f1")):
+        columns = {**columns, heading: partial(part, value=name, ends=f"{name}_ci")}
+    note = (
+        "UAR is the unweighted average recall. Each is a mean over the true categories, and is "
+        "empty while one has no answer. An unparsed reply is wrong. Brackets hold 95% intervals."
+    )
+    yield Sheet("UAR and F1", "accuracy", *listing(rows("accuracy"), columns), note, True)
 
     def variant(row: Row) -> str:
         return row["variant"]
@@ -141,7 +149,7 @@ def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
     columns = {
         "model": model,
         "variants": lambda row: f"{row['variant']} less {row['baseline']}",
-        "dialogues": "n_samples",
+        counted_as(rows): "n_samples",
         "difference": decisions.contrast,
     }
     contrasts = (row for row in rows("variant_contrasts") if row["measure"] == "accuracy")
@@ -162,7 +170,7 @@ def upkeep(rows: Rows) -> Iterator[Sheet]:
     names = "model task variant baseline n share_changed ci_low ci_high"
     note = "A model that samples also changes its answers by chance."
     yield sheet("Answers that change with the variant", "variant_changes", names, note)
-    names = "model n median_character_error_rate n_mostly_silent n_clipped n_stops_early"
+    names = "model n median_character_error_rate n_mostly_silent n_clipped n_stops_early n_runs_on"
     note = "The error rate is of Whisper's transcript, and includes Whisper's own errors."
     yield sheet("Is the speech intelligible?", "intelligibility", names, note, True)
     names = "measure judge model variant opponent axis n_repeats mean sd lowest highest"

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from emo_assets.errors import suggest
+from emo_assets.font import font_problem
 from emo_assets.functions import FunctionName
 from emo_assets.providers.engine import Count, Engine, Site
 from emo_assets.providers.metered import Metered
@@ -23,8 +24,10 @@ from emo_assets.study.language import (
     DEFAULT_LANGUAGE,
     Language,
     Words,
+    built_in,
     language_of,
 )
+from emo_assets.study.pool_layout import ColumnNames, LabelEach
 from emo_assets.study.steps import Transcribe
 from emo_assets.study.variants import (
     DEFAULT_VARIANTS,
@@ -61,6 +64,9 @@ class Study(Settings):
     file: Path = Field(exclude=True)
     pool: str | None = None
     data_dir: str = "data"
+    columns: ColumnNames = {}
+    label_each: LabelEach | None = None
+    listener: str | None = None
     per_category: Count | None = None
     language: str = DEFAULT_LANGUAGE
     words: Words = Words()
@@ -68,6 +74,7 @@ class Study(Settings):
     categories: Literal["pool"] | Annotated[list[str], Field(min_length=2)] | None = None
     descriptions: dict[str, str] = {}
     group_by: list[str] = []
+    cluster_by: str | None = None
     sql: str | None = None
     tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
@@ -75,6 +82,9 @@ class Study(Settings):
     measures: list[FunctionName] = []
     audio_situation: bool = False
     match_loudness: bool = True
+    font: str | None = None
+    picture_pages: bool = True
+    redo_misread: bool = False
     pause_seconds: Annotated[float, Field(ge=0, le=5)] = 0.5
     seed: int = 0
     name: str | None = None
@@ -130,6 +140,13 @@ class Study(Settings):
                 raise ValueError(f"variants: '{variant}' is unknown. {fix}")
         if UNPARSED in (self.categories or []):
             raise ValueError(f"categories: '{UNPARSED}' is reserved. Rename it.")
+        listed = self.categories if isinstance(self.categories, list) else []
+        if len({name.casefold() for name in listed}) < len(listed):
+            raise ValueError("categories: two differ only in case. Keep one.")
+        if self.font and (problem := font_problem(self.path(self.font))):
+            raise ValueError(f"font: {self.path(self.font)} {problem}")
+        if self.pool is None and self.cluster_by:
+            raise ValueError('cluster_by: it names a column of the pool. Add pool = "FILE".')
         if self.pool is None and (self.models or self.judges):
             raise ValueError('pool: models and judges need dialogues. Add pool = "FILE".')
         if self.sql and not any((self.sql_path / layer).is_dir() for layer in ("marts", "checks")):
@@ -140,6 +157,9 @@ class Study(Settings):
                 "Rename that folder, which costs no call."
             )
         self._check_language()
+        for own in self._in_other_languages.values():
+            own._check_language()
+        self._check_voices()
         for name, model in self.active_models.items():
             self._check_known(f"models.{name}", model.variants or [])
         self._check_engines()
@@ -162,9 +182,13 @@ class Study(Settings):
                 f"language: only {' and '.join(sorted(BUILT_IN, reverse=True))} are built in. "
                 f"For '{self.language}', supply: {', '.join(lacking)}."
             )
+
+    def _check_voices(self) -> None:
+        translated = {self.voice_of(name)[0]: name for name in self.derived_variants}
         for entry, engine in self.engines():
-            usual_voices = self.wording.voices.get(engine.kind, [])
-            if problem := engine.misfit(self.wording.name, usual_voices):
+            is_variants = entry in translated and entry != "tts"
+            language = (self.in_language_of(translated[entry]) if is_variants else self).wording
+            if problem := engine.misfit(language.name, language.voices.get(engine.kind, [])):
                 raise ValueError(f"{entry}: {problem}")
 
     def _check_names(self) -> None:
@@ -231,6 +255,12 @@ class Study(Settings):
             raise ValueError(
                 f"judges.{name}.stop_early: it has no axis '{judge.stop_early}'. {fix}"
             )
+        for one, other in pairs:
+            if self.in_language_of(one) is not self.in_language_of(other):
+                raise ValueError(
+                    f"judges.{name}: {one} and {other} are in two languages, and a judge compares "
+                    "within one. Remove that pair: `variant_contrasts` sets them side by side."
+                )
         distinct = {frozenset(pair) for pair in pairs if pair[0] != pair[1]}
         if len(distinct) < len(pairs):
             raise ValueError(
@@ -255,6 +285,36 @@ class Study(Settings):
     def variant(self, name: str) -> Variant:
         return self.known_variants[name]
 
+    def in_language_of(self, variant: str) -> "Study":
+        """The study whose wording, prompts and voice this variant uses."""
+        return self._in_other_languages.get(self.variant(variant).language or "", self)
+
+    @cached_property
+    def _in_other_languages(self) -> dict[str, "Study"]:
+        """What was worded for the study's language gives way to the other's own."""
+        languages = {variant.language for variant in self.known_variants.values()}
+        models = {}
+        for name, own in self.models.items():
+            voice = own.voice and own.voice.in_any_language()
+            models[name] = own.model_copy(update={"prompts": {}, "voice": voice})
+        settings = {name: getattr(self, name) for name in Study.model_fields}
+        settings |= {"words": Words(), "prompts": Prompts(judge=self.prompts.judge)}
+        settings |= {"descriptions": {}, "models": models, "tts": self.tts.in_any_language()}
+        return {
+            language: Study.model_construct(None, **settings | {"language": language})
+            for language in languages - {self.language}
+            if language
+        }
+
+    def category_names(self, variant: str, categories: list[str]) -> dict[str, str]:
+        """What the variant's language calls each category."""
+        names, language = {}, self.in_language_of(variant).language
+        if language != self.language and {language, self.language} <= BUILT_IN.keys():
+            both = built_in(self.language).categories, built_in(language).categories
+            names = dict(zip(*both, strict=True))
+        names |= self.variant(variant).category_names
+        return {category: names.get(category, category) for category in categories}
+
     def variants_of(self, modality: str) -> list[str]:
         return [name for name in self.variants if self.variant(name).modality == modality]
 
@@ -263,7 +323,7 @@ class Study(Settings):
         step = self.variant(variant).speaking
         if variant in PRESETS or step is None:
             return "tts", self.tts
-        voice = step.voice or self.tts
+        voice = step.voice or self.in_language_of(variant).tts
         if step.voices:
             voice = voice.model_copy(update={"voices": step.voices})
         return f"derived_variants.{variant}.voice", voice
@@ -294,10 +354,10 @@ class Study(Settings):
         yield "tts", self.tts
         if self.intelligibility:
             yield "intelligibility", self.intelligibility
-        for name, derived in self.derived_variants.items():
+        for name in self.derived_variants:
             if self.variant(name).speaking:
                 yield self.voice_of(name)
-            for step in derived.steps:
+            for step in self.variant(name).steps:
                 if isinstance(step, Transcribe):
                     yield f"derived_variants.{name}.ears", step.ears
         roles: list[tuple[str, Model | Judge]] = [
@@ -384,14 +444,17 @@ class Study(Settings):
         return [name for name in self.variants if name in (judge.variants or self.variants)]
 
     def variant_pairs(self, judge: Judge) -> list[tuple[str, str]]:
+        if isinstance(judge.variant_pairs, list):
+            return judge.variant_pairs
         if judge.variant_pairs == "all":
-            return list(combinations(self.judged_variants(judge), 2))
-        if judge.variant_pairs == "baselines":
-            baselines = {name: self.variant(name).baseline for name in self.variants}
-            return [
-                (name, other) for name, other in baselines.items() if other and other in baselines
-            ]
-        return judge.variant_pairs
+            pairs = list(combinations(self.judged_variants(judge), 2))
+        else:
+            pairs = [(name, self.variant(name).baseline or "") for name in self.variants]
+        return [
+            (one, other)
+            for one, other in pairs
+            if other in self.variants and self.in_language_of(one) is self.in_language_of(other)
+        ]
 
     def own_rivals(self, judge: Judge) -> list[tuple[str, str, str]]:
         """Each model with each pair of variants under which it meets itself."""
@@ -405,12 +468,12 @@ class Study(Settings):
     def repeats(self, model: str) -> int:
         return 1 if model == HUMAN else self.models[model].repeats
 
-    def prompt(self, entry: Entry | None, name: str, is_utterance: bool = False) -> str:
-        """The entry's own, else the study's, else the language's."""
+    def prompt(self, entry: Entry | None, name: str, form: str | None = None) -> str:
+        """The entry's own, else the study's, else the language's, which may have several forms."""
         return str(
             (entry and entry.prompts.get(name))
             or getattr(self.prompts, name)
-            or self.wording.prompt(f"{name}_utterance" if is_utterance else name)
+            or self.wording.prompt(form or name)
         )
 
     def rubric_axes(self, rubric: Rubric | None = None) -> dict[str, Axis]:
@@ -427,4 +490,5 @@ class Study(Settings):
         return {name: axis for name, axis in axes.items() if getattr(axis, judge.modality)}
 
     def tone(self, category: str) -> Tone | None:
-        return self.tones.get(category) or self.wording.tones.get(category) or TONES.get(category)
+        usual = self.wording.tones.get(category) or TONES.get(category.casefold())
+        return self.tones.get(category) or usual

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from emo_assets.errors import suggest
 from emo_assets.settings import Settings
+from emo_assets.study.language import CODE
 from emo_assets.study.steps import AnyStep, Draw, Speak, Step
 from emo_assets.study.wording import check_prompts
 
@@ -33,6 +34,9 @@ class Variant:
     emotional: bool = False
     prompts: Mapping[str, str] = field(default_factory=dict)
     shuffles_categories: bool = False
+    # None: the study's. With the names that it gives the study's categories.
+    language: str | None = None
+    category_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_derived(self) -> bool:
@@ -77,14 +81,18 @@ class DerivedVariant(Settings):
     steps: list[AnyStep] = []
     prompts: dict[str, str] = {}
     shuffle_categories: bool = False
+    language: Annotated[str, Field(pattern=rf"^{CODE}$|\.toml$")] | None = None
+    categories: dict[str, str] = {}
 
     @model_validator(mode="after")
     def _differs_from_its_source(self) -> Self:
         if unknown := self.prompts.keys() - {"classify", "respond"}:
             raise ValueError(f"prompts.{min(unknown)} is unknown. Use classify or respond.")
         check_prompts(self.prompts)
-        if not (self.steps or self.prompts or self.shuffle_categories):
-            raise ValueError("is the same as its source. Add steps, prompts or shuffle_categories.")
+        if not (self.steps or self.prompts or self.shuffle_categories or self.language):
+            raise ValueError("is the same as its source. Add steps, prompts or a language.")
+        if self.categories and not self.language:
+            raise ValueError("categories names them in another language. Add `language`.")
         return self
 
 
@@ -105,6 +113,8 @@ def all_variants(derived: Mapping[str, DerivedVariant]) -> dict[str, Variant]:
     for name in order:
         if name in derived:
             variant = _derive(name, derived[name], variants[derived[name].source])
+            if derived[name].language:
+                variant = _translated(name, variant, derived[name], variants)
             _refuse_shared_files(name, variant, variants)
             variants[name] = variant
     return variants
@@ -135,6 +145,19 @@ def _derive(name: str, table: DerivedVariant, source: Variant) -> Variant:
         prompts={**source.prompts, **table.prompts},
         shuffles_categories=source.shuffles_categories or table.shuffle_categories,
     )
+
+
+def _translated(
+    name: str, variant: Variant, table: DerivedVariant, others: Mapping[str, Variant]
+) -> Variant:
+    """It takes every step of its sources again, from the pool's other side."""
+    source, steps = variant.source, variant.steps
+    while source in others and not (steps and isinstance(steps[0], Speak)):
+        source, steps = others[source].source, others[source].steps + steps
+    if source == RECORDINGS:
+        raise ValueError(f"derived_variants.{name}: recordings have one language. Use a voice.")
+    variant = replace(variant, source=source, steps=steps, prompts=table.prompts)
+    return replace(variant, language=table.language, category_names=table.categories)
 
 
 def _refuse_shared_files(name: str, variant: Variant, others: Mapping[str, Variant]) -> None:

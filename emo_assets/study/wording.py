@@ -26,6 +26,7 @@ def check_placeholders(name: str, template: str, required: set[str], optional: s
 _PLACEHOLDERS = {
     "classify": ({"dialogue"}, {"situation", "categories", "descriptions"}),
     "classify_utterance": ({"dialogue"}, {"situation", "categories", "descriptions"}),
+    "classify_last_turn": ({"dialogue"}, {"situation", "categories", "descriptions"}),
     "respond": ({"dialogue"}, {"situation"}),
     "read_aloud": ({"text"}, {"tone"}),
     "judge": ({"dialogue", "reply_1", "reply_2"}, {"rubric", "situation"}),

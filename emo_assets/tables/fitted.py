@@ -66,6 +66,15 @@ FITTED_TABLES = [
         _later("stats.contrasts:input_effects"),
     ),
     FittedTable(
+        "intermediate.label_metrics",
+        "One row per model and variant: its means over the categories that have an answer.",
+        ("intermediate.labels",),
+        "model TEXT, variant TEXT, n_categories BIGINT, uar DOUBLE, uar_ci_low DOUBLE, "
+        "uar_ci_high DOUBLE, macro_f1 DOUBLE, macro_f1_ci_low DOUBLE, macro_f1_ci_high DOUBLE, "
+        "weighted_f1 DOUBLE, weighted_f1_ci_low DOUBLE, weighted_f1_ci_high DOUBLE",
+        _later("stats.label_metrics:label_metrics"),
+    ),
+    FittedTable(
         "main.rater_agreement",
         "One row per judge that is people, and axis.",
         ("intermediate.ratings",),

@@ -13,7 +13,7 @@ from emo_assets.pipeline.judge.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.pipeline.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.pipeline.status import calls_left, unanswered_entries
-from emo_assets.pool.dialogues import attribute_names, holds_own_label
+from emo_assets.pool.dialogues import attribute_names, holds_own_label, our_name
 from emo_assets.pool.rows import column_name
 from emo_assets.records import COMMON_VOICE, HUMAN, transcript
 from emo_assets.store.imports import imported_verdict_files
@@ -33,8 +33,8 @@ def _dialogues(grid: Grid, survey: Survey) -> Iterator[Row]:
             "sample_id": dialogue.id,
             "category": dialogue.category,
             "situation": dialogue.situation,
-            "dialogue": transcript(dialogue.turns_for("respond")),
-            "reply": dialogue.reply,
+            "dialogue": transcript(dialogue.turns_for("respond") or dialogue.turns),
+            "reply": dialogue.reply or None,
             "n_turns": len(dialogue.turns),
             "holds_own_label": holds_own_label(dialogue),
             "gold_labels": dialogue.gold_labels,
@@ -53,7 +53,10 @@ def _variants(grid: Grid, survey: Survey) -> Iterator[Row]:
     for name, variant in grid.study.known_variants.items():
         tells = has_situations and grid.study.tells_situation(name)
         row: Row = {"variant": name, "modality": variant.modality, "tells_situation": tells}
-        row |= {"is_emotional": variant.emotional}
+        row |= {
+            "is_emotional": variant.emotional,
+            "language": grid.study.in_language_of(name).wording.code,
+        }
         yield row | {"baseline": variant.baseline, "contrast": variant.contrast}
 
 
@@ -82,13 +85,13 @@ def _sample_attributes(grid: Grid, survey: Survey) -> Iterator[Row]:
 def _sample_groups(grid: Grid, survey: Survey) -> Iterator[Row]:
     for dialogue in grid.dialogues.values():
         for name in map(column_name, grid.study.group_by):
-            value = dict(dialogue.attributes).get(name) or "(empty)"
+            value = dialogue.column(our_name(grid.study, name)) or "(empty)"
             yield {"sample_id": dialogue.id, "attribute": name, "value": value}
 
 
 def _models(grid: Grid, survey: Survey) -> Iterator[Row]:
     if grid.dialogues:
-        is_recorded = any(dialogue.turns[-1].audio for dialogue in grid.dialogues.values())
+        is_recorded = any(dialogue.reply_turn.audio for dialogue in grid.dialogues.values())
         outputs = ["text", "audio"] if is_recorded and grid.study.uses_recordings else ["text"]
         about = {"description": "the dataset's own reply", "inputs": [], "outputs": outputs}
         yield {"model": HUMAN, "is_cascade": False, "is_baseline": False} | about
@@ -128,12 +131,15 @@ def _unanswered(grid: Grid, survey: Survey) -> Iterator[Row]:
 
 
 def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
+    has_utterances = any(dialogue.utterance_of for dialogue in grid.dialogues.values())
     yield {
         "audio_situation": grid.study.audio_situation,
         "match_loudness": grid.study.match_loudness,
         "data_dir": grid.study.data_path,
         "n_categories": len(grid.categories),
         "n_dialogues": len(grid.dialogues),
+        "clustered_by": grid.study.cluster_by or ("conversation" if has_utterances else None),
+        "classify_prompts": sorted({own.classify_prompt for own in grid.dialogues.values()}),
         "n_calls_left": calls_left(grid, survey).total(),
     }
 
@@ -173,7 +179,8 @@ RAW_TABLES = {
     "raw.variants": RawTable(
         (),
         "variant TEXT, modality TEXT, tells_situation BOOLEAN, is_emotional BOOLEAN, "
-        "baseline TEXT, contrast TEXT",
+        "baseline TEXT, contrast TEXT, "
+        "language TEXT",
         _variants,
     ),
     "raw.model_ids": RawTable((), "role TEXT, name TEXT, model_id TEXT", _model_ids),
@@ -222,7 +229,7 @@ RAW_TABLES = {
     "raw.settings": RawTable(
         (),
         "audio_situation BOOLEAN, data_dir TEXT, n_categories BIGINT, n_dialogues BIGINT, "
-        "n_calls_left BIGINT, match_loudness BOOLEAN",
+        "n_calls_left BIGINT, match_loudness BOOLEAN, clustered_by TEXT, classify_prompts TEXT[]",
         _settings,
     ),
     "raw.excluded_raters": RawTable((), "rater TEXT", _excluded_raters),

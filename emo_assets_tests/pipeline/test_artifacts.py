@@ -21,6 +21,8 @@ from emo_assets_tests.lab import bundled_dialogues
 
 SUFFIXES = ["text.txt", "text-ctx.txt", "image.png", "image-ctx.png", "neutral.wav", "emotion.wav"]
 
+FACE = picture.typeface()
+
 
 def test_the_bundled_pool_has_the_shape_of_the_reference_study(lab):
     lab.pool = bundled_dialogues(1000)
@@ -46,7 +48,7 @@ def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
         assert sample.reply in whole["text.txt"].read_text()
         assert sample.reply not in cut["text.txt"].read_text() + cut["text-ctx.txt"].read_text()
         assert cut["text-ctx.txt"].read_text().startswith(f"[상황]\n{sample.situation}")
-        assert cut["image.png"].read_bytes() == picture.draw(cut["text.txt"].read_text())
+        assert cut["image.png"].read_bytes() == picture.draw(cut["text.txt"].read_text(), FACE)
         assert (
             soundfile.info(cut["neutral.wav"]).duration
             < soundfile.info(whole["neutral.wav"]).duration
@@ -89,10 +91,10 @@ def test_speech_has_a_voice_per_speaker_a_tone_and_pauses(lab):
     "text", ["가" * 500, "아주 긴 문장 " * 200, "W" * 300 + "\n\n" + "뷁 " * 90]
 )
 def test_a_picture_is_never_clipped(text):
-    ink = np.array(Image.open(io.BytesIO(picture.draw(text)))) < 255
+    ink = np.array(Image.open(io.BytesIO(picture.draw(text, FACE)))) < 255
     edge = picture.MARGIN // 2
     assert ink.sum() == ink[edge:-edge, edge:-edge].sum() > 0
-    lines = [line for paragraph in text.splitlines() for line in picture.wrap(paragraph)]
+    lines = [line for paragraph in text.splitlines() for line in picture.wrap(paragraph, FACE)]
     assert "".join("".join(lines).split()) == "".join(text.split())
 
 
@@ -117,7 +119,7 @@ def test_a_users_own_files_are_adopted_and_never_overwritten(lab):
     lab.model("good")
     own = {
         "text.txt": "내 글".encode(),
-        "image.png": picture.draw("내 그림"),
+        "image.png": picture.draw("내 그림", FACE),
         "neutral.wav": wav_of(noise("mine")),
     }
     folder = lab.data / "artifacts" / "respond"

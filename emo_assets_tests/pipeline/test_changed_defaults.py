@@ -160,3 +160,14 @@ def test_a_store_from_before_the_least_controls_holds_back_its_own_judges_alone(
         result for result in lab.results("verdicts") if result.judge == "longer" and result.control
     ]
     assert len(controls) == 168 and lab.run()
+
+
+def test_a_pool_that_was_misread_is_not_asked_again_unasked(lab):
+    lab.model("good")
+    lab.run()
+    as_format_1(lab)
+    lab.pool[0]["turns"][0]["text"] += "_comma_ 정말"
+    stopped = lab.cli("run")
+    assert stopped.exit_code == 2 and "redo_misread = true" in stopped.stderr
+    lab.settings["redo_misread"] = True
+    assert len(lab.run()) == 1

@@ -3,7 +3,11 @@ import io
 import pytest
 import soundfile
 
+from emo_assets import audio
 from emo_assets.errors import InputError
+from emo_assets.records import digest
+from emo_assets.store.files import sha256_of
+from emo_assets_tests import cases
 from emo_assets_tests.fakes.endpoint import RATE, noise
 
 
@@ -82,3 +86,26 @@ def test_a_corpus_of_single_utterances_with_and_without_a_transcript(lab):
         ("audio-recorded", 2, 0.5),
         ("text-bare", 1, 0),
     ]
+
+
+def test_a_pool_is_opened_and_planned_without_decoding_it(recorded, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(audio, "read_speech", lambda data: 1 / 0)
+        assert recorded.plan()["models.good"]["calls"] == 1
+        assert recorded.cli("status").exit_code == 0 and len(recorded.grid().clusters) == 2
+    assert len(recorded.run()) == 1
+
+
+def test_a_recording_that_was_sent_in_part_is_asked_again_only_when_the_study_says_so(lab):
+    file = cases.FOLDER / "files" / "joined.mp3"
+    lab.pool = [{"id": "x", "category": "정", "turns": ["응", {"text": "", "audio": str(file)}]}]
+    lab.settings |= {"tasks": ["classify"], "variants": ["audio-recorded"]}
+    lab.model("good")
+    store, part = lab.grid().store, audio.load_clip(file)
+    as_released = store.put_media("audio", part.wav(), part.seconds)
+    store.derive(digest("adopted", "audio", sha256_of(file)), as_released.copy)
+    with pytest.raises(InputError, match="redo_misread = true"):
+        lab.run()
+    lab.settings["redo_misread"] = True
+    [call] = lab.run()
+    assert seconds_of(*call.sounds) == pytest.approx(7.1, abs=0.06)

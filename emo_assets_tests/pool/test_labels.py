@@ -86,3 +86,52 @@ def test_any_text_gives_a_category_or_unparsed(reply):
 )
 def test_a_label_survives_its_wrapping(label, before, after, form):
     assert parse_label(unicodedata.normalize(form, before + label + after), CATEGORIES) == label
+
+
+ENGLISH = ["joy", "sadness", "anger", "neutral", "jeong", "han"]
+
+
+@pytest.mark.parametrize("case", cases.read("files/english-labels.jsonl"), ids=str)
+def test_english_forms_and_negation(case):
+    allowed = [case["right"], "unparsed"] if case.get("may_be_unparsed") else [case["right"]]
+    assert parse_label(case["reply"], ENGLISH) in allowed
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ("Not anger but sadness.", "sadness"),
+        ("Sadness rather than anger", "sadness"),
+        ("Neither joy nor anger. She is sad.", "sadness"),
+        ("Anger is not present; the speaker is joyful.", "joy"),
+        ("Joy: no\nAnger: yes", "anger"),
+        ("She is angry because he did not call.", "anger"),
+        ("joy입니다", "joy"),
+        ("She can't hide her joy, though he shows anger.", "unparsed"),
+        ("Anything but neutral", "unparsed"),
+        ("A non-neutral tone", "unparsed"),
+        ("Joy isn’t the word for it", "unparsed"),
+        ("joyless", "unparsed"),
+    ],
+)
+def test_an_english_reply_is_refused_before_it_is_misread(reply, label):
+    assert parse_label(reply, ENGLISH) == label
+
+
+@pytest.mark.parametrize(
+    ("reply", "labels", "label"),
+    [
+        ("неудача", ["удача", "горе"], "unparsed"),
+        ("Это УДАЧА.", ["удача", "горе"], "удача"),
+        ("Это не удача.", ["удача", "горе"], "unparsed"),
+        ("Elle ne ressent pas de joie.", ["joie", "peur"], "unparsed"),
+        ("apeurée", ["joie", "peur"], "unparsed"),
+        ("दुखी", ["दुख", "सुख"], "unparsed"),
+        ("她很高兴。", ["高兴", "难过"], "高兴"),
+        ("她不高兴。", ["高兴", "难过"], "unparsed"),
+        ("Angry", ["angry", "anger"], "angry"),
+        ("Mixed feelings", ["mixed_feelings", "joy"], "mixed_feelings"),
+    ],
+)
+def test_words_end_in_any_script(reply, labels, label):
+    assert parse_label(reply, labels) == label

@@ -11,9 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emo_assets.errors import InputError
-from emo_assets.pool.reading import HEADER, dialogues_from, pool_json
-from emo_assets.pool.rows import clean, read_rows
+from emo_assets.pool.layout import pool_rows
+from emo_assets.pool.reading import dialogues_from
+from emo_assets.pool.rows import clean
+from emo_assets.pool.writing import pool_json
 from emo_assets.records import Dialogue, Turn
+from emo_assets.study.pool_layout import Layout
 from emo_assets_tests.lab import CATEGORIES
 
 SAMPLES = [
@@ -33,7 +36,8 @@ def as_csv(rows, **options):
 
 
 def read(file, encoding=None):
-    return dialogues_from(file, list(read_rows(file, HEADER, encoding)), CATEGORIES)
+    rows = pool_rows(file, Layout({}), encoding)
+    return dialogues_from(file, rows, CATEGORIES, Layout({}), 2, needs_text=True)
 
 
 SAVED = {
@@ -45,7 +49,7 @@ SAVED = {
     "blank-rows.csv": as_csv([TABLE[0], [], *TABLE[1:3], [""] * 5, *TABLE[3:], []]),
     "title.csv": as_csv([["대화 목록, 2026"], [], *TABLE]),
     "header-case.csv": as_csv([[name.upper() for name in TABLE[0]], *TABLE[1:]]),
-    "spaces.csv": as_csv([[f" {result} " for result in row] for row in TABLE]),
+    "spaces.csv": as_csv([[f" {cell} " for cell in row] for row in TABLE]),
     "float-ids.csv": as_csv([TABLE[0], *([f"{row[0]}.0", *row[1:]] for row in TABLE[1:])]),
     "macos.csv": unicodedata.normalize("NFD", as_csv(TABLE)),
     "merged.csv": as_csv([*TABLE[:2], ["", "", "", *TABLE[2][3:]], *TABLE[3:]]),
@@ -123,7 +127,7 @@ def test_a_huge_file_is_refused_without_being_read(tmp_path):
 def test_any_text_survives_a_csv(tmp_path_factory, texts, delimiter):
     file = tmp_path_factory.mktemp("pool") / "p.csv"
     file.write_text(
-        as_csv([(*HEADER, "text"), *(["x", "정", t] for t in texts)], delimiter=delimiter)
+        as_csv([("id", "category", "text"), *(["x", "정", t] for t in texts)], delimiter=delimiter)
     )
     assert [turn.text for turn in read(file)[0].turns] == list(map(clean, texts))
 

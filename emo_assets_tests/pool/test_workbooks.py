@@ -5,15 +5,16 @@ import pytest
 from openpyxl.styles import Font
 
 from emo_assets.errors import InputError
-from emo_assets.pool.reading import HEADER
-from emo_assets.pool.rows import read_rows
+from emo_assets.pool.formats import read_rows
 from emo_assets_tests import cases
+
+HEADER = [["id"], ["category"]]
 
 
 @pytest.fixture
 def workbook(tmp_path):
     book = openpyxl.Workbook()
-    for row in ((*HEADER, "text"), ("a", "정", "안녕"), (None, None, "응")):
+    for row in (("id", "category", "text"), ("a", "정", "안녕"), (None, None, "응")):
         book.active.append(row)
     book.active["Z1048576"].font = Font(bold=True)
     book.save(tmp_path / "pool.xlsx")

@@ -75,7 +75,11 @@ class Study:
     def findings(self, n_done=N_DIALOGUES):
         """As they stand once this many dialogues are done."""
         done = IDS[:n_done]
-        settings = {"n_categories": len(CATEGORIES), "n_dialogues": N_DIALOGUES}
+        settings = {
+            "n_categories": len(CATEGORIES),
+            "n_dialogues": N_DIALOGUES,
+            "clustered_by": None,
+        }
         frames = _FIXED | {
             "settings": pd.DataFrame([settings | {"n_calls_left": N_DIALOGUES - n_done}]),
             "outcomes": self._outcomes[self._outcomes["sample_id"].isin(done)],

@@ -24,6 +24,7 @@ from emo_assets.study.location import imported_models_dir
 from emo_assets.study.schema import NAME_PATTERN, NAME_RULE, Study
 
 _TASKS = ("classify", "respond")
+_SUFFIXES = (".txt", ".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm")
 
 
 def _shown(dialogue: Dialogue, task: str) -> str:
@@ -91,7 +92,7 @@ def import_outputs(
     notes = [
         f"{path} was skipped: only classify/ and respond/ are read."
         for path in sorted(folder.glob("[!.]*"))
-        if path.name.lower() not in _TASKS and (path.is_dir() or path.suffix in (".txt", ".wav"))
+        if path.name.lower() not in _TASKS and (path.is_dir() or path.suffix in _SUFFIXES)
     ]
     store = open_store(study)
     with store.lock("imports"):
@@ -144,10 +145,12 @@ def _reply_files(
     files = []
     for task_folder in sorted(path for path in folder.glob("*") if path.name.lower() in _TASKS):
         for file in sorted(task_folder.glob("[!.]*")):
-            if file.suffix.lower() not in (".txt", ".wav"):
+            if file.suffix.lower() not in _SUFFIXES:
                 if file.name.lower() in ("thumbs.db", "desktop.ini"):
                     continue
-                raise InputError(f"{file}: neither .txt nor .wav. Convert it, or move it away.")
+                raise InputError(
+                    f"{file}: neither .txt nor a sound file. Convert it, or move it away."
+                )
             if not (match := expected.get(unicodedata.normalize("NFC", file.stem).strip())):
                 raise InputError(
                     f"{file}: names no dialogue and variant of this study. "

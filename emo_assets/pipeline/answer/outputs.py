@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from emo_assets.calls.answers import needs_speech, needs_text
 from emo_assets.calls.call import Answer, Call, Phase
 from emo_assets.calls.speech import read_aloud, transcribe
 from emo_assets.calls.state import OK, UNSUPPORTED, WAITING, Blocked, State, impossible
 from emo_assets.pipeline.answer.imported import ImportedOutputs
-from emo_assets.pipeline.render.artifacts import Artifacts
+from emo_assets.pipeline.render.artifacts import Artifact, Artifacts
 from emo_assets.pipeline.stage import (
     STATE_COLUMNS,
     Asset,
@@ -23,7 +23,7 @@ from emo_assets.pipeline.stage import (
     content_of,
     result_row,
 )
-from emo_assets.pool.labels import parse_label
+from emo_assets.pool.labels import category_in
 from emo_assets.providers.asking import Question
 from emo_assets.records import HUMAN, UNPARSED, Dialogue, Media, Part, Request, digest
 from emo_assets.study.entries import Model
@@ -74,6 +74,9 @@ class Outputs(Stage[Output]):
         super().__init__(materials)
         self._artifacts = materials.stage(Artifacts)
         self._imported = ImportedOutputs(self._study, materials.store)
+        self._category_names = cache(
+            partial(self._study.category_names, categories=materials.categories)
+        )
         self._settled: dict[tuple[str, str, str, str, int], Output] = {}
 
     @classmethod
@@ -188,28 +191,35 @@ class Outputs(Stage[Output]):
         self, name: str, task: str, dialogue: Dialogue, variant: str, repeat: int
     ) -> Output:
         made = partial(Output, name, task, dialogue, variant, repeat)
-        if name == HUMAN:
-            recording = dialogue.turns[-1].audio if self._study.uses_recordings else None
-            speech = self._materials.recordings.media(recording) if recording else None
-            return made(OK, dialogue.reply, audio=speech)
-        if not self._study.takes(name, variant):
+        if not self._study.takes(name, variant) or not dialogue.takes(task):
             return made(UNSUPPORTED)
-        model = self._study.models[name]
-        heard = None
+        if name == HUMAN:
+            turn = self._materials.shown(dialogue, variant).reply_turn
+            recording = turn.audio if self._study.uses_recordings else None
+            try:
+                return made(
+                    OK,
+                    turn.text,
+                    audio=self._materials.recordings.media(recording) if recording else None,
+                )
+            except Blocked as blocked:
+                return made(blocked.state)
+        study = self._study.in_language_of(variant)
+        model, heard = study.models[name], None
         try:
             if not model.engine.MAKES_CALLS:
                 state, answer = self._imported.reply(name, model, task, dialogue, variant)
             else:
-                stimulus = self._stimulus(dialogue, task, variant)
+                artifact, stimulus = self._stimulus(dialogue, task, variant)
                 if model.ears and isinstance(stimulus, Media) and stimulus.kind == "audio":
                     entry = f"models.{name}.ears"
                     stimulus = heard = transcribe(
-                        self._answers, entry, model.ears, [stimulus], self._study.wording
+                        self._answers, entry, model.ears, [stimulus], study.wording
                     )[0]
-                request = self._request(model, task, dialogue, variant, stimulus)
+                request = self._request(model, artifact, stimulus)
                 if repeat > 1:
                     request = replace(request, options={**request.options, "repeat": repeat})
-                state, answer = self._reply(name, model, request)
+                state, answer = self._reply(study, name, request)
         except Blocked as blocked:
             is_refused = task == "classify" and blocked.state.cause == "refused"
             label, call_key = (
@@ -217,42 +227,45 @@ class Outputs(Stage[Output]):
                 self._answers.failed_call_key(blocked.state),
             )
             return made(blocked.state, label=label, heard=heard, call_key=call_key)
-        label = self._label(state, answer) if task == "classify" else None
+        label = self._label(state, answer, variant) if task == "classify" else None
         speech = answer.audio if state is OK and task == "respond" and model.speaks else None
         text = None if answer.problem == "server_error" else answer.text or None
         reasoning = answer.reasoning or None
         return made(state, text, label, speech, answer.truncated, heard, reasoning, answer.call_key)
 
-    def _label(self, state: State, answer: Answer) -> str | None:
+    def _label(self, state: State, answer: Answer, variant: str) -> str | None:
         if state is OK:
-            return parse_label(answer.text, self._materials.categories)
+            return category_in(answer.text, self._category_names(variant))
         # A refusal is scored wrong, or a model could raise its accuracy by declining.
         return None if answer.problem in ("malformed", "server_error", "damaged") else UNPARSED
 
-    def _stimulus(self, dialogue: Dialogue, task: str, variant: str) -> Part:
+    def _stimulus(self, dialogue: Dialogue, task: str, variant: str) -> tuple[Artifact, Part]:
         artifact = self._artifacts.artifact(dialogue, task, variant)
         if artifact.content is not None and artifact.may_be_sent:
-            return artifact.content
+            return artifact, artifact.content
         lost = impossible("no_stimulus", artifact.state.detail)
         raise Blocked(lost if artifact.state.settled else WAITING)
 
-    def _request(
-        self, model: Model, task: str, dialogue: Dialogue, variant: str, stimulus: Part
-    ) -> Request:
-        own = self._study.variant(variant)
-        usual = self._study.prompt(model, task, is_utterance=len(dialogue.turns) == 1)
+    def _request(self, model: Model, artifact: Artifact, stimulus: Part) -> Request:
+        dialogue, task, own = (
+            artifact.dialogue,
+            artifact.task,
+            self._study.variant(artifact.variant),
+        )
+        study = self._study.in_language_of(artifact.variant)
+        usual = study.prompt(model, task, dialogue.classify_prompt if task == "classify" else None)
         template = own.prompts.get(task, usual)
         situation = ""
         if own.was_spoken and self._study.audio_situation and dialogue.situation:
-            situation = self._study.wording.heading(dialogue.situation)
+            situation = study.wording.heading(dialogue.situation)
             if "{situation}" not in template:
                 template = template.replace("{dialogue}", "{situation}{dialogue}")
         want_audio = task == "respond" and model.speaks and not model.voice
         values = {"dialogue": stimulus, "situation": situation}
-        categories = list(self._materials.categories)
+        categories = list(self._category_names(artifact.variant).values())
         if own.shuffles_categories:
             categories.sort(key=partial(digest, self._study.seed, dialogue.id))
-        described = {name: self._study.description(name) or name for name in categories}
+        described = {name: study.description(name) or name for name in categories}
         values["categories"] = ", ".join(described)
         values["descriptions"] = "\n".join(f"- {name}: {text}" for name, text in described.items())
         question = Question(
@@ -262,15 +275,20 @@ class Outputs(Stage[Output]):
             described,
             want_audio,
             model.request_options,
-            ask_for_speech=self._study.prompt(model, "ask_for_speech"),
-            small_talk=self._study.wording.small_talk,
+            ask_for_speech=study.prompt(model, "ask_for_speech"),
+            small_talk=study.wording.small_talk,
         )
         request = model.engine.model_request(question)
         if request is None:
             raise Blocked(UNSUPPORTED)
-        return request
+        parts: list[Part] = []
+        for part in request.parts:
+            parts += artifact.pages if artifact.pages and part == stimulus else [part]
+        return replace(request, parts=tuple(parts))
 
-    def _reply(self, name: str, model: Model, request: Request) -> tuple[State, Answer]:
+    def _reply(self, study: Study, name: str, request: Request) -> tuple[State, Answer]:
+        model = study.models[name]
+
         def fault(answer: Answer) -> str | None:
             return needs_text(answer) or (needs_speech(answer) if request.want_audio else None)
 
@@ -285,7 +303,7 @@ class Outputs(Stage[Output]):
             return replace(state, status="no_audio", cause=needs_speech(written)), written
         if request.task == "respond" and model.voice:
             entry = f"models.{name}.voice"
-            call = read_aloud(self._study, entry, model.voice, answers[-1].text, phase=Phase.VOICE)
+            call = read_aloud(study, entry, model.voice, answers[-1].text, phase=Phase.VOICE)
             state, spoken = self._answers.ask(call, needs_speech)
             if state is not OK:
                 status = "pending" if state.status == "pending" else "no_audio"

@@ -47,7 +47,9 @@ class Comparison:
 def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
     """The replies as a judge gets them. A judge of speech is never given text instead."""
     states = [output.state for output in outputs]
-    is_unrecorded = modality == "audio" and any(o.model == HUMAN and not o.audio for o in outputs)
+    is_unrecorded = modality == "audio" and any(
+        o.model == HUMAN and o.state.settled and not o.audio for o in outputs
+    )
     if is_unrecorded or any(state.status == "unsupported" for state in states):
         raise Blocked(UNSUPPORTED)
     if any(state.status == "failed" and state.settled for state in states):
@@ -77,7 +79,9 @@ class Comparisons:
         self._fingerprint = cache(self._fingerprint_of)
         self._draw = ControlDraw(materials)
         self._outputs = materials.stage(Outputs)
-        self._strangers = controls.Strangers(list(materials.dialogues.values()), self._study.seed)
+        self._shown = materials.shown
+        answered = [each for each in materials.dialogues.values() if each.takes("respond")]
+        self._strangers = controls.Strangers(answered, self._study.seed)
 
     def replies(
         self, pair: Sequence[str], dialogue: Dialogue, variant: str, modality: str, repeat: int = 1
@@ -91,13 +95,13 @@ class Comparisons:
         self, name: str, dialogue: Dialogue, variant: str, write: bool
     ) -> Iterator[Comparison]:
         judge = self._study.judges[name]
-        if variant not in (judge.variants or [variant]):
+        if variant not in (judge.variants or [variant]) or not dialogue.takes("respond"):
             return
         for pair in self._study.pairs(judge):
             for match in self.matches(judge, pair, dialogue, variant):
                 yield match
                 if judge.common_voice:
-                    revoiced = partial(self._in_common_voice, match.sides)
+                    revoiced = partial(self._in_common_voice, match.sides, variant)
                     yield replace(match, sides=revoiced, suffix=COMMON_VOICE)
         if judge.controls and control_pairs(self._study, judge):
             kinds = self._draw.kinds(name, (dialogue.id, variant), write)
@@ -118,27 +122,38 @@ class Comparisons:
                 replies()
                 return variant, Comparison(pair, replies)
         variant = self._study.variants[0]
-        stranger = self._strangers.of(dialogue, variant) or dialogue
-        return variant, replace(self._mismatch(judge, dialogue, stranger.reply), control=None)
+        foreign_reply = self._foreign_reply(dialogue, variant) or dialogue.reply
+        return variant, replace(
+            self._mismatch(judge, dialogue, variant, foreign_reply), control=None
+        )
 
     def known_answer(
         self, kind: str, dialogue: Dialogue, variant: str, sides: Sides
     ) -> Sides | None:
         """A control for people, with the sound reply first. It needs no call."""
         if kind != "mismatch":
-            return self._against_itself(kind, lambda: sides)
+            return self._against_itself(kind, lambda: sides, variant)
         stranger = self._strangers.of(dialogue, variant)
         return _beside_a_stranger(dialogue, stranger.reply) if stranger else None
 
-    def _mismatch(self, judge: Judge, dialogue: Dialogue, foreign_reply: str) -> Comparison:
-        given = partial(
-            self._voiced_for, judge.modality, _beside_a_stranger(dialogue, foreign_reply)
-        )
+    def _foreign_reply(self, dialogue: Dialogue, variant: str) -> str | None:
+        stranger = self._strangers.of(dialogue, variant)
+        return self._shown(stranger, variant).reply if stranger else None
+
+    def _mismatch(
+        self, judge: Judge, dialogue: Dialogue, variant: str, foreign_reply: str
+    ) -> Comparison:
+        sides = _beside_a_stranger(self._shown(dialogue, variant), foreign_reply)
+        given = partial(self._voiced_for, judge.modality, sides, variant)
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
-    def _echo(self, judge: Judge, dialogue: Dialogue) -> Comparison:
-        sides = Side(HUMAN, dialogue.reply), Side("echo", dialogue.turns[-2].text)
-        return Comparison((HUMAN, "echo"), partial(self._voiced_for, judge.modality, sides), "echo")
+    def _echo(self, judge: Judge, dialogue: Dialogue, variant: str) -> Iterator[Comparison]:
+        shown = self._shown(dialogue, variant)
+        last_words = shown.turns_for("respond")[-1].text
+        if last_words != shown.reply:
+            sides = Side(HUMAN, shown.reply), Side("echo", last_words)
+            given = partial(self._voiced_for, judge.modality, sides, variant)
+            yield Comparison((HUMAN, "echo"), given, "echo")
 
     def _controls(
         self, judge: Judge, kinds: list[str], dialogue: Dialogue, variant: str, write: bool
@@ -154,17 +169,16 @@ class Comparisons:
         for kind in sorted(kinds, key=controls.KINDS.index):
             about = (judge.fingerprint, judge.modality, seed, kind, dialogue.id, variant)
             if kind == "mismatch":
-                if stranger := self._strangers.of(dialogue, variant):
-                    key = digest("stranger", *about, dialogue.reply)
-                    drawn = str(self._store.notes.get(key, stranger.reply))
+                if foreign_reply := self._foreign_reply(dialogue, variant):
+                    key = digest("stranger", *about, self._shown(dialogue, variant).reply)
+                    drawn = str(self._store.notes.get(key, foreign_reply))
                     if write:
                         self._store.derive(key, partial(str, drawn))
-                    yield (mismatch := self._mismatch(judge, dialogue, drawn))
+                    yield (mismatch := self._mismatch(judge, dialogue, variant, drawn))
                     if repeats_mismatch:
                         yield replace(mismatch, control="repeat")
             elif kind == "echo":
-                if dialogue.turns[-2].text != dialogue.reply:
-                    yield self._echo(judge, dialogue)
+                yield from self._echo(judge, dialogue, variant)
             elif playable and kind == "repeat":
                 pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
                 yield Comparison(pair, partial(replies, pair), kind)
@@ -172,7 +186,7 @@ class Comparisons:
                 order = partial(digest, seed, dialogue.id, variant)
                 models = [(m, m) for pair in playable for m in sorted(pair, key=order)]
                 pair = self._drawn(about, models, write)
-                altered = partial(self._against_itself, kind, partial(replies, pair))
+                altered = partial(self._against_itself, kind, partial(replies, pair), variant)
                 yield Comparison(pair, altered, kind)
 
     def _drawn(
@@ -194,28 +208,28 @@ class Comparisons:
         model = self._study.models.get(name)
         return model.fingerprint if model and model.engine.MAKES_CALLS else name
 
-    def _in_common_voice(self, replies: Callable[[], Sides]) -> Sides:
+    def _in_common_voice(self, replies: Callable[[], Sides], variant: str) -> Sides:
         sides = replies()
         if not all(side.text for side in sides):
             raise Blocked(UNSUPPORTED)
-        return self._voiced_for("audio", sides)
+        return self._voiced_for("audio", sides, variant)
 
-    def _voiced_for(self, modality: str, sides: Sides) -> Sides:
+    def _voiced_for(self, modality: str, sides: Sides, variant: str) -> Sides:
         if modality == "text":
             return sides
-        calls = [read_aloud(self._study, "tts", self._study.tts, s.text or "") for s in sides]
+        study = self._study.in_language_of(variant)
+        calls = [read_aloud(study, "tts", study.tts, s.text or "") for s in sides]
         spoken = self._answers.require_all(calls, needs_speech)
         first, second = (self._answers.derived.as_wav(answer.audio) for answer in spoken)
         return replace(sides[0], audio=first), replace(sides[1], audio=second)
 
-    def _against_itself(self, kind: str, replies: Callable[[], Sides]) -> Sides:
+    def _against_itself(self, kind: str, replies: Callable[[], Sides], variant: str) -> Sides:
         side, _ = replies()
         if kind == "self":
             return side, side
         if side.audio is None:
-            return side, replace(
-                side, text=controls.pad_text(side.text or "", self._study.wording.filler)
-            )
+            filler = self._study.in_language_of(variant).wording.filler
+            return side, replace(side, text=controls.pad_text(side.text or "", filler))
         alter = controls.pad_speech if kind == "padded" else controls.degrade
         return side, replace(side, audio=self._altered(side.audio, kind, alter))
 

@@ -20,7 +20,7 @@ class ControlDraw:
     def __init__(self, materials: Materials) -> None:
         self._study = materials.study
         self._store = materials.store
-        self._ids = list(materials.dialogues)
+        self._ids = [name for name, own in materials.dialogues.items() if own.takes("respond")]
         self._places = cache(self._draw)
 
     def kinds(self, name: str, place: Place, write: bool) -> list[str]:

@@ -5,6 +5,7 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,9 +45,9 @@ class Import(NamedTuple):
 
 def import_verdicts(study: Study, file: Path, choices: Choices) -> Import:
     """Every row counts, except those of a file that this one is, or has grown from."""
-    rows = Counter(map(_line, read_verdicts(file, choices.judge, choices.encoding)))
+    rows, names = _rows_and_names(read_verdicts(file, choices.judge, choices.encoding))
     this = Source(file.stem[:STEM_CHARACTERS], str(file.resolve()), choices.judge)
-    names, store = _names_in(rows), open_store(study)
+    store = open_store(study)
     with store.lock("imports"):
         sources = Sources(store)
         earlier = _earlier_versions(sources, this, names["judge"], choices.replace)
@@ -115,7 +116,7 @@ def _unseen(
             )
         elif not this.files and rows < theirs:
             return Counter(), [f"It is a part of {other}, so nothing was added. {_TO_COUNT}"]
-    new = rows - sources.rows(this)
+    new = rows - sources.rows(this) if this.files else rows
     return new, notes or ([] if new else [f"It was imported before. {_TO_COUNT}"])
 
 
@@ -158,6 +159,14 @@ def _refuse_lookalikes(
             )
 
 
-def _line(verdict: ImportedVerdict) -> bytes:
-    given = {name: value for name, value in verdict._asdict().items() if value is not None}
-    return json.dumps(given, separators=(",", ":")).encode() + b"\n"
+def _rows_and_names(verdicts: Iterable[ImportedVerdict]) -> tuple[Rows, dict[str, set[str]]]:
+    """Each verdict as its line in the store."""
+    encode, named_in = json.JSONEncoder(separators=(",", ":")).encode, attrgetter(*_NAMED)
+    rows: Rows = Counter()
+    examples = {}
+    for verdict in verdicts:
+        cells = zip(verdict._fields, verdict, strict=True)
+        line = (encode({name: cell for name, cell in cells if cell is not None}) + "\n").encode()
+        rows[line] += 1
+        examples[named_in(verdict)] = line
+    return rows, _names_in(examples.values())

@@ -65,6 +65,7 @@ class Rulings:
     def __init__(self, materials: Materials) -> None:
         self._study = materials.study
         self._answers = materials.answers
+        self._shown = materials.shown
 
     def of(
         self, name: str, dialogue: Dialogue, variant: str, comparison: Comparison
@@ -100,22 +101,24 @@ class Rulings:
                 yield self._ruled(name, verdict)
 
     def _ruled(self, name: str, verdict: Verdict) -> Verdict:
-        judge = self._study.judges[name]
-        axes = self._study.axes(judge)
+        judge, study = self._study.judges[name], self._study.in_language_of(verdict.variant)
+        axes = study.axes(judge)
         sides = verdict.first, verdict.second
         shown: Sequence[Part] = [side.audio or side.text or "" for side in sides]
         if judge.ears:
             clips = [side.audio for side in sides if side.audio]
             try:
                 shown = transcribe(
-                    self._answers, f"judges.{name}.ears", judge.ears, clips, self._study.wording
+                    self._answers, f"judges.{name}.ears", judge.ears, clips, study.wording
                 )
             except Blocked as blocked:
                 return replace(verdict, state=blocked.state)
         elif self._study.match_loudness and not judge.is_baseline:
             level = self._answers.derived.at_matched_loudness
             shown = [level(part) if isinstance(part, Media) else part for part in shown]
-        request = judge_request(self._study, judge, verdict.dialogue, *shown)
+        request = judge_request(
+            study, judge, self._shown(verdict.dialogue, verdict.variant), *shown
+        )
         if verdict.control == "repeat":
             request = replace(request, options={**request.options, "repeat": 1})
 
@@ -218,7 +221,7 @@ def judge_request(
         "reply_1": first,
         "reply_2": second,
     }
-    cue = f"\n{dialogue.turns[-1].speaker}:"
+    cue = f"\n{dialogue.reply_turn.speaker}:"
     openings = transcript(turns) + cue, f"{turns[-1].speaker}: {study.wording.small_talk}{cue}"
     said = " ".join(turn.text for turn in turns)
     template = study.prompt(judge, "judge")

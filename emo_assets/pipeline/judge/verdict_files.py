@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from emo_assets.errors import InputError
-from emo_assets.pool.rows import JSON_SUFFIXES, Row, read_rows
+from emo_assets.pool.formats import JSON_SUFFIXES, read_rows
+from emo_assets.pool.rows import Row
 
 HEADER = ("sample_id", "first_model", "second_model")
 _VERDICTS = {"": None, "tie": "tie"} | {
@@ -18,6 +20,10 @@ _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 # Our own table `verdicts` has them all. In any other file such a column may mean anything.
 _EXPORT_MARKS = {"status", "cause", "control", "expected", "via_transcript", "source"}
 _STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported", "skipped")
+_SETTING = ("judge", "modality", "variant", "category", "axis", "rater", *HEADER[1:])
+_MOST_REMEMBERED = 100_000
+
+Value = TypeVar("Value")
 
 
 class ImportedVerdict(NamedTuple):
@@ -52,27 +58,62 @@ class ImportedVerdict(NamedTuple):
 _COLUMNS = [name for name in ImportedVerdict._fields if name not in ImportedVerdict._field_defaults]
 
 
+class _Part(Generic[Value]):
+    """Reads a few columns of each row. A file repeats its values, so each is read only once."""
+
+    def __init__(self, read: Callable[[Row], Value], *columns: str) -> None:
+        self._read, self._columns = read, columns
+        self._seen: dict[str, Value] = {}
+
+    def __call__(self, row: Row) -> Value:
+        # By repr, since 1, 1.0 and true are equal as keys.
+        cells = repr([*map(row.fields.get, self._columns)])
+        if cells not in self._seen:
+            if len(self._seen) > _MOST_REMEMBERED:
+                self._seen.clear()
+            self._seen[cells] = self._read(row)
+        return self._seen[cells]
+
+
+class _Reader:
+    def __init__(self, default_judge: str) -> None:
+        self._outcome = _Part(_outcome, "verdict", "p_first")
+        self._setting = _Part(partial(_setting, default_judge), *_SETTING)
+        self._sample_id = _Part(lambda row: row.identifier("sample_id"), "sample_id")
+        self._first_length, self._second_length = (
+            _Part(partial(_number, name=name), name, "modality")
+            for name in ("first_length", "second_length")
+        )
+
+    def verdict(self, row: Row) -> ImportedVerdict:
+        outcome = self._outcome(row)
+        judge, modality, *rest = self._setting(row)
+        lengths = self._first_length(row), self._second_length(row)
+        fields: list[Any] = [judge, modality, self._sample_id(row), *rest, *outcome, *lengths]
+        return ImportedVerdict(*fields)
+
+
 def read_verdicts(
     file: Path, default_judge: str, encoding: str | None = None
 ) -> Iterator[ImportedVerdict]:
-    checked: set[tuple[str, ...]] = set()
-    for row in read_rows(file, HEADER, encoding):
-        if (columns := tuple(row.fields)) not in checked:
+    reader = _Reader(default_judge)
+    is_export: dict[tuple[str, ...], bool] = {}
+    for row in read_rows(file, [[name] for name in HEADER], encoding):
+        if (columns := tuple(row.fields)) not in is_export:
             row.refuse_misspelt(_COLUMNS)
             if missing := [f"`{name}`" for name in HEADER if name not in columns]:
                 raise row.error(
                     f"lacks {', '.join(missing)}. It has {', '.join(columns)}: rename them."
                 )
-            checked.add(columns)
-        is_export = _EXPORT_MARKS.issubset(columns)
-        yield _exported(file, row, default_judge) if is_export else _verdict(row, default_judge)
-    if not checked:
+            is_export[columns] = _EXPORT_MARKS.issubset(columns)
+        yield _exported(file, row, reader) if is_export[columns] else reader.verdict(row)
+    if not is_export:
         raise InputError(f"{file}: holds no verdict. Add rows under the header.")
-    if not any({"verdict", "p_first"} & set(columns) for columns in checked):
+    if not any({"verdict", "p_first"} & set(columns) for columns in is_export):
         raise InputError(f"{file}: has neither a `verdict` nor a `p_first` column. Add one.")
 
 
-def _verdict(row: Row, default_judge: str) -> ImportedVerdict:
+def _outcome(row: Row) -> tuple[str | None, float | None]:
     spelt = _unless_blank(row, "verdict").lower()
     if spelt not in _VERDICTS:
         raise row.error(f"the verdict {spelt!r} is unknown. Use 1, 2, tie, or nothing for failed.")
@@ -81,32 +122,32 @@ def _verdict(row: Row, default_judge: str) -> ImportedVerdict:
         raise row.error(f"p_first is {p_first:g}. Give a number from 0 to 1.")
     if spelt and p_first is not None:
         raise row.error("has both a verdict and a p_first. Keep one.")
+    return _VERDICTS[spelt], p_first
+
+
+def _setting(default_judge: str, row: Row) -> tuple[Any, ...]:
+    """The values of the columns in `_SETTING`."""
     modality = row.text("modality").lower() or "text"
     if modality not in ("text", "audio"):
         raise row.error(f"the modality '{modality}' is unknown. Use text or audio.")
-    return ImportedVerdict(
+    return (
         row.text("judge") or default_judge,
         modality,
-        row.identifier("sample_id"),
         row.text("variant").lower() or None,
         row.text("category") or None,
         row.text("axis").lower() or "overall",
         row.identifier("rater") if row.text("rater") else None,
         row.identifier("first_model"),
         row.identifier("second_model"),
-        _VERDICTS[spelt],
-        p_first,
-        _number(row, "first_length"),
-        _number(row, "second_length"),
     )
 
 
-def _exported(file: Path, row: Row, default_judge: str) -> ImportedVerdict:
-    if file.suffix.lower() not in JSON_SUFFIXES:
+def _exported(file: Path, row: Row, reader: _Reader) -> ImportedVerdict:
+    if file.suffix.lower() not in (*JSON_SUFFIXES, ".parquet"):
         # The apostrophe that keeps a spreadsheet from running the text.
         fields = {k: re.sub(r"^'(?=\s*[=+\-@])", "", row.text(k)) for k in row.fields}
         row = replace(row, fields=fields)
-    verdict = _verdict(row, default_judge)
+    verdict = reader.verdict(row)
     more: dict[str, Any] = {
         name: row.text(name) or None for name in ImportedVerdict._field_defaults
     }

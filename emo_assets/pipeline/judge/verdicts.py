@@ -127,7 +127,9 @@ class Verdicts(Stage[Verdict]):
             hears_human = judge.modality == "audio" and any(
                 HUMAN in p for p in self._study.pairs(judge)
             )
-            if hears_human and (count := sum(not s.turns[-1].audio for s in dialogues)):
+            if hears_human and (
+                count := sum(bool(s.reply) and not s.reply_turn.audio for s in dialogues)
+            ):
                 yield (
                     f"judges.{name} compares no model with human in {count} dialogue(s), "
                     "whose last turn has no recording."

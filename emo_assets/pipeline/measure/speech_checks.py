@@ -43,7 +43,8 @@ class SpeechChecks(Stage[SpeechCheck]):
     columns = (
         "model TEXT, task TEXT, sample_id TEXT, variant TEXT, status TEXT, audio_path TEXT, "
         "heard TEXT, character_error_rate DOUBLE, is_mostly_silent BOOLEAN, is_clipped BOOLEAN, "
-        "stops_early BOOLEAN, repeat BIGINT, loudness DOUBLE, sample_rate BIGINT"
+        "stops_early BOOLEAN, "
+        "runs_on BOOLEAN, repeat BIGINT, loudness DOUBLE, sample_rate BIGINT"
     )
     also_reads = (Artifacts.name, Outputs.name)
 
@@ -94,7 +95,9 @@ class SpeechChecks(Stage[SpeechCheck]):
     def _probe(self, dialogue: Dialogue, speech: Media | None) -> State:
         if speech is None:
             return impossible("no_stimulus", "there is no speech yet. Try a model that hears too.")
-        return self._heard(SpeechCheck(STIMULUS, "", dialogue, "", OK), speech).state
+        return self._heard(
+            SpeechCheck(STIMULUS, "", dialogue, self._study.variants[0], OK), speech
+        ).state
 
     def _unheard(self) -> Iterator[SpeechCheck]:
         """Without Whisper there is no work, and so no asset, but the signal is still measured."""
@@ -107,7 +110,7 @@ class SpeechChecks(Stage[SpeechCheck]):
     ) -> Iterator[tuple[str, str, int, State, Part | None, str]]:
         for task in self._study.tasks if self._study.variant(variant).modality == "audio" else []:
             artifact = self._materials.stage(Artifacts).artifact(dialogue, task, variant)
-            text = " ".join(turn.text for turn in dialogue.turns_for(task))
+            text = " ".join(turn.text for turn in artifact.dialogue.turns_for(task))
             yield STIMULUS, task, 1, artifact.state, artifact.content, text
         for name in _speakers(self._study):
             replies = Asset(Outputs.name, "respond", name)
@@ -117,9 +120,10 @@ class SpeechChecks(Stage[SpeechCheck]):
     def _heard(self, check: SpeechCheck, speech: Media) -> SpeechCheck:
         if not self._study.intelligibility:
             return check
+        language = self._study.in_language_of(check.variant).wording
         try:
             [heard] = transcribe(
-                self._answers, EARS, self._study.intelligibility, [speech], self._study.wording
+                self._answers, EARS, self._study.intelligibility, [speech], language
             )
         except Blocked as blocked:
             return replace(check, state=blocked.state)
@@ -129,20 +133,23 @@ class SpeechChecks(Stage[SpeechCheck]):
         if (speech := check.audio) is None:
             return {}
         store, read = self._materials.store, cache(partial(load_clip, speech.path))
-        signal, pause_seconds, pace = SIGNAL.of(store, speech.sha256, read), 0.0, 1.0
+        signal, pause_seconds, pace, stretch = SIGNAL.of(store, speech.sha256, read), 0.0, 1.0, 1.0
+        language, seconds = self._study.in_language_of(check.variant).wording, speech.seconds or 0
         measures: Row = {"sample_rate": int(signal["sample_rate"])}
         if check.speaker == STIMULUS:
             artifacts = self._materials.stage(Artifacts)
             artifact = artifacts.artifact(check.dialogue, check.task, check.variant)
-            pause_seconds, pace = artifact.pause_seconds, artifact.pace
+            pause_seconds, pace, stretch = artifact.pause_seconds, artifact.pace, artifact.stretch
         else:
             measures |= LOUDNESS.of(store, speech.sha256, read)
         measures |= speech_faults.signal_faults(signal, pause_seconds)
         measures["stops_early"] = speech_faults.stops_early(
-            check.text, check.heard or "", speech.seconds or 0, self._study.wording, pace
+            check.text, check.heard or "", seconds, language, pace
         )
+        speaking = (seconds - pause_seconds) / stretch
+        measures["runs_on"] = speech_faults.runs_on(check.text, check.heard, speaking, language)
         if check.heard is not None:
-            rate = speech_faults.character_error_rate(check.text, check.heard)
+            rate = speech_faults.character_error_rate(check.text, check.heard, language)
             measures["character_error_rate"] = rate
         return measures
 

@@ -1,7 +1,6 @@
 """Measures a clip against the text that it should say."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +8,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from emo_assets.audio import Clip
+from emo_assets.pipeline.measure.spelling import comparable, letters_of
 from emo_assets.study.language import Language
 
 _FRAME_SECONDS = 0.02
@@ -18,39 +18,49 @@ MOSTLY_SILENT = 0.7
 CLIPPED_SHARE = 0.005
 _LEAST_INSTRUCTION_LETTERS = 10
 _SAME_WORDS = 75
+# As multiples of the usual time for its text. A sad, slow voice takes up to three.
+_RATHER_LONG, _FAR_LONGER = 1.5, 4
+_SLACK_SECONDS = 1.5
+# In letters.
+_SPOKEN_DIGIT = 3
 
 
-def _letters(text: str) -> str:
-    """Spacing and punctuation are Whisper's choice, not the speaker's."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", text)).lower()
-
-
-def character_error_rate(text: str, heard: str) -> float | None:
-    said = _letters(text)
-    return Levenshtein.distance(said, _letters(heard)) / len(said) if said else None
+def character_error_rate(text: str, heard: str, language: Language) -> float | None:
+    said, letters = comparable(text, heard, language.code)
+    return Levenshtein.distance(said, letters) / len(said) if said else None
 
 
 def is_too_short(text: str, seconds: float, language: Language, pace: float = 1) -> bool:
     """To hold the text. `pace` is how many times as fast as people its voice may be."""
-    n_letters = len(re.findall(language.letter, _letters(text)))
+    n_letters = len(re.findall(language.letter, letters_of(text)))
     return n_letters > language.fastest_letters_per_second * pace * seconds
 
 
-def is_only_beginning(text: str, heard: str) -> bool:
-    said, letters = _letters(text), _letters(heard)
+def runs_on(text: str, heard: str | None, seconds: float, language: Language) -> bool:
+    """Far longer than anyone takes over its text; or rather long, and heard to say much more."""
+    n_letters = sum(_SPOKEN_DIGIT if each.isdigit() else 1 for each in letters_of(text))
+    usual = n_letters / language.letters_per_second
+    if not usual or seconds < _SLACK_SECONDS + _RATHER_LONG * usual:
+        return False
+    said, letters = comparable(text, heard, language.code) if heard else ("", "")
+    return seconds > 2 * _SLACK_SECONDS + _FAR_LONGER * usual or len(letters) > 1.8 * len(said)
+
+
+def is_only_beginning(text: str, heard: str, language: Language) -> bool:
+    said, letters = comparable(text, heard, language.code) if heard else ("", "")
     is_beginning = Levenshtein.distance(said[: len(letters)], letters) <= 0.4 * len(letters)
     return bool(letters) and is_beginning and len(letters) < 0.7 * len(said)
 
 
 def stops_early(text: str, heard: str, seconds: float, language: Language, pace: float = 1) -> bool:
-    return is_too_short(text, seconds, language, pace) or is_only_beginning(text, heard)
+    return is_too_short(text, seconds, language, pace) or is_only_beginning(text, heard, language)
 
 
 def says_its_instruction(text: str, heard: str, instruction: str) -> bool:
-    wanted = _letters(instruction)
+    wanted = letters_of(instruction)
 
     def holds_it(words: str) -> bool:
-        letters = _letters(words)
+        letters = letters_of(words)
         return len(letters) >= len(wanted) and fuzz.partial_ratio(wanted, letters) >= _SAME_WORDS
 
     return len(wanted) >= _LEAST_INSTRUCTION_LETTERS and holds_it(heard) and not holds_it(text)

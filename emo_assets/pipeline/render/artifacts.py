@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from emo_assets.calls.call import Call, Fault
-from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
+from emo_assets.calls.state import OK, UNSUPPORTED, WAITING, Blocked, State, impossible
 from emo_assets.pipeline.render.dialogue_speech import EARS, FAULTS, DialogueSpeech
 from emo_assets.pipeline.render.folder import ArtifactFolder, BadFile, File, file_stems
 from emo_assets.pipeline.render.stepping import LacksGlyphs, Stepping, named
@@ -24,11 +24,14 @@ from emo_assets.pipeline.stage import (
     content_of,
     result_row,
 )
+from emo_assets.pool.dialogues import utterance_notices
+from emo_assets.pool.replies import reply_notices
 from emo_assets.records import Dialogue, Media, Part, digest, transcript
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import PRESETS, RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
 
 _MOST_NAMED = 10
+_UNFIT = ("missing_glyphs", "too_many_pages", "bad_file", "step_failed")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Artifact:
     # Of speech: the silence put between its turns, and how many times as fast as people it may be.
     pause_seconds: float = 0
     pace: float = 1
+    # How many times as long its steps have made it.
+    stretch: float = 1
+    # Of a tall picture: what a model gets in its place.
+    pages: tuple[Media, ...] = ()
     # False for one that is known to be faulty, or is still to be checked.
     may_be_sent: bool = True
 
@@ -115,7 +122,13 @@ class Artifacts(Stage[Artifact]):
     def details(self, results: Sequence[Artifact]) -> Details:
         own = results[0]
         lacking = own.missing_glyphs or None
-        return {**own.shown, "file": own.path, "source": own.source, "missing glyphs": lacking}
+        return {
+            **own.shown,
+            "file": own.path,
+            "source": own.source,
+            "pages": len(own.pages) or None,
+            "missing glyphs": lacking,
+        }
 
     def notices(self, results: Sequence[Artifact]) -> Iterator[str]:
         if adopted := sorted({c.path for c in results if c.source == "adopted" and c.state is OK}):
@@ -123,10 +136,12 @@ class Artifacts(Stage[Artifact]):
         yield from _on_faulty(
             [result for result in results if result.variant in self._study.variants]
         )
+        dialogues = list(self._materials.dialogues.values())
+        yield from utterance_notices(dialogues)
+        yield from reply_notices(dialogues if "respond" in self._study.tasks else [])
         unrecorded = Counter(c.task for c in results if c.state.cause == "no_recording")
         for task, count in unrecorded.items():
             yield f"{RECORDED} leaves {count} dialogue(s) out of {task}, for want of a recording."
-        dialogues = self._materials.dialogues.values()
         if not self._study.uses_recordings and any(dialogue.recordings for dialogue in dialogues):
             yield f'The pool names recordings, and nothing uses them. Add "{RECORDED}" to variants.'
 
@@ -137,7 +152,9 @@ class Artifacts(Stage[Artifact]):
             if self._study.variant(name).speaking:
                 first_of_each.setdefault(self._study.voice_of(name)[0], name)
         for entry, name in first_of_each.items():
-            for call, fault in self._speech.calls(dialogue, task, name)[:1]:
+            for call, fault in self._speech.calls(
+                self._materials.shown(dialogue, name), task, name
+            )[:1]:
                 entry = name if entry != "tts" else entry
                 yield Probe(entry, "speech out", partial(self._state_of, call, fault))
 
@@ -157,7 +174,9 @@ class Artifacts(Stage[Artifact]):
     def _look_up(self, dialogue: Dialogue, task: str, variant: str, write: bool) -> Artifact:
         own = self._study.variant(variant)
         file = self._folder.file(f"{task}/{self.stems[dialogue.id]}-{own.file_suffix}")
-        blank = Artifact(dialogue, task, variant, file.path, OK)
+        blank = Artifact(self._materials.shown(dialogue, variant), task, variant, file.path, OK)
+        if not dialogue.takes(task):
+            return replace(blank, state=UNSUPPORTED)
         if file.is_users_own:
             try:
                 adopted = self._folder.adopt(file, own.modality, self._standing_for(blank))
@@ -213,7 +232,9 @@ class Artifacts(Stage[Artifact]):
             content = self._stepping.after(blank.variant, number, made.content, write)
             stretch = _seconds(content) / _seconds(made.content)
             made = replace(made, content=content, pause_seconds=made.pause_seconds * stretch)
-            made = replace(made, pace=max(1, made.pace / stretch))
+            made = replace(made, pace=max(1, made.pace / stretch), stretch=made.stretch * stretch)
+        if isinstance(made.content, Media) and made.content.kind == "image":
+            return replace(made, pages=self._stepping.pages(made.content))
         return made
 
     def _source(self, blank: Artifact, source: str, file: File, write: bool) -> Artifact:
@@ -223,12 +244,13 @@ class Artifacts(Stage[Artifact]):
             return replace(blank, content=spoken.clip, pause_seconds=spoken.pause_seconds)
         if source in (TURNS, SITUATION_AND_TURNS):
             _require_transcript(dialogue)
-            heading = self._study.wording.heading(dialogue.situation) if source != TURNS else ""
+            language = self._study.in_language_of(blank.variant).wording
+            heading = language.heading(dialogue.situation) if source != TURNS else ""
             return replace(blank, content=heading + transcript(dialogue.turns_for(task)))
         other = self.artifact(dialogue, task, source, write)
         if other.content is None or not other.may_be_sent:
             raise Blocked(other.state)
-        made = replace(blank, content=other.content)
+        made = replace(blank, content=other.content, stretch=other.stretch)
         return replace(made, pause_seconds=other.pause_seconds, pace=other.pace)
 
     def _voiced(self, blank: Artifact, file: File | None, write: bool) -> Artifact:
@@ -252,14 +274,16 @@ def _seconds(content: Part) -> float:
 def _on_faulty(results: Sequence[Artifact]) -> Iterator[str]:
     by_cause = defaultdict(list)
     for result in results:
-        if result.state.cause in (*FAULTS, "missing_glyphs", "bad_file", "step_failed"):
+        if result.state.cause in (*FAULTS, *_UNFIT):
             by_cause[result.state.cause].append(result)
     for cause, faulty in by_cause.items():
         ids = list(dict.fromkeys(result.dialogue.id for result in faulty))
         where = ", ".join(ids[:_MOST_NAMED]) + (" and others" if ids[_MOST_NAMED:] else "")
         if cause == "missing_glyphs":
             why = f"the font lacks {named(''.join(result.missing_glyphs for result in faulty))}"
-            why += ". Edit the pool, or put a picture of your own in its place."
+            why += (
+                ". Set `font` to one that has them, edit the pool, or put your own picture there."
+            )
         elif cause in FAULTS:
             why = f"{FAULTS[cause]}. Mend [tts], or put a clip of your own in its place."
         else:

@@ -14,6 +14,7 @@ from emo_assets.pipeline.measure.functions import SIGNAL
 from emo_assets.pipeline.render.folder import ArtifactFolder, File
 from emo_assets.pipeline.stage import Materials, Row
 from emo_assets.records import Dialogue, Media, digest
+from emo_assets.study.language import Language
 from emo_assets.study.wording import NEUTRAL_TONE, Tone
 
 EARS = "intelligibility"
@@ -21,6 +22,7 @@ EARS = "intelligibility"
 _LEEWAY_OF_A_TURN = 2
 FAULTS = {
     "stops_early": "the speech stops before the end of its text",
+    "runs_on": "the speech runs on far beyond its text",
     "mostly_silent": "the speech is mostly silence",
     "clipped": "the speech is clipped",
     "says_instruction": "the manipulation failed, as the voice reads its instruction aloud",
@@ -57,20 +59,15 @@ class DialogueSpeech:
 
     def _calls(self, dialogue: Dialogue, task: str, variant: str) -> list[tuple[Call, Fault]]:
         turns, (entry, voice) = dialogue.turns_for(task), self._study.voice_of(variant)
-        calls = read_dialogue(self._study, entry, voice, turns, self._tone(dialogue, variant))
+        study = self._study.in_language_of(variant)
+        calls = read_dialogue(study, entry, voice, turns, self._tone(dialogue, variant))
         texts = [turn.text for turn in audible_turns(turns)]
         if len(calls) < len(texts):
             texts = [" ".join(texts)]
-        faults = [partial(self._fault_of_turn, text, self.pace(variant)) for text in texts]
+        faults = [
+            partial(_fault_of_turn, text, study.wording, self.pace(variant)) for text in texts
+        ]
         return list(zip(calls, faults, strict=True))
-
-    def _fault_of_turn(self, text: str, pace: float, answer: Answer) -> str | None:
-        # A turn whose file is lost still names the dialogue's clip, and so the answers to that.
-        if answer.audio_problem == "damaged" and answer.audio:
-            return None
-        seconds, pace = answer.audio and answer.audio.seconds, _LEEWAY_OF_A_TURN * pace
-        is_cut = seconds and speech_faults.is_too_short(text, seconds, self._study.wording, pace)
-        return needs_whole_speech(answer) or ("stops_early" if is_cut else None)
 
     def voiced(
         self, dialogue: Dialogue, task: str, variant: str, file: File | None, write: bool
@@ -88,17 +85,17 @@ class DialogueSpeech:
     def recorded(self, dialogue: Dialogue, task: str, file: File | None, write: bool) -> Spoken:
         # A recording of the whole would give away the turn that `respond` asks for.
         if dialogue.audio and task == "classify":
-            return Spoken(self._recordings.media(dialogue.audio))
+            return Spoken(self._recordings.media(dialogue.audio, write))
         recordings = [turn.audio for turn in dialogue.turns_for(task)]
         if None in recordings:
             gap = f"turn {recordings.index(None) + 1} has no recording of its own"
             raise Blocked(impossible("no_recording", gap))
-        turns = [self._recordings.media(each) for each in recordings if each]
+        turns = [self._recordings.media(each, write) for each in recordings if each]
         return self._joined(turns, lambda: turns, file, write) if turns[1:] else Spoken(turns[0])
 
     def fitness(self, dialogue: Dialogue, task: str, variant: str, spoken: Spoken) -> State:
         """Of a voice's speech. Recordings and adopted files are the user's to vouch for."""
-        clip, language = spoken.clip, self._study.wording
+        clip, language = spoken.clip, self._study.in_language_of(variant).wording
         text = " ".join(turn.text for turn in dialogue.turns_for(task))
         found = {}
         # A forecast's speech has no length, and no file.
@@ -108,6 +105,8 @@ class DialogueSpeech:
             found["stops_early"] = speech_faults.is_too_short(
                 text, clip.seconds, language, self.pace(variant)
             )
+            speaking = clip.seconds - spoken.pause_seconds
+            found["runs_on"] = speech_faults.runs_on(text, None, speaking, language)
             found |= {"mostly_silent": faults["is_mostly_silent"], "clipped": faults["is_clipped"]}
         if self._study.intelligibility and not any(found.values()):
             try:
@@ -119,7 +118,7 @@ class DialogueSpeech:
                 return OK if blocked.state.settled else blocked.state
             instruction = self._tone(dialogue, variant).instruction
             found["says_instruction"] = speech_faults.says_its_instruction(text, heard, instruction)
-            found["stops_early"] = speech_faults.is_only_beginning(text, heard)
+            found["stops_early"] = speech_faults.is_only_beginning(text, heard, language)
         cause = next((cause for cause, is_found in found.items() if is_found), None)
         return impossible(cause, FAULTS[cause]) if cause else OK
 
@@ -176,3 +175,12 @@ class DialogueSpeech:
 
 def _with_its_file(fault: Fault, answer: Answer) -> str | None:
     return needs_whole_speech(answer) or fault(answer)
+
+
+def _fault_of_turn(text: str, language: Language, pace: float, answer: Answer) -> str | None:
+    # A turn whose file is lost still names the dialogue's clip, and so the answers to that.
+    if answer.audio_problem == "damaged" and answer.audio:
+        return None
+    seconds, pace = answer.audio and answer.audio.seconds, _LEEWAY_OF_A_TURN * pace
+    is_cut = seconds and speech_faults.is_too_short(text, seconds, language, pace)
+    return needs_whole_speech(answer) or ("stops_early" if is_cut else None)

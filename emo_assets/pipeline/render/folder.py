@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from emo_assets import audio
@@ -109,11 +110,11 @@ class ArtifactFolder:
         if modality == "text":
             return _read_text(file.path)
         key = digest("adopted", modality, file.sha256)
-        return self._store.media(
-            self._store.derive(
-                key, lambda: self._copy_in(file.path, modality), holds=self._store.has_whole
-            )
+        holds = (
+            partial(is_decoded_whole, self._store) if modality == "audio" else self._store.has_whole
         )
+        copy_in = partial(self._copy_in, file.path, modality)
+        return self._store.media(self._store.derive(key, copy_in, holds=holds))
 
     def _copy_in(self, path: Path, modality: str) -> Record:
         data = path.read_bytes()
@@ -122,10 +123,19 @@ class ArtifactFolder:
                 raise BadFile(path, "not a PNG")
             return self._store.put_media("image", data)
         try:
-            clip = audio.read_speech(data)
+            return decoded_into(self._store, data)
         except audio.BadAudio as error:
             raise BadFile(path, str(error)) from None
-        return self._store.put_media("audio", clip.wav(), clip.seconds)
+
+
+def decoded_into(store: Store, sound_file: bytes) -> Record:
+    clip = audio.read_speech(sound_file)
+    return store.put_media("audio", clip.wav(), clip.seconds) | {"is_whole": True}
+
+
+def is_decoded_whole(store: Store, stored: Record) -> bool:
+    """Without its mark, it may be only the first part of its file."""
+    return store.has_whole(stored) and "is_whole" in stored
 
 
 def _read_text(path: Path) -> str:

@@ -1,14 +1,14 @@
 """Puts a stimulus through one step of a variant."""
 
-from functools import cache
+from functools import cache, partial
 
 from emo_assets import audio
 from emo_assets.calls.speech import transcribe
 from emo_assets.calls.state import Blocked, impossible
-from emo_assets.font import missing_glyphs
 from emo_assets.pipeline.render import picture
 from emo_assets.pipeline.stage import Materials, Row, content_of
 from emo_assets.records import MAX_REPLY_CHARACTERS, Media, Part, digest
+from emo_assets.store.files import sha256_of
 from emo_assets.study.steps import Alteration, Step, Transcribe
 
 
@@ -27,6 +27,8 @@ class Stepping:
         self._study, self._answers = materials.study, materials.answers
         self._store = materials.store
         self._recipe = cache(self._recipe_of)
+        self._font = self._study.path(self._study.font) if self._study.font else None
+        self._font_version = [sha256_of(self._font) or ""] if self._font else []
 
     def after(self, variant: str, number: int, content: Part, write: bool) -> Part:
         """`number` is the step's place in its variant. Raises `Blocked` if there is no result."""
@@ -34,7 +36,10 @@ class Stepping:
         if isinstance(step, Alteration):
             return self._altered(step, self._recipe(variant, number), content, write)
         if isinstance(step, Transcribe) and isinstance(content, Media):
-            entry, language = f"derived_variants.{variant}.ears", self._study.wording
+            entry, language = (
+                f"derived_variants.{variant}.ears",
+                self._study.in_language_of(variant).wording,
+            )
             [heard] = transcribe(self._answers, entry, step.ears, [content], language)
             if not heard:
                 raise Blocked(impossible("step_failed", "its transcript is empty."))
@@ -75,16 +80,36 @@ class Stepping:
         return stored.get("text") or f"(the result of step {key})"
 
     def _drawn(self, text: str, write: bool) -> Media:
-        key = digest("picture", picture.LAYOUT, text)
+        key = digest("picture", picture.LAYOUT, text, *self._font_version)
+        face = partial(picture.typeface, self._font, *self._font_version)
         known = self._store.notes.get(key)
         # The font is slow to read, and a stored picture says what it lacks.
-        lacking = known.get("missing_glyphs") if isinstance(known, dict) else missing_glyphs(text)
+        if isinstance(known, dict):
+            lacking = known.get("missing_glyphs")
+        elif not (lacking := face().missing_glyphs(text)) and face().cannot_shape(text):
+            why = "its script needs shaping, which Pillow does only with FriBiDi. Install that."
+            raise Blocked(impossible("step_failed", why))
         if lacking:
             raise LacksGlyphs(lacking)
         stored = self._answers.derived.get(
-            key, ".png", lambda: self._store.put_media("image", picture.draw(text)), write
+            key, ".png", lambda: self._store.put_media("image", picture.draw(text, face())), write
         )
         return self._store.media(stored)
+
+    def pages(self, drawn: Media) -> tuple[Media, ...]:
+        """Nothing, if it is sent as it is. A forecast's picture has no file."""
+        is_tall = drawn.path.exists() and picture.height_of(drawn.path) > picture.TALLEST
+        if not is_tall or not self._study.picture_pages:
+            return ()
+        stored = self._store.derive(
+            digest("pages", picture.PAGE_HEIGHT, drawn.sha256),
+            lambda: [self._store.put_media("image", page) for page in picture.pages_of(drawn.path)],
+            holds=lambda pages: isinstance(pages, list) and all(map(self._store.has_whole, pages)),
+        )
+        if len(stored) > picture.MOST_PAGES:
+            why = f"it needs {len(stored)} pages, and the limit is {picture.MOST_PAGES}. Cut it."
+            raise Blocked(impossible("too_many_pages", why))
+        return tuple(map(self._store.media, stored))
 
 
 def _refuse_unusable(result: audio.Clip | str) -> None:

@@ -16,7 +16,8 @@ class InUse(Answers):
         super().__init__(grid.store)
         self.keys: set[str] = set()
         survey = grid.seen_through(self).survey()
-        replies = {dialogue.reply for dialogue in grid.dialogues.values()}
+        dialogues = grid.dialogues.values()
+        replies = {grid.shown(own, name).reply for own in dialogues for name in grid.study.variants}
         # A control keeps the stranger that it drew, even after that dialogue has left the pool.
         self.removed_replies: list[Side] = []
         for result in results_of(Verdicts, survey):

@@ -10,7 +10,7 @@ import sys
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from typing import Any
 from emo_assets.errors import BAD_INPUT, InputError, WorkLeft
 from emo_assets.pipeline.judge.parsing import parse_ruling
 from emo_assets.pipeline.stage import Row
-from emo_assets.pool.labels import parse_label
+from emo_assets.pool.labels import category_in
 from emo_assets.report.export.comparison import difference
 from emo_assets.report.export.contents import (
     FORMAT,
@@ -46,7 +46,7 @@ FROM (
 WHERE verdict IS NOT NULL AND raw_reply IS NOT NULL
 GROUP BY call_key, raw_reply
 """
-_LABELS = "SELECT text, label FROM outputs WHERE status = 'ok' AND label IS NOT NULL"
+_LABELS = "SELECT text, variant, label FROM outputs WHERE status = 'ok' AND label IS NOT NULL"
 # Only two identical replies get a verdict without a judge.
 _BASELESS = """
 SELECT count(*)
@@ -156,11 +156,11 @@ def wrong_tables(export: Export, database: Database) -> dict[str, str]:
     return wrong
 
 
-def _read_again(database: Database, categories: Sequence[str]) -> tuple[int, int]:
+def _read_again(database: Database, categories: Mapping[str, Mapping[str, str]]) -> tuple[int, int]:
     """How many replies there are to parse, and how many do not give what the tables say."""
-    holds = [
-        parse_label(text or "", categories) == label for text, label in database.query(_LABELS).rows
-    ]
+    holds = []
+    for text, variant, label in database.query(_LABELS).rows:
+        holds.append(category_in(text or "", categories[variant]) == label)
     for reply, axes, verdicts in database.query(_RULINGS).rows:
         ruling = parse_ruling(reply, axes)
         holds.append(ruling is not None and [ruling.choices[axis] for axis in axes] == verdicts)

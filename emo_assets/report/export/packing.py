@@ -15,7 +15,7 @@ from emo_assets.names import without_folders
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.judge.raters import excluded_raters
 from emo_assets.pipeline.stage import Row
-from emo_assets.pool.reading import pool_json
+from emo_assets.pool.writing import pool_json
 from emo_assets.report.export.cleaning import Cleaner
 from emo_assets.report.export.comparison import difference
 from emo_assets.report.export.contents import (
@@ -167,7 +167,9 @@ def _manifest(grid: Grid, sources: Mapping[str, Source]) -> Row:
         "format": FORMAT,
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-        "categories": grid.categories,
+        "categories": {
+            v: grid.study.category_names(v, grid.categories) for v in grid.study.variants
+        },
         "pool_columns": list(sources["raw.sample_attributes"].columns),
     }
 

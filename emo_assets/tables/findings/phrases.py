@@ -43,6 +43,8 @@ def figures(evidence: Evidence, measurement: Measurement) -> str:
     basis += so_far(evidence)
     if measurement.about.get("people"):
         basis += f", {reading.n_clusters:,} of them with votes"
+    elif clustered_by := evidence.settings["clustered_by"]:
+        basis += f", in {counted(reading.n_clusters, 'cluster')} by {clustered_by}"
     elif reading.n_clusters < reading.n_dialogues:
         basis += f", which count as {reading.n_clusters:,} since some are equal"
     if measurement.stop and measurement.stop["stopped_early"]:

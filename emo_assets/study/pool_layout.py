@@ -1,0 +1,28 @@
+"""What a study, or `emo pool`, says of how its pool is laid out."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator
+
+from emo_assets.errors import suggest
+
+COLUMNS = ("id", "category", "situation", "turns", "speaker", "text", "turn", "audio")
+LabelEach = Literal["dialogue", "utterance"]
+
+
+def checked_columns(columns: dict[str, str]) -> dict[str, str]:
+    for name in columns:
+        if name not in COLUMNS:
+            fix = suggest(name, COLUMNS)
+            raise ValueError(f"'{name}' is none of our names, which stand before the =. {fix}")
+    return columns
+
+
+ColumnNames = Annotated[dict[str, str], AfterValidator(checked_columns)]
+
+
+class Layout(NamedTuple):
+    # By our name, the pool's own.
+    columns: dict[str, str]
+    # None: as the labels show.
+    label_each: LabelEach | None = None
