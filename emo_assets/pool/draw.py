@@ -83,6 +83,13 @@ def draw_pool(
     available = Counter(dialogue.category for dialogue in dialogues)
     if per_category:
         sizes = dict.fromkeys(available, per_category)
+    elif is_parallel:
+        for category, size in sizes.items():
+            if size > available[category] and category not in counts:
+                sizes[category] = available[category]
+                notes.append(
+                    f"{category} has only {sizes[category]} in both languages, not {size}."
+                )
     sizes |= counts
     for category, size in sizes.items():
         if category in counts and category not in available:

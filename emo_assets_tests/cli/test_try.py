@@ -66,11 +66,12 @@ def test_clips_over_a_limit_are_foreseen_from_the_first(lab):
     lab.settings["variants"] = ["audio-neutral"]
     lab.hosted_voice()
     lab.endpoint.override = lambda c: (
-        Response(wav_of(noise(c.text, len(c.text) * 0.7))) if c.task == "speak" else None
+        Response(wav_of(noise(c.text, len(c.text) * 0.35))) if c.task == "speak" else None
     )
-    lab.model("good", max_audio_seconds=40)
+    lab.settings["pause_seconds"] = 0.25
+    lab.model("good", max_audio_seconds=20)
     printed, calls = tried(lab, "good")
-    foreseen = int(printed.partition("hears 40 s, and about ")[2].split()[0])
+    foreseen = int(printed.partition("hears 20 s, and about ")[2].split()[0])
     assert len(calls) < 6
     lab.run()
     too_long = lab.states("outputs").count(("failed", "too_long"))

@@ -98,7 +98,7 @@ def test_a_pool_is_opened_and_planned_without_decoding_it(recorded, monkeypatch)
 
 def test_a_recording_that_was_sent_in_part_is_asked_again_only_when_the_study_says_so(lab):
     file = cases.FOLDER / "files" / "joined.mp3"
-    lab.pool = [{"id": "x", "category": "정", "turns": ["응", {"text": "", "audio": str(file)}]}]
+    lab.pool = [{"id": "x", "category": "정", "turns": ["응", "그래"], "audio": str(file)}]
     lab.settings |= {"tasks": ["classify"], "variants": ["audio-recorded"]}
     lab.model("good")
     store, part = lab.grid().store, audio.load_clip(file)

@@ -84,3 +84,9 @@ def test_koed_in_parallel_has_the_same_turns_on_both_sides(lab):
     for own in pool:
         english = own["translations"]["en"]["turns"]
         assert len(english) == len(own["turns"]) and all(turn["text"] for turn in english)
+
+
+@needs_reference
+def test_the_usual_draw_in_parallel_takes_what_there_is_and_says_so(lab):
+    done = lab.cli("pool", REFERENCE / "KoED.json", "--out", lab.folder / "p.json", "--parallel")
+    assert "분노 has only 7" in done.output and "Wrote 53 dialogues" in done.output

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from emo_assets.errors import InputError
@@ -125,6 +125,8 @@ def test_a_huge_file_is_refused_without_being_read(tmp_path):
     st.sampled_from(",;\t"),
 )
 def test_any_text_survives_a_csv(tmp_path_factory, texts, delimiter):
+    # A cell whose further lines look like rows is refused, as a stray quote makes one too.
+    assume(not any("\n" in text and text.count(delimiter) > 1 for text in texts))
     file = tmp_path_factory.mktemp("pool") / "p.csv"
     file.write_text(
         as_csv([("id", "category", "text"), *(["x", "정", t] for t in texts)], delimiter=delimiter)

@@ -266,6 +266,7 @@ def test_a_system_message_goes_first_and_is_part_of_the_call(lab):
 def test_a_server_that_would_cut_a_clip_is_not_sent_it(lab):
     lab.settings["variants"] = ["audio-neutral"]
     lab.hosted_voice()
+    lab.pool = [{"id": "x", "category": "정", "turns": ["긴 이야기 " * 40, "응"]}]
     lab.endpoint.override = lambda c: Response(wav_of(noise("", 31))) if c.task == "speak" else None
     lab.model("gemma", model="google/gemma-4-E4B-it", dialect="vllm")
     lab.model("other", model="google/gemma-4b-like", dialect="vllm")

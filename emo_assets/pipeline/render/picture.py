@@ -94,8 +94,12 @@ def _png(image: Image.Image) -> bytes:
 
 
 def height_of(path: Path) -> int:
-    with Image.open(path) as image:
-        return image.height
+    """0 if it is gone or damaged, which is found and mended before it is sent."""
+    try:
+        with Image.open(path) as image:
+            return image.height
+    except OSError:
+        return 0
 
 
 def pages_of(path: Path) -> list[bytes]:

@@ -98,8 +98,7 @@ class Stepping:
 
     def pages(self, drawn: Media) -> tuple[Media, ...]:
         """Nothing, if it is sent as it is. A forecast's picture has no file."""
-        is_tall = drawn.path.exists() and picture.height_of(drawn.path) > picture.TALLEST
-        if not is_tall or not self._study.picture_pages:
+        if not self._study.picture_pages or picture.height_of(drawn.path) <= picture.TALLEST:
             return ()
         stored = self._store.derive(
             digest("pages", picture.PAGE_HEIGHT, drawn.sha256),
