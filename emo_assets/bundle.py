@@ -10,6 +10,7 @@ SAMPLE_POOL = _ROOT / "data" / "sample_pool.json"
 TEMPLATES = {
     "quickstart": _ROOT / "study.toml",
     "english": _PACKAGE / "study" / "templates" / "english.toml",
+    "hearing": _PACKAGE / "study" / "templates" / "hearing.toml",
     "koed": _PACKAGE / "study" / "templates" / "koed.toml",
 }
 POOLS = {"quickstart": SAMPLE_POOL, "english": _ROOT / "data" / "english_pool.json"}

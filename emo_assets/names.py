@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 
 def lookalikes(names: Collection[str], known: Collection[str] = ()) -> list[tuple[str, str]]:
@@ -40,3 +40,9 @@ def is_path(name: str) -> bool:
 
 def without_folders(name: str) -> str:
     return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path(name) else name
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

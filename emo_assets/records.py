@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 HUMAN = "human"
 UNPARSED = "unparsed"
+# As `reply_at`: a single utterance, which models answer and the pool does not.
+UNANSWERED = 1
 # After the name of a judge that hears both texts in one voice.
 COMMON_VOICE = "+common-voice"
 # Far beyond any real reply, and well within what a row of a table may hold.
@@ -81,7 +83,9 @@ class Dialogue:
 
     @property
     def reply_turn(self) -> Turn:
-        return Turn("", "") if self.reply_at is None else self.turns[self.reply_at]
+        if self.reply_at is None or self.reply_at == UNANSWERED:
+            return Turn("B", "")
+        return self.turns[self.reply_at]
 
     @property
     def reply(self) -> str:
@@ -93,6 +97,11 @@ class Dialogue:
         if len(self.turns) == 1:
             return "classify_utterance"
         return "classify_last_turn" if self.utterance_of else "classify"
+
+    def speaker_for(self, task: str) -> str:
+        """Whose feeling is asked for, or answered."""
+        is_last = task == "respond" or self.utterance_of
+        return self.turns_for(task)[-1 if is_last else 0].speaker
 
     def column(self, name: str) -> str | None:
         """Its value in a column of the pool. `speaker` and `text` are of the labelled speaker."""

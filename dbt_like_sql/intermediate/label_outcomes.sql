@@ -6,8 +6,6 @@ SELECT
     avg(coalesce(is_correct::INTEGER, 0)) FILTER (status <> 'pending') AS low,
     avg(coalesce(is_correct::INTEGER, 1)) FILTER (status <> 'pending') AS high,
     count(*) FILTER (label = 'unparsed') AS n_unparsed
-FROM main.outputs
-JOIN staging.clusters USING (sample_id)
-WHERE task = 'classify' AND status <> 'unsupported'
+FROM intermediate.classifications
 GROUP BY model, variant, sample_id, cluster, category
 ORDER BY model, variant, sample_id

@@ -9,6 +9,10 @@ WITH cells AS (
         'variant_verdicts', model, judge, 'judge',
         least(first_variant, second_variant) || ' vs ' || greatest(first_variant, second_variant), status
     FROM main.variant_verdicts
+    UNION ALL
+    SELECT 'tone_verdicts', model, judge, 'judge', variant, status
+    FROM main.tone_verdicts
+    WHERE control IS NULL
 )
 
 SELECT

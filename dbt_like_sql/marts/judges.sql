@@ -3,6 +3,8 @@ WITH seen AS (
     SELECT judge, modality, was_via_transcript, is_people FROM staging.verdict_rows
     UNION ALL
     SELECT judge, modality, NULL, false FROM raw.variant_verdicts
+    UNION ALL
+    SELECT judge, modality, NULL, false FROM raw.tone_verdicts
 )
 SELECT
     judge,

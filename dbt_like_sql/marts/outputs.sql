@@ -1,9 +1,10 @@
 -- One row per model, task, dialogue, variant and repeat, whether or not it has a reply.
 SELECT
     model, task, sample_id, variant, category, status, cause, detail, text, label,
-    list_contains(gold_labels, label) AS is_correct,
-    audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning, repeat, call_key
+    if(tone IS NULL, list_contains(gold_labels, label), label = tone) AS is_correct,
+    audio_path, audio_seconds, is_truncated, is_cascade, heard, reasoning, repeat, call_key, tone
 FROM raw.outputs
 JOIN staging.dialogues USING (sample_id)
 JOIN main.models USING (model)
+JOIN staging.variants USING (variant)
 ORDER BY model, task, sample_id, variant, repeat

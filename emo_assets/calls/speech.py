@@ -1,6 +1,6 @@
 """The calls that have a voice speak, and ears write down what they hear."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Call, Phase
@@ -49,19 +49,26 @@ def audible_turns(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def read_dialogue(
-    study: Study, entry: str, voice: Engine, turns: Sequence[Turn], tone: Tone
+    study: Study, entry: str, voice: Engine, turns: Sequence[Turn], tones: Mapping[str, Tone]
 ) -> list[Call]:
-    """A call for each turn, or one for all from a voice that can speak a whole dialogue."""
-    speakers = list(dict.fromkeys(turn.speaker for turn in turns))
-    calls = [
-        read_aloud(study, entry, voice, turn.text, speakers.index(turn.speaker), tone)
-        for turn in audible_turns(turns)
-    ]
+    """A call for each turn, or one for all from a voice that can speak a whole dialogue.
+
+    `tones` is by speaker.
+    """
+    speakers, spoken = list(dict.fromkeys(turn.speaker for turn in turns)), audible_turns(turns)
+    calls = []
+    for turn in spoken:
+        speaker = speakers.index(turn.speaker)
+        calls.append(read_aloud(study, entry, voice, turn.text, speaker, tones[turn.speaker]))
     if len(calls) < 2 or not voice.speaks_whole_dialogues:
         return calls
-    texts = tuple(call.request.text for call in calls)
-    voices = [call.request.options["voice"] for call in calls]
-    request = Request("speak", texts, True, {"instruction": tone.instruction, "voices": voices})
+    instructions = [tones[turn.speaker].instruction for turn in spoken]
+    options: dict[str, object] = {"voices": [call.request.options["voice"] for call in calls]}
+    if len(set(instructions)) > 1:
+        options["instructions"] = instructions
+    else:
+        options["instruction"] = instructions[0]
+    request = Request("speak", tuple(call.request.text for call in calls), True, options)
     return [Call(entry, voice, request, phase=Phase.SPEAK)]
 
 

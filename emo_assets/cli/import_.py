@@ -1,12 +1,22 @@
 """`emo import`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from emo_assets.cli.options import changes_have_begun, chosen_study, encoding_option, study_option
+from emo_assets.cli.options import (
+    assignments,
+    changes_have_begun,
+    chosen_study,
+    encoding_option,
+    study_option,
+)
 from emo_assets.errors import InputError
+
+if TYPE_CHECKING:
+    from emo_assets.records import Dialogue
+    from emo_assets.study.schema import Study
 
 
 @click.group("import")
@@ -50,20 +60,53 @@ def outputs(model: str, folder: Path) -> None:
 
     Each is named ID-VARIANT.txt or ID-VARIANT.wav.
     """
-    from emo_assets.pipeline.answer.imported import import_outputs
-    from emo_assets.pool.dialogues import study_dialogues
+    from emo_assets.pipeline.answer.reply_files import import_outputs
     from emo_assets.tables.publish import publish_tables
 
-    study = chosen_study()
-    dialogues, _ = study_dialogues(study.model_copy(update={"per_category": None}))
-    if not dialogues:
-        raise InputError(f'{study.file}: replies need their dialogues. Add pool = "FILE".')
+    study, dialogues = _study_with_its_whole_pool()
     count, notes = import_outputs(study, dialogues, model, folder)
     changes_have_begun()
     click.echo(
         "\n".join([f"Imported {count} files as {model}. `emo run` has them judged.", *notes])
     )
     publish_tables(chosen_study())
+
+
+@import_.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--model", metavar="NAME", help="For rows that name no model.")
+@click.option("--task", type=click.Choice(["classify", "respond"]), help="For rows that name none.")
+@click.option("--variant", metavar="NAME", help="For rows that name none.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="OURS=ITS",
+    multiple=True,
+    callback=assignments,
+    help="The file's name for sample_id, answer, model, task, variant or tone.",
+)
+@encoding_option
+@study_option
+def answers(file: Path, **flags: Any) -> None:
+    """Enter the written answers in FILE, a table with sample_id, answer and model."""
+    from emo_assets.pipeline.answer.reply_table import Choices, import_answers
+    from emo_assets.tables.publish import publish_tables
+
+    counts, notes = import_answers(*_study_with_its_whole_pool(), file, Choices(**flags))
+    changes_have_begun()
+    whose = ", ".join(f"{count:,} of {model}" for model, count in counts.items())
+    click.echo("\n".join([f"Imported these answers: {whose}.", *notes]))
+    publish_tables(chosen_study())
+
+
+def _study_with_its_whole_pool() -> tuple["Study", list["Dialogue"]]:
+    from emo_assets.pool.dialogues import study_dialogues
+
+    study = chosen_study()
+    dialogues, _ = study_dialogues(study.model_copy(update={"per_category": None}))
+    if not dialogues:
+        raise InputError(f'{study.file}: replies need their dialogues. Add pool = "FILE".')
+    return study, dialogues
 
 
 @import_.command()

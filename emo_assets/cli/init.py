@@ -10,6 +10,7 @@ from emo_assets.errors import InputError
 _NEXT_STEP = {
     "quickstart": "emo run",
     "english": "pip install piper-tts && emo run",
+    "hearing": "name your folder of recordings as `pool` in study.toml, then emo run",
     "koed": "emo pool /path/to/KoED.json --out sample_pool.json && emo doctor",
 }
 

@@ -42,6 +42,17 @@ encoding_option: Decorator = click.option(
 )
 
 
+def assignments(
+    _: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    from emo_assets.pool.rows import clean
+
+    pairs = [item.partition("=") for value in given for item in value.split(",")]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise click.BadParameter(f"write it as {option.metavar}.")
+    return {clean(name): clean(value) for name, _, value in pairs}
+
+
 def chosen_study() -> "Study":
     from emo_assets.study.load import load_study
 

@@ -19,7 +19,8 @@ def plan(style: str, samples: tuple[str, ...]) -> None:
 
     grid = Grid(chosen_study(), only_reads=True)
     survey = grid.survey()
-    print_table(plan_table(grid, known("--sample", samples, grid.dialogues) or None), style)
+    chosen = grid.tone_sets.with_their_sets(known("--sample", samples, grid.dialogues))
+    print_table(plan_table(grid, chosen or None), style)
     if style == "table":
         print_table(invalidated(grid, survey), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. A run needs fewer where replies")

@@ -6,22 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from emo_assets.cli.options import encoding_option
+from emo_assets.cli.options import assignments, encoding_option
 from emo_assets.errors import InputError
 
 if TYPE_CHECKING:
     from emo_assets.study.pool_layout import LabelEach
-
-
-def _assignments(
-    _: click.Context, option: click.Parameter, given: tuple[str, ...]
-) -> dict[str, str]:
-    from emo_assets.pool.rows import clean
-
-    pairs = [item.partition("=") for value in given for item in value.split(",")]
-    if not all(name.strip() and value.strip() for name, _, value in pairs):
-        raise click.BadParameter(f"write it as {option.metavar}.")
-    return {clean(name): clean(value) for name, _, value in pairs}
 
 
 @click.command()
@@ -34,7 +23,7 @@ def _assignments(
     "counts",
     metavar="CATEGORY=N",
     multiple=True,
-    callback=_assignments,
+    callback=assignments,
     help="Draw N of one category. KoED's default is 10, and 8 for 정 and 한.",
 )
 @click.option(
@@ -42,7 +31,7 @@ def _assignments(
     "labels",
     metavar="LABEL=CATEGORY",
     multiple=True,
-    callback=_assignments,
+    callback=assignments,
     help="Fill a category from this label of the source, in place of its usual ones.",
 )
 @click.option("--all", "keep_all", is_flag=True, help="Every usable dialogue, under its own label.")
@@ -61,7 +50,7 @@ def _assignments(
     "columns",
     metavar="OURS=ITS",
     multiple=True,
-    callback=_assignments,
+    callback=assignments,
     help="The source's name for id, category, situation, turns, speaker, text, turn or audio.",
 )
 @click.option(

@@ -44,7 +44,7 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     study = chosen_study()
     only = known("--only", only, [*study.active_models, *study.active_judges, "tts"])
     grid = grid_for_calls(study, only)
-    samples = known("--sample", samples, grid.dialogues)
+    samples = tuple(grid.tone_sets.with_their_sets(known("--sample", samples, grid.dialogues)))
 
     assets = [a.asset for a in grid.specs if not only or a.asset.name in only or a.is_rendering]
     wanted = set(grid.partitions(assets, samples or None))

@@ -7,6 +7,7 @@ import click
 
 from emo_assets.cli.printing import print_table, printable
 from emo_assets.pipeline.judge.checks import explained
+from emo_assets.report.tone_checks import tone_check_sentences
 from emo_assets.store.database import FILE_NAME, Table, open_database
 from emo_assets.study.schema import Study
 from emo_assets.tables.publish import own_sql_messages
@@ -18,7 +19,10 @@ _STANDINGS = """
 SELECT
     judge, standing, string_agg(axis, ', ' ORDER BY axis),
     arg_min(reason, (axis <> 'overall', axis))
-FROM judge_trust
+FROM (
+    SELECT judge, modality, standing, axis, reason FROM judge_trust
+    UNION ALL SELECT judge, modality, standing, 'tone', reason FROM tone_judges
+)
 GROUP BY judge, modality, standing
 ORDER BY standing <> 'trusted', standing = 'distrusted', judge
 """
@@ -38,7 +42,8 @@ def print_results(study: Study, failures: Table) -> None:
         headlines = database.query(_HEADLINES).rows
         _print_list("Findings", [" ".join(filter(None, row)) for row in headlines])
         _print_list("Judges", [_standing(*row) for row in database.query(_STANDINGS).rows])
-        _print_list("Speech", [_speech(*row) for row in database.query(_SPEECH).rows])
+        speech = [_speech(*row) for row in database.query(_SPEECH).rows]
+        _print_list("Speech", speech + tone_check_sentences(database.dicts("FROM tone_checks")))
     print_table(failures, title="Failures")
     print_withdrawn(study)
     click.echo("\n" + "".join(f"{line}\n" for line in wrap(study.note or "", _WIDTH)), nl=False)

@@ -24,7 +24,9 @@ _GROUPS = {
     "study_rows": "dialogues samples artifacts models outputs judges verdicts speech_checks "
     "verdict_rows unanswered calls variant_verdicts served_models clusters variants "
     "model_ids absent_replies cut_replies loudness_gaps measures",
-    "classification": "labels label_outcomes label_metrics "
+    "hearing": "toned_clips tone_verdicts tone_answers tone_matches hearing_units hearing "
+    "hearing_gains hearing_grid voice_or_words prosody tone_features tone_checks tone_judges",
+    "classification": "classifications labels label_outcomes label_metrics "
     "accuracy confusion category_recall accuracy_by_group",
     "win_rates": "units matches winrates winrate_overall winrate_by_variant winrate_by_category "
     "winrate_between_variants winrate_by_group pairs verdict_counts looks stops outcomes",

@@ -14,7 +14,7 @@ from emo_assets.pipeline.judge.comparisons import Side, Sides
 from emo_assets.pipeline.judge.rulings import Verdict
 from emo_assets.pipeline.judge.verdicts import Verdicts
 from emo_assets.records import Dialogue, Media, digest, transcript
-from emo_assets.study.schema import PEOPLE
+from emo_assets.study.entries import PEOPLE
 
 # What the store keeps of a ballot as one rater saw it. A vote is this, with its choices.
 Showing = Mapping[str, Any]
@@ -76,11 +76,11 @@ def ballots(grid: Grid, modality: str) -> list[Ballot]:
         (frozenset(pair), variant): pair
         for judge in judges
         for pair in study.pairs(judge)
-        for variant in judge.variants or study.variants
+        for variant in study.judged_variants(judge)
     } or {
         (frozenset(pair), variant): pair
         for pair in combinations(study.candidates(modality), 2)
-        for variant in study.variants
+        for variant in study.compared_variants
     }
     found = (
         _ballot(grid, modality, dialogue, variant, pair)

@@ -13,6 +13,7 @@ from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
 from emo_assets.pipeline.stage import Materials
 from emo_assets.pipeline.stages import STAGES, specs_of
+from emo_assets.records import UNANSWERED
 from emo_assets.settings import DEFAULTS_VERSION
 from emo_assets.study.schema import Study
 
@@ -197,7 +198,7 @@ class Upgrade:
         misread = [
             own.id
             for own in self._materials.dialogues.values()
-            if own.is_mended or (is_cut and own.reply_at != -1)
+            if own.is_mended or (is_cut and own.reply_at not in (-1, UNANSWERED))
         ]
         if not misread:
             return ""

@@ -111,7 +111,10 @@ class Rounds(Generic[Item]):
         calls = [c for c in wanted if (c.phase, c.engine) == (first.phase, first.engine)]
         if is_fed:
             has_gathered = time.monotonic() - self._idle_since > _GATHER_SECONDS
-            is_worth_it = first.engine.STARTS_AT_ONCE or has_gathered
+            # While it would only wait for a device, more may come, and spare it a second load.
+            is_worth_it = first.engine.STARTS_AT_ONCE or (
+                has_gathered and first.engine.is_free(self._grid.study.site())
+            )
             return self._allotment.safe_to_make(calls) if is_worth_it else []
         self._tried.update((call.key, call.attempt) for call in calls)
         return self._allotment.todays_share(calls) if self._launch.shares_quota else calls

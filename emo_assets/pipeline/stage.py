@@ -11,6 +11,7 @@ from emo_assets.calls.answers import Answers
 from emo_assets.calls.state import State
 from emo_assets.pipeline.render.recordings import Recordings
 from emo_assets.pool.clusters import clusters_of
+from emo_assets.pool.tone_sets import ToneSets
 from emo_assets.records import Dialogue, Media, Part, digest
 from emo_assets.study.schema import Study
 
@@ -104,6 +105,7 @@ class Materials:
         self.answers = answers
         self.store = answers.store
         self.recordings = Recordings(study, answers)
+        self.tone_sets = ToneSets(study, dialogues, categories)
         self._stages: dict[type, Any] = {}
 
     @cached_property
@@ -113,6 +115,10 @@ class Materials:
     def shown(self, dialogue: Dialogue, variant: str) -> Dialogue:
         """In the variant's language."""
         return dialogue.in_language(self.study.in_language_of(variant).wording.code)
+
+    def options(self, variant: str) -> dict[str, str]:
+        """What a classification chooses from, each with its name in the variant's language."""
+        return self.study.category_names(variant, self.tone_sets.tones(variant) or self.categories)
 
     def stage(self, kind: type[StageT]) -> StageT:
         if kind not in self._stages:

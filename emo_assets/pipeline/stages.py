@@ -1,6 +1,7 @@
 """The stages of a study, a module each. `stage.py` is what they all have in common."""
 
 from emo_assets.pipeline.answer.outputs import Outputs
+from emo_assets.pipeline.judge.tone_verdicts import ToneVerdicts
 from emo_assets.pipeline.judge.variant_verdicts import VariantVerdicts
 from emo_assets.pipeline.judge.verdicts import Verdicts
 from emo_assets.pipeline.measure.measures import Measures
@@ -12,7 +13,15 @@ from emo_assets.study.schema import Study
 # By name, each after the ones that it reads.
 STAGES: dict[str, type[Stage]] = {
     stage.name: stage
-    for stage in (Artifacts, Outputs, Verdicts, VariantVerdicts, SpeechChecks, Measures)
+    for stage in (
+        Artifacts,
+        Outputs,
+        Verdicts,
+        VariantVerdicts,
+        ToneVerdicts,
+        SpeechChecks,
+        Measures,
+    )
 }
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from emo_assets.pool.dialogues import our_name
+from emo_assets.pool.layout import our_name
+from emo_assets.pool.tone_sets import words_key
 from emo_assets.records import Dialogue, Recording
 from emo_assets.study.schema import Study
 
@@ -35,6 +36,8 @@ def _links(
 ) -> Iterator[object]:
     if study.cluster_by:
         yield "column", dialogue.column(our_name(study, study.cluster_by))
+    if study.same_words:
+        yield "set", words_key(study, dialogue)
     if dialogue.utterance_of:
         # Many conversations open with the same "Hi.", which does not make them one.
         yield "utterance of", dialogue.utterance_of

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from emo_assets.errors import InputError, suggest
 from emo_assets.pool import koed
 from emo_assets.pool.labels import mentions_label
-from emo_assets.pool.layout import pool_rows
+from emo_assets.pool.layout import our_name, pool_rows
 from emo_assets.pool.order import balanced_order, seeded_order
 from emo_assets.pool.reading import dialogues_from
 from emo_assets.pool.replies import with_reply
-from emo_assets.pool.rows import column_name
+from emo_assets.pool.tone_sets import ToneSets
 from emo_assets.records import Dialogue
 from emo_assets.study.pool_layout import Layout
 from emo_assets.study.schema import Study
@@ -38,16 +38,18 @@ def study_dialogues(study: Study) -> tuple[list[Dialogue], list[str]]:
             "sample_pool.json`, and name that file in study.toml."
         )
     responds = "respond" in study.tasks
-    least_turns = 2 if responds and not study.listener else 1
+    least_turns = 2 if responds and not study.listener and not study.tests_hearing else 1
     dialogues = dialogues_from(file, rows, declared, layout, least_turns, needs_text=responds)
     speakers = {turn.speaker for dialogue in dialogues for turn in dialogue.turns}
     if study.listener and study.listener not in speakers:
         fix = suggest(study.listener, sorted(speakers))
         raise InputError(f"{study.file}: listener: nobody is called '{study.listener}'. {fix}")
-    dialogues = [with_reply(dialogue, study.listener) for dialogue in dialogues]
+    dialogues = [with_reply(own, study.listener, not study.tests_hearing) for own in dialogues]
     categories = declared or sorted({label for s in dialogues for label in s.gold_labels})
     if problem := next(_misfits(study, dialogues, categories), None):
         raise InputError(f"{study.file}: {problem}")
+    if study.same_words:
+        return ToneSets(study, dialogues, categories).in_working_order(), categories
     if study.per_category:
         dialogues = first_of_each(dialogues, dict.fromkeys(categories, study.per_category))
     order = seeded_order(dialogues, study.seed) if study.stops_early else balanced_order(dialogues)
@@ -70,10 +72,16 @@ def _misfits(study: Study, dialogues: Sequence[Dialogue], categories: list[str])
         for category in (name for name in categories if not study.description(name)):
             yield f'descriptions: a prompt uses them, so add "{category}" = "one line".'
     yield from _misfit_columns(study, dialogues)
+    yield from ToneSets(study, dialogues, categories).misfits()
     yield from _misfit_languages(study, dialogues, categories)
     if "respond" in study.tasks and not any(dialogue.takes("respond") for dialogue in dialogues):
         yield 'tasks: no dialogue holds a reply to another speaker. Set tasks = ["classify"].'
-    if RECORDED in study.variants and not any(dialogue.recordings for dialogue in dialogues):
+    # Answers that were given elsewhere can be imported without the sound.
+    is_played = not study.same_words or any(
+        model.engine.MAKES_CALLS and study.takes(name, RECORDED)
+        for name, model in study.active_models.items()
+    )
+    if RECORDED in study.variants and is_played and not any(own.recordings for own in dialogues):
         yield f"variants: {RECORDED} needs recordings. Name them in the pool's column `audio`."
     if not any(dialogue.reply_turn.audio for dialogue in dialogues):
         for judge in study.judges_naming_human_speech:
@@ -86,6 +94,7 @@ def _misfits(study: Study, dialogues: Sequence[Dialogue], categories: list[str])
 def _misfit_columns(study: Study, dialogues: Sequence[Dialogue]) -> Iterator[str]:
     columns = ["speaker", "category", "id", "situation", "text", *attribute_names(dialogues)]
     wanted = [("group_by", name) for name in study.group_by]
+    wanted += [("same_words", name) for name in study.same_words]
     for key, name in [*wanted, ("cluster_by", study.cluster_by)]:
         if name and our_name(study, name) not in columns:
             yield f"{key}: the pool has no column '{name}'. {suggest(name, columns)}"
@@ -97,19 +106,22 @@ def _misfit_columns(study: Study, dialogues: Sequence[Dialogue]) -> Iterator[str
 def _misfit_languages(
     study: Study, dialogues: Sequence[Dialogue], categories: list[str]
 ) -> Iterator[str]:
-    prompts = {dialogue.classify_prompt for dialogue in dialogues}
+    for variant, name, form in prompt_forms(study, dialogues):
+        own = study.in_language_of(variant)
+        if not (getattr(own.prompts, name) or own.wording.prompt(form)):
+            fix = f"Set prompts.{name}, or add {form} to the file of {own.language}."
+            yield f"language: this pool needs the prompt {form}. {fix}"
     for variant in study.variants:
-        own, place = study.in_language_of(variant), f"derived_variants.{variant}"
-        for name in prompts if "classify" in study.tasks and not own.prompts.classify else ():
-            if not own.wording.prompt(name):
-                yield f"language: this pool needs the prompt {name}. Add it to {own.language}."
+        own = study.in_language_of(variant)
+        place = f"derived_variants.{study.variant(variant).family}"
         if own is study:
             continue
+        is_crossed = study.variant(variant).tone
         for dialogue in dialogues:
             if own.wording.code not in dict(dialogue.translations):
                 fix = "Draw the pool with `emo pool --parallel`, or give it `translations`."
                 yield f"{place}: '{dialogue.id}' has no {own.wording.name} side. {fix}"
-        names = study.category_names(variant, categories)
+        names = study.category_names(variant, study.crossed_tones if is_crossed else categories)
         for category, name in names.items():
             is_named = category in study.variant(variant).category_names or name != category
             if not (is_named or name.isascii()) or list(names.values()).count(name) > 1:
@@ -117,10 +129,17 @@ def _misfit_languages(
                 yield f"{place}: '{category}' needs a name of its own in {own.wording.name}. {fix}"
 
 
-def our_name(study: Study, column: str) -> str:
-    """A column may be named as the pool names it."""
-    mapped = {column_name(own): ours for ours, own in study.columns.items()}
-    return mapped.get(column_name(column), column_name(column))
+def prompt_forms(study: Study, dialogues: Iterable[Dialogue]) -> list[tuple[str, str, str]]:
+    """Each variant with each prompt that it uses: its name, and the language's form of it."""
+    shapes = {(own.classify_prompt, own.reply_at): own for own in dialogues}.values()
+    has_controls = any(judge.hearing and judge.controls for judge in study.active_judges.values())
+    found = []
+    for variant in study.variants:
+        forms = {study.prompt_form(own, task, variant) for own in shapes for task in study.tasks}
+        if has_controls and study.is_toned(variant):
+            forms.add(("tone_control", "tone_control"))
+        found += [(variant, name, form) for name, form in sorted(forms)]
+    return found
 
 
 def utterance_notices(dialogues: Sequence[Dialogue]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from emo_assets.errors import InputError
 from emo_assets.pool.formats import NoHeader, listed, read_rows
 from emo_assets.pool.rows import Row, column_name
 from emo_assets.study.pool_layout import Layout
+from emo_assets.study.schema import Study
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 # What a column is usually called, where the file does not use our name.
@@ -18,6 +19,12 @@ _NAMES_A_DIALOGUE = re.compile(r"(conv|conversation|dialog|dialogue|chat)_?(id|i
 
 def naming_fix(ours: str, own: str = "NAME") -> str:
     return f'Write {ours} = "{own}" under [columns] (`emo pool`: --column {ours}={own}).'
+
+
+def our_name(study: Study, column: str) -> str:
+    """A column may be named as the pool names it."""
+    mapped = {column_name(own): ours for ours, own in study.columns.items()}
+    return mapped.get(column_name(column), column_name(column))
 
 
 def table_in(pool: Path) -> Path:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from emo_assets.records import Dialogue
+from emo_assets.records import UNANSWERED, Dialogue
 
 
-def with_reply(dialogue: Dialogue, listener: str | None) -> Dialogue:
+def with_reply(dialogue: Dialogue, listener: str | None, needs_human: bool = True) -> Dialogue:
     """`listener` is the one speaker who replies, where a study names one."""
     speakers = [turn.speaker for turn in dialogue.turns]
     start = 0
@@ -14,6 +14,8 @@ def with_reply(dialogue: Dialogue, listener: str | None) -> Dialogue:
         # The prompt asks about whoever speaks first, so the listener's greeting goes.
         start = next((n for n, speaker in enumerate(speakers) if speaker != listener), 0)
     reply_at = _reply_among(speakers[start:], listener, is_last_only=bool(dialogue.utterance_of))
+    if len(speakers) == 1 and not needs_human and not dialogue.utterance_of:
+        reply_at = UNANSWERED
     if not start and reply_at == -1:
         return dialogue
 
@@ -37,7 +39,7 @@ def _reply_among(speakers: list[str], listener: str | None, is_last_only: bool) 
 
 
 def reply_notices(dialogues: Sequence[Dialogue]) -> Iterator[str]:
-    if cut := [own.id for own in dialogues if own.reply_at not in (-1, None)]:
+    if cut := [own.id for own in dialogues if own.reply_at not in (-1, None, UNANSWERED)]:
         yield (
             f"{len(cut):,} dialogue(s), such as {cut[0]}, do not end in the other speaker's reply. "
             "For respond, each is cut back to the last such reply."

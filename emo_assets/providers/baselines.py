@@ -1,4 +1,4 @@
-"""Two local baselines, which score texts by a fixed rule and write nothing."""
+"""The local baselines, which score what they are given by a rule and write nothing."""
 
 from typing import Literal
 
@@ -39,3 +39,14 @@ class Likelihood(Local):
 
     def judge_request(self, match: Match) -> Request:
         return Request("judge", (*match.openings, *match.replies), options={"axes": match.axes})
+
+
+class SpeechProbe(Local):
+    """Only its encoder. `pipeline/answer/fitted.py` has the head."""
+
+    ROLES = ("model",)
+    IS_BASELINE = IS_FITTED = True
+
+    kind: Literal["probe"]
+    model: str = "openai/whisper-tiny"
+    batch_size: Count = 64

@@ -31,6 +31,14 @@ class OnDevice(Engine):
         ):
             yield provider
 
+    def is_free(self, site: Site) -> bool:
+        one_try = iter([True, False])
+        try:
+            with lease_device(site, lambda: next(one_try)):
+                return True
+        except Stopped:
+            return False
+
     def most_lanes(self, site: Site) -> int:
         return min(self.replicas, len(site.gpus) or 1)
 

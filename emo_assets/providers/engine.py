@@ -73,6 +73,8 @@ class Engine(Settings):
     IS_BASELINE: ClassVar[bool] = False
     # A baseline that measures only how well a reply's words fit the dialogue.
     SCORES_FIT: ClassVar[bool] = False
+    # A baseline that answers the task `encode` with a list of numbers, on which a head is fitted.
+    IS_FITTED: ClassVar[bool] = False
     MAKES_CALLS: ClassVar[bool] = True
     # If not, its calls are gathered before it is started.
     STARTS_AT_ONCE: ClassVar[bool] = False
@@ -252,6 +254,10 @@ class Engine(Settings):
         self, site: Site, still_needed: Callable[[], bool]
     ) -> AbstractContextManager[Provider]:
         return closing(self.connect(site))
+
+    def is_free(self, site: Site) -> bool:
+        """Whether it could start now, and would not have to wait for a device."""
+        return True
 
     def most_lanes(self, site: Site) -> int:
         """How many providers may be at work side by side."""

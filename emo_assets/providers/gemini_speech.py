@@ -48,10 +48,13 @@ class GeminiVoice(HttpProvider):
         # One for each turn of a whole dialogue.
         voices = request.options.get("voices") or [request.options["voice"]]
         cast = {voice: f"Speaker {n}" for n, voice in enumerate(dict.fromkeys(voices), 1)}
+        styles = request.options.get("instructions") or [request.options["instruction"]] * len(
+            voices
+        )
         parts = []
-        for text, voice in zip(request.parts, voices, strict=True):
+        for text, voice, instruction in zip(request.parts, voices, styles, strict=True):
             # An instruction inside the text might be read aloud.
-            style = {"style": request.options["instruction"]}
+            style = {"style": instruction}
             speaker = {"speaker": cast[voice]} if len(cast) > 1 else {}
             parts.append({"text": text, "speech_metadata": speaker | style})
         speech: dict[str, Any] = {"voiceConfig": {"voice": voices[0]}}

@@ -19,6 +19,7 @@ BUILT_IN = {
     "minicpm-o": "omni:MiniCPM",
     "embedding": "baselines:Embedding",
     "likelihood": "baselines:Likelihood",
+    "probe": "baselines:SpeechProbe",
     "longer": "longer_wins:LongerWins",
     "espeak": "espeak:Espeak",
     "piper": "piper:Piper",

@@ -9,10 +9,19 @@ from emo_assets.records import UNPARSED
 from emo_assets.report import figures
 from emo_assets.report.comparisons import JudgeView, Rows, pair_label
 from emo_assets.report.figures import Estimate
+from emo_assets.report.hearing_sheets import asked_for, model_label
 from emo_assets.report.sheet import WITHHELD, Decision, Row, withheld_note
 from emo_assets.tables.findings.withheld import rules_in
 
 _MOST_ON_FIRST_SCREEN = 8
+_ON_A_GRID_OF_LABELS = (
+    "A cell has the commonest answer and its share, and is the darker the more often the tone is "
+    "named. A model that hears is alike down each column, and one that reads along each row."
+)
+_ON_A_GRID_OF_REPLIES = (
+    "A cell has the win rate of the reply that was made for that tone. Only the mean of all cells "
+    "speaks of hearing: a judge may like one tone's replies throughout."
+)
 
 
 class Forest(NamedTuple):
@@ -61,7 +70,43 @@ class Charts:
                 has_many = len(view.all_pairs) > _MOST_ON_FIRST_SCREEN and not leader["people"]
                 ratings = self._ratings(view, _MOST_ON_FIRST_SCREEN) if has_many else None
                 return ratings or self._rates(view, [view.headline_axis], _MOST_ON_FIRST_SCREEN)
-        return self._accuracy(_MOST_ON_FIRST_SCREEN)
+        return self._hearing(_MOST_ON_FIRST_SCREEN) or self._accuracy(_MOST_ON_FIRST_SCREEN)
+
+    def of_hearing(self) -> list[Chart]:
+        charts = list(filter(None, [self._hearing(figures.MOST_ROWS)]))
+        grids = defaultdict(list)
+        for row in self._rows("hearing_grid"):
+            grids[row["model"], row["variant"], row["judge"]].append(row)
+        tones = {clip["family"]: clip["tones"] for clip in self._rows("staging.toned_clips")}
+        for (model, variant, judge), own in grids.items():
+            cells = {}
+            for row in own:
+                share = row["follows_voice"] if judge else row["commonest_share"]
+                text = "\n".join(filter(None, [row["commonest_answer"], f"{share:.2f}"]))
+                cells[row["words_category"] or "any", row["tone"]] = row["follows_voice"], text
+            caption = f"{model_label(self._rows, own[0])} in {variant}, {asked_for(own[0])}. "
+            caption += _ON_A_GRID_OF_REPLIES if judge else _ON_A_GRID_OF_LABELS
+            svg = figures.words_by_tone(cells, tones[variant])
+            charts.append(Chart(self._save(f"words by tone {model}", svg), caption))
+        return charts
+
+    def _hearing(self, most: int) -> Chart | None:
+        """The models, then the probe, and the script."""
+        found = [r for r in self._rows("findings") if r["kind"] == "hearing" and not r["baseline"]]
+        fitted = {row["model"] for row in self._rows("models") if row["is_fitted"]}
+        has_variants = len({row["variant"] for row in found}) > 1
+        estimates = []
+        for row in sorted(found, key=lambda row: row["model"] in fitted)[:most]:
+            parts = [model_label(self._rows, row), row["variant"] if has_variants else ""]
+            parts.append(row["judge"] and asked_for(row))
+            estimates.append(_found(" · ".join(filter(None, parts)), row))
+        if not estimates:
+            return None
+        estimates.append(Estimate("the script: words alone", 0, 0, 0, "cannot tell"))
+        caption = "Hearing: 0 is reading the words alone, and 1 is always following the tone."
+        caption += f" The first {most} of {len(found)}." if found[most:] else ""
+        limits = min(-0.2, *(own.low for own in estimates)), 1
+        return self._forest("hearing", "hearing", caption, Forest(estimates, 0, limits, 2))
 
     def of_judge(self, view: JudgeView) -> list[Chart]:
         fits = len(view.pairs) * len(view.trust) <= figures.MOST_ROWS

@@ -119,6 +119,8 @@ def dialogues_link(row: Row) -> str:
 
 def finding_link(finding: Row) -> str | None:
     """The dialogues of a finding that is one judge's rate."""
+    if finding["kind"] == "hearing":
+        return "sets.html"
     if finding["kind"] == "pair":
         return dialogues_link(finding)
     if finding["kind"] == "contrast" and finding["judge"] and not finding["opponent"]:

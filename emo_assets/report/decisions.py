@@ -91,3 +91,12 @@ class Decisions:
         if is_whole and found and found[0]["is_decided"]:
             return cell._replace(decision=Decision(found[0]["verdict"]))
         return cell._replace(decision=Decision(withheld=_withheld(found)))
+
+    def hearing(self, row: Row, cell: Cell, is_whole: bool = True) -> Cell:
+        """Of `hearing` or `hearing_gains`. A part shares its doubts, and decides nothing."""
+        about = row | {"axis": "tone" if row.get("judge") else None}
+        names = ("model", "variant", "baseline")
+        found = [f for f in self._under(about, "hearing") if all(f[n] == row.get(n) for n in names)]
+        if is_whole and found and found[0]["is_decided"]:
+            return cell._replace(decision=Decision(found[0]["verdict"]))
+        return cell._replace(decision=Decision(withheld=_withheld(found)))

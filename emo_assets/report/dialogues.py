@@ -1,17 +1,11 @@
-"""The data behind each win rate, in one script per pair so that a page loads only its own.
+"""The data behind each win rate, in one script per pair so that a page loads only its own."""
 
-They are scripts because a page opened from disk may not fetch JSON.
-"""
-
-import json
-import os
-import shutil
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from emo_assets.pipeline.judge.checks import explained
-from emo_assets.records import digest
+from emo_assets.report.page_data import MediaLinks, write_script
 from emo_assets.store.database import Database
 
 # One judge's calls. Where a model meets itself it is the `subject`, and the sides are variants.
@@ -63,29 +57,7 @@ _DIALOGUES_AT_ONCE = 200
 Replies = dict[tuple[str, str, str], list[dict[str, Any]]]
 
 
-class _Media:
-    """Links files where the disk allows it, so that the report is no second copy of them."""
-
-    def __init__(self, folder: Path, data_dir: Path) -> None:
-        self._folder = folder
-        self._prefix = str(data_dir)
-        self._names: dict[str, str] = {}
-        (folder / "media").mkdir()
-
-    def url(self, path: str | None) -> str | None:
-        if path and path not in self._names:
-            name = f"media/{digest(path.removeprefix(self._prefix))[:20]}{path[-4:]}"
-            try:
-                os.link(path, self._folder / name)
-            except OSError:
-                shutil.copyfile(path, self._folder / name)
-            self._names[path] = name
-        return self._names[path] if path else None
-
-
-def write_dialogues(database: Database, folder: Path, data_dir: Path, language: str) -> None:
-    (folder / "data").mkdir()
-    media = _Media(folder, data_dir)
+def write_dialogues(database: Database, folder: Path, media: MediaLinks, language: str) -> None:
     replies: Replies = defaultdict(list)
     for row in database.dicts(
         "SELECT model, sample_id, variant, text, audio_path AS audio, is_truncated AS truncated, "
@@ -104,7 +76,7 @@ def write_dialogues(database: Database, folder: Path, data_dir: Path, language: 
             _add_replies(unit["replies"], call, replies, media)
             unit["calls"].append({name: call[name] for name in _SHOWN if call[name]})
         for pair, units in pairs.items():
-            _write(folder, f"pair-{len(index)}", "UNITS", list(units.values()))
+            write_script(folder, f"pair-{len(index)}", "UNITS", list(units.values()))
             index.append([judge, modality, *pair])
     samples = {
         sample_id: {"situation": situation, "dialogue": dialogue, "stimuli": {}}
@@ -128,11 +100,13 @@ def write_dialogues(database: Database, folder: Path, data_dir: Path, language: 
         "distrusted": distrusted,
     }
     study["withheld"] = database.query(_WITHHELD).rows
-    _write(folder, "index", "STUDY", study | {"language": language})
-    _write_requests(database, folder, data_dir, list(samples))
+    write_script(folder, "index", "STUDY", study | {"language": language})
+    _write_requests(database, folder, media.data_dir, list(samples))
 
 
-def _add_replies(shown: list[Any], call: dict[str, Any], replies: Replies, media: _Media) -> None:
+def _add_replies(
+    shown: list[Any], call: dict[str, Any], replies: Replies, media: MediaLinks
+) -> None:
     for side in ("first", "second"):
         name, subject = call[side], call["subject"]
         own = replies.get(
@@ -157,9 +131,4 @@ def _write_requests(database: Database, folder: Path, data_dir: Path, ids: list[
         for sample_id, key, *sent in database.query(_REQUESTS, [f"{data_dir}/", list(calls)]).rows:
             calls[sample_id][key] = sent
         for number, own in enumerate(calls.values(), start):
-            _write(folder, f"calls-{number}", "CALLS", own)
-
-
-def _write(folder: Path, name: str, variable: str, value: Any) -> None:
-    encoded = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    (folder / "data" / f"{name}.js").write_text(f"window.{variable}={encoded};", encoding="utf-8")
+            write_script(folder, f"calls-{number}", "CALLS", own)

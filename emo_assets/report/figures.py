@@ -128,3 +128,32 @@ def confusion(
             axes.set(xticks=[], yticks=[], ylim=(len(true), 0))
             axes.set_title(variant, fontsize=_FONT_SIZE, y=1)
         return _svg(figure)
+
+
+def words_by_tone(cells: dict[tuple[str, str], tuple[float, str]], tones: Sequence[str]) -> bytes:
+    """By the emotion of the words and the tone: a shade from 0 to 1, and a text."""
+    present = {words for words, _ in cells}
+    rows = [*(tone for tone in tones if tone in present), *sorted(present.difference(tones))]
+    with _style():
+        lines = [line for _, text in cells.values() for line in text.split("\n")]
+        wide = max(0.7, _inches([_short(text) for text in (*lines, *tones)]) + 0.2)
+        left, top = _inches([_short(label) for label in rows]) + 0.5, 0.55
+        width, height = left + wide * len(tones) + 0.1, top + 0.45 * len(rows) + 0.1
+        figure = Figure((width, height))
+        size = wide * len(tones) / width, 0.45 * len(rows) / height
+        axes = figure.add_axes((left / width, 0.1 / height, *size))
+        shades = [[cells.get((words, tone), (0, ""))[0] for tone in tones] for words in rows]
+        axes.pcolor(shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+        for (words, tone), (shade, text) in cells.items():
+            place = tones.index(tone) + 0.5, rows.index(words) + 0.5
+            shown = "\n".join(map(_short, text.split("\n")))
+            axes.text(
+                *place, shown, ha="center", va="center", color="white" if shade > 0.6 else "black"
+            )
+        axes.set_xticks([n + 0.5 for n in range(len(tones))], list(map(_short, tones)))
+        axes.set_yticks([n + 0.5 for n in range(len(rows))], list(map(_short, rows)))
+        axes.set(ylim=(len(rows), 0), xlabel="tone", ylabel="words")
+        axes.xaxis.set(ticks_position="top", label_position="top")
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        return _svg(figure)

@@ -11,17 +11,20 @@ import jinja2
 
 from emo_assets.names import without_folders
 from emo_assets.pipeline.judge.checks import explained
-from emo_assets.report import formats, judge_sheets, study_sheets
+from emo_assets.report import formats, hearing_sheets, judge_sheets, study_sheets
 from emo_assets.report.charts import Charts
 from emo_assets.report.comparisons import JudgeView, Rows, finding_link, judge_views
 from emo_assets.report.decisions import Decisions
 from emo_assets.report.dialogues import write_dialogues
+from emo_assets.report.page_data import MediaLinks
 from emo_assets.report.paper import write_sheet
+from emo_assets.report.sets import write_sets
 from emo_assets.report.sheet import Row, Sheet
+from emo_assets.report.tone_checks import tone_check_sentences
 from emo_assets.store.database import Database, open_database
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
-from emo_assets.study.wording import NEUTRAL_TONE
+from emo_assets.study.wording import NEUTRAL_TONE, Tone
 
 _PAGES = Path(__file__).parent / "pages"
 # These hold a row per item, this machine's paths or raters' names. `emo query` exports them.
@@ -31,6 +34,7 @@ _NOT_EXPORTED = [
     "outputs",
     "verdicts",
     "variant_verdicts",
+    "tone_verdicts",
     "speech_checks",
     "calls",
     "raters",
@@ -55,10 +59,19 @@ def _write_report(study: Study) -> Path:
     (aside / "tables").mkdir(parents=True)
     with open_database(study.data_path) as database:
         _export_tables(database, aside / "tables")
-        write_dialogues(database, aside, study.data_path, study.wording.code)
+        media = MediaLinks(aside, study.data_path)
+        write_dialogues(database, aside, media, study.wording.code)
+        write_sets(database, aside, media, study.wording.code)
         page = _index_page(study, database, aside)
     (aside / "index.html").write_text(page, encoding="utf-8")
-    for name in ("dialogues.html", "dialogues.js", "style.css"):
+    for name in (
+        "dialogues.html",
+        "dialogues.js",
+        "sets.html",
+        "sets.js",
+        "elements.js",
+        "style.css",
+    ):
         shutil.copyfile(_PAGES / name, aside / name)
     shutil.rmtree(folder, ignore_errors=True)
     aside.rename(folder)
@@ -115,19 +128,38 @@ def _index_page(study: Study, database: Database, folder: Path) -> str:
         charts=Charts(rows, folder),
         judge_sheets=judge_sheets,
         study_sheets=study_sheets,
+        hearing_sheets=hearing_sheets,
+        tone_checks=tone_check_sentences(rows("tone_checks")),
+        prompts=_prompts(study, rows),
         category_sizes=sizes,
-        tones=[("(audio-neutral)", NEUTRAL_TONE), *((name, study.tone(name)) for name, _ in sizes)],
+        tones=_tones(study, [name for name, _ in sizes]),
         contestant_voice=study.tts.reader,
         n_adopted=n_adopted,
         n_several_labels=n_several_labels,
         n_copies=n_copies,
-        languages=list(
-            {own.language: own for own in map(study.in_language_of, study.variants)}.values()
-        ),
     )
+
+
+def _tones(study: Study, categories: list[str]) -> dict[str, Tone | None]:
+    """Those that a voice was given."""
+    is_emotional = any(study.variant(name).emotional for name in study.variants)
+    names = [*(categories if is_emotional else []), *study.crossed_tones]
+    tones = {name: study.tone(name) for name in names}
+    return {"(no tone)": NEUTRAL_TONE, **tones} if tones else {}
+
+
+def _prompts(study: Study, rows: Rows) -> dict[str, str]:
+    """The study's own, by heading."""
+    found = {}
+    for variant, name, form in rows("staging.settings")[0]["prompt_forms"]:
+        own = study.in_language_of(variant)
+        language = "" if own is study else f", in {own.wording.name}"
+        found[form.replace("_", " ") + language] = own.prompt(None, name, form)
+    return found
 
 
 def _findings_of(view: JudgeView) -> list[Row]:
     """Of very many pairs, only those that are decided."""
     is_whole = len(view.pairs) == len(view.all_pairs)
-    return [r for r in view.own("findings") if is_whole or r["is_decided"] or r["kind"] != "pair"]
+    found = [row for row in view.own("findings") if row["kind"] != "hearing"]
+    return [row for row in found if is_whole or row["is_decided"] or row["kind"] != "pair"]

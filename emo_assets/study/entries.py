@@ -1,11 +1,12 @@
 """Contestants and judges: an engine, and the part it plays in the study."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from emo_assets.errors import suggest
-from emo_assets.providers.engine import Engine, Use
+from emo_assets.providers.engine import Count, Engine, Use
 from emo_assets.providers.registry import Ears, JudgeEngine, ModelEngine, Voice
 from emo_assets.records import digest
 from emo_assets.settings import Settings
@@ -15,6 +16,9 @@ Rubric = Literal["reference", "separated"] | Annotated[dict[str, Axis], Field(mi
 Tasks = Annotated[list[Literal["classify", "respond"]], Field(min_length=1)]
 # How many dialogues a judge with `stop_early` sees before it may stop.
 FIRST_LOOK = 14
+NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+NAME_RULE = "Use up to 64 letters, digits, '_', '.' and '-'."
+PEOPLE = {"text": "people-text", "audio": "people-audio"}
 
 
 class Entry(Settings):
@@ -67,9 +71,13 @@ class Entry(Settings):
         return {"system": self.system} if self.system else {}
 
 
+def _usual_inputs(keys: dict[str, Any]) -> list[Any]:
+    return ["audio"] if "engine" in keys and keys["engine"].IS_FITTED else ["text"]
+
+
 class Model(Entry):
     engine: ModelEngine
-    inputs: list[Literal["text", "image", "audio"]] = ["text"]
+    inputs: list[Literal["text", "image", "audio"]] = Field(default_factory=_usual_inputs)
     outputs: list[Literal["text", "audio"]] = ["text"]
     voice: Voice | None = None
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
@@ -81,7 +89,10 @@ class Model(Entry):
             return self
         if self.speaks or "respond" in (self.tasks or []):
             raise ValueError("a baseline only classifies. Remove `outputs` and `tasks`.")
-        if "image" in self.inputs or ("audio" in self.inputs and not self.ears):
+        if self.engine.IS_FITTED:
+            if self.inputs != ["audio"] or self.ears or self.prompts or self.repeats > 1:
+                raise ValueError("a probe only listens. Remove inputs, ears, prompts and repeats.")
+        elif "image" in self.inputs or ("audio" in self.inputs and not self.ears):
             raise ValueError('a baseline only reads. Remove "image", and add ears for "audio".')
         if self.system:
             raise ValueError("a baseline reads no system message. Remove system.")
@@ -93,7 +104,7 @@ class Model(Entry):
             raise ValueError('has ears but takes no audio. Add "audio" to inputs.')
         if self.voice and not self.speaks:
             raise ValueError('has a voice but gives no audio. Add "audio" to outputs.')
-        self._check_prompts("classify", "respond", "ask_for_speech", "read_aloud")
+        self._check_prompts("classify", "classify_tone", "respond", "ask_for_speech", "read_aloud")
         self._refuse_misuse()
         return self
 
@@ -115,7 +126,8 @@ class Model(Entry):
     @property
     def description(self) -> str:
         chain = " → ".join(e.description for e in (self.ears, self.engine, self.voice) if e)
-        kinds = {"baseline": self.is_baseline, "cascade": self.is_cascade}
+        kinds = {"baseline": self.is_baseline, "fitted": self.engine.IS_FITTED}
+        kinds["cascade"] = self.is_cascade
         labels = ", ".join(kind for kind, holds in kinds.items() if holds)
         return f"{labels}: {chain}" if labels else chain
 
@@ -133,6 +145,9 @@ class Judge(Entry):
     stop_early: str | None = None
     min_controls: Annotated[int, Field(ge=0)] = 20
     common_voice: bool = False
+    hearing: bool = False
+    # Of each set: this many pairs of tones, or these. None is every pair.
+    tone_pairs: Count | Annotated[list[tuple[str, str]], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _setting_is_possible(self) -> Self:
@@ -143,7 +158,9 @@ class Judge(Entry):
             raise ValueError('ears and common_voice are for speech. Set modality = "audio".')
         if hears and self.engine.SCORES_FIT and not self.ears:
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
-        self._check_prompts("judge")
+        if self.tone_pairs and not self.hearing:
+            raise ValueError("tone_pairs is for a judge of tone. Add hearing = true.")
+        self._check_prompts("judge", "judge_tone")
         if (self.system or self.prompts) and self.is_baseline:
             raise ValueError("a baseline judge reads no prompt. Remove system and prompts.")
         self._refuse_misuse()

@@ -28,6 +28,8 @@ def load_study(given: Path | None = None) -> Study:
         ) from None
     if "file" in table:
         raise InputError(f"{file}: file: unknown key. Did you mean 'pool'?")
+    if "hearing_only" in table:
+        raise InputError(f"{file}: hearing_only: unknown key. Remove it.")
     _enter_imported_models(file, table)
     table["file"] = file
     try:
@@ -65,6 +67,8 @@ def _explain(error: ErrorDetails, table: dict[str, Any]) -> str:
         case _ if "variant_pairs" in place:
             problem = 'write it like variant_pairs = [["audio-emotion", "text-bare"]], or "all" '
             problem += 'or "baselines".'
+        case _ if "tone_pairs" in place and error["type"] != "extra_forbidden":
+            problem = 'write it like tone_pairs = 2, or tone_pairs = [["중립", "슬픔"]].'
         case "tuple_type" | "too_short" | "too_long" if "pairs" in place:
             problem = 'write it like pairs = [["alpha", "human"]].'
         case "extra_forbidden":
@@ -99,7 +103,8 @@ def _written_keys(location: tuple[int | str, ...], table: Any) -> Iterator[str]:
 def _nearest_accepted_key(place: list[str], table: dict[str, Any]) -> str | None:
     """Which keys a table takes depends on its kind, so each candidate is tried in its place."""
     *path, key = place
-    for candidate in get_close_matches(key, _known_keys(Settings) - {key, "engine", "file"}, n=10):
+    known = _known_keys(Settings) - {key, "engine", "file", "hearing_only"}
+    for candidate in get_close_matches(key, known, n=10):
         inner = tried = copy.deepcopy(table)
         for step in path:
             inner = inner[int(step) - 1] if isinstance(inner, list) else inner[step]

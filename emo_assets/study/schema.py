@@ -9,14 +9,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from emo_assets.errors import suggest
-from emo_assets.font import font_problem
 from emo_assets.functions import FunctionName
 from emo_assets.providers.engine import Count, Engine, Site
 from emo_assets.providers.metered import Metered
 from emo_assets.providers.registry import Ears, Voice
-from emo_assets.records import HUMAN, UNPARSED
+from emo_assets.records import HUMAN, UNANSWERED, Dialogue
 from emo_assets.settings import Settings
+from emo_assets.study.checks import check_study
 from emo_assets.study.entries import Entry, Judge, Model, Rubric, Tasks
 from emo_assets.study.language import (
     BUILT_IN,
@@ -31,17 +30,13 @@ from emo_assets.study.pool_layout import ColumnNames, LabelEach
 from emo_assets.study.steps import Transcribe
 from emo_assets.study.variants import (
     DEFAULT_VARIANTS,
-    PRESETS,
     RECORDED,
     DerivedVariant,
     Variant,
     all_variants,
+    taking_part,
 )
 from emo_assets.study.wording import TONES, Axis, Prompts, Tone, built_in_rubric
-
-NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-NAME_RULE = "Use up to 64 letters, digits, '_', '.' and '-'."
-PEOPLE = {"text": "people-text", "audio": "people-audio"}
 
 
 class Cluster(Settings):
@@ -79,6 +74,10 @@ class Study(Settings):
     tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
     derived_variants: dict[str, DerivedVariant] = {}
+    crossed_tones: list[str] = []
+    same_words: list[str] = []
+    # No key of study.toml: the crossed variants that `variants` did not ask for.
+    hearing_only: list[str] = Field(default=[], exclude=True)
     measures: list[FunctionName] = []
     audio_situation: bool = False
     match_loudness: bool = True
@@ -104,20 +103,12 @@ class Study(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _derived_variants_take_part(cls, table: Any) -> Any:
-        """Each with its source. What is wrong with them is left to their own checks."""
-        derived, listed = table.get("derived_variants"), table.get("variants", DEFAULT_VARIANTS)
-        if not isinstance(derived, dict) or not isinstance(listed, list):
-            return table
-        variants = list(listed)
-        for name, own in derived.items():
-            source = own.get("from") if isinstance(own, dict) else None
-            for wanted in (source, name):
-                if isinstance(wanted, str) and wanted not in variants:
-                    variants.append(wanted)
-        return table | {"variants": variants}
+    def _further_variants_take_part(cls, table: Any) -> Any:
+        return table | taking_part(table)
 
-    @field_validator("tasks", "variants", "measures", "gpus", "categories", "group_by")
+    @field_validator(
+        "tasks", "variants", "measures", "gpus", "categories", "group_by", "same_words"
+    )
     @classmethod
     def _no_repeats(cls, values: list) -> list:
         if isinstance(values, list) and len(set(values)) < len(values):
@@ -133,139 +124,8 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        self._check_names()
-        for variant in self.variants:
-            if variant not in self.known_variants:
-                fix = suggest(variant, self.known_variants)
-                raise ValueError(f"variants: '{variant}' is unknown. {fix}")
-        if UNPARSED in (self.categories or []):
-            raise ValueError(f"categories: '{UNPARSED}' is reserved. Rename it.")
-        listed = self.categories if isinstance(self.categories, list) else []
-        if len({name.casefold() for name in listed}) < len(listed):
-            raise ValueError("categories: two differ only in case. Keep one.")
-        if self.font and (problem := font_problem(self.path(self.font))):
-            raise ValueError(f"font: {self.path(self.font)} {problem}")
-        if self.pool is None and self.cluster_by:
-            raise ValueError('cluster_by: it names a column of the pool. Add pool = "FILE".')
-        if self.pool is None and (self.models or self.judges):
-            raise ValueError('pool: models and judges need dialogues. Add pool = "FILE".')
-        if self.sql and not any((self.sql_path / layer).is_dir() for layer in ("marts", "checks")):
-            raise ValueError(f"sql: {self.sql_path} has no folder marts or checks. Make one.")
-        if re.search("[?%]", str(self.data_path.resolve())):
-            raise ValueError(
-                f"data_dir: Dagster and DuckDB misread the ? or % in {self.data_path.resolve()}. "
-                "Rename that folder, which costs no call."
-            )
-        self._check_language()
-        for own in self._in_other_languages.values():
-            own._check_language()
-        self._check_voices()
-        for name, model in self.active_models.items():
-            self._check_known(f"models.{name}", model.variants or [])
-        self._check_engines()
-        for name, judge in self.active_judges.items():
-            self._check_pairs(name, judge)
-            self._check_variants(name, judge)
-            if not self.axes(judge):
-                raise ValueError(f"judges.{name}: no axis of the rubric suits it. Add one.")
+        check_study(self)
         return self
-
-    def _check_language(self) -> None:
-        lacking = [f"words.{key}" for key in Words.model_fields if not getattr(self.wording, key)]
-        for name in (*self.tasks, *(["ask_for_speech"] if self.candidates("audio") else [])):
-            if not (getattr(self.prompts, name) or self.wording.prompt(name)):
-                lacking.append(f"prompts.{name}")
-        if not (self.categories or self.wording.categories):
-            lacking.append("categories")
-        if lacking:
-            raise ValueError(
-                f"language: only {' and '.join(sorted(BUILT_IN, reverse=True))} are built in. "
-                f"For '{self.language}', supply: {', '.join(lacking)}."
-            )
-
-    def _check_voices(self) -> None:
-        translated = {self.voice_of(name)[0]: name for name in self.derived_variants}
-        for entry, engine in self.engines():
-            is_variants = entry in translated and entry != "tts"
-            language = (self.in_language_of(translated[entry]) if is_variants else self).wording
-            if problem := engine.misfit(language.name, language.voices.get(engine.kind, [])):
-                raise ValueError(f"{entry}: {problem}")
-
-    def _check_names(self) -> None:
-        sections = {"models": [HUMAN], "judges": list(PEOPLE.values()), "derived_variants": []}
-        for section, reserved in sections.items():
-            for name in getattr(self, section):
-                if not NAME_PATTERN.fullmatch(name):
-                    raise ValueError(f"{section}.{name}: not a usable name. {NAME_RULE}")
-                if name in reserved:
-                    raise ValueError(f"{section}.{name}: that name is reserved. Choose another.")
-
-    def _check_engines(self) -> None:
-        for _, voice in self.engines():
-            if voice.reader is None:
-                continue
-            reader = self.models.get(voice.reader)
-            if not reader or not reader.use().speaks or not reader.engine.MAKES_CALLS:
-                raise ValueError(
-                    f"'{voice.reader}' cannot read aloud. "
-                    'Name a model of this study with "audio" in outputs and no voice.'
-                )
-        endpoints = [(name, engine) for name, engine in self.engines() if engine.host]
-        for (name, one), (other_name, other) in combinations(endpoints, 2):
-            same_role = name.split(".")[0] == other_name.split(".")[0]
-            if same_role and one.identity == other.identity and one.host != other.host:
-                raise ValueError(
-                    f"{name} and {other_name} differ only in base_url, so they would share their "
-                    'stored answers. Give one of them revision = "some label".'
-                )
-
-    def _check_pairs(self, name: str, judge: Judge) -> None:
-        named = [model for pair in judge.pairs or [] for model in pair]
-        for model in [*named, *filter(None, [judge.anchor])]:
-            if model != HUMAN and model not in self.models:
-                fix = suggest(model, [*self.models, HUMAN])
-                raise ValueError(f"judges.{name}: there is no model '{model}'. {fix}")
-            if model != HUMAN and not self.models[model].does("respond"):
-                raise ValueError(f"judges.{name}: '{model}' only classifies, so it has no reply.")
-            if judge.modality == "audio" and model != HUMAN and not self.models[model].speaks:
-                raise ValueError(
-                    f"judges.{name} listens, but '{model}' gives only text. "
-                    "Pair it with models that speak, or use a text judge."
-                )
-        if judge.anchor and judge.anchor not in self.candidates(judge.modality):
-            raise ValueError(
-                f"judges.{name}: its anchor '{judge.anchor}' is switched off. "
-                "Remove `anchor` to compare all models with each other."
-            )
-        if any(first == second for first, second in judge.pairs or []):
-            raise ValueError(f"judges.{name}: a model is paired with itself. Remove that pair.")
-
-    def _check_known(self, place: str, variants: list[str]) -> None:
-        for variant in variants:
-            if variant not in self.variants:
-                fix = suggest(variant, self.variants)
-                raise ValueError(f"{place}: '{variant}' is no variant of this study. {fix}")
-
-    def _check_variants(self, name: str, judge: Judge) -> None:
-        pairs = self.variant_pairs(judge)
-        named = [*(judge.variants or []), *(variant for pair in pairs for variant in pair)]
-        self._check_known(f"judges.{name}", named)
-        if judge.stop_early is not None and judge.stop_early not in self.axes(judge):
-            fix = suggest(judge.stop_early, self.axes(judge))
-            raise ValueError(
-                f"judges.{name}.stop_early: it has no axis '{judge.stop_early}'. {fix}"
-            )
-        for one, other in pairs:
-            if self.in_language_of(one) is not self.in_language_of(other):
-                raise ValueError(
-                    f"judges.{name}: {one} and {other} are in two languages, and a judge compares "
-                    "within one. Remove that pair: `variant_contrasts` sets them side by side."
-                )
-        distinct = {frozenset(pair) for pair in pairs if pair[0] != pair[1]}
-        if len(distinct) < len(pairs):
-            raise ValueError(
-                f"judges.{name}: variant_pairs has a variant against itself, or a pair twice."
-            )
 
     def path(self, relative: str) -> Path:
         return self.file.parent / Path(relative).expanduser()
@@ -280,25 +140,48 @@ class Study(Settings):
     @cached_property
     def known_variants(self) -> dict[str, Variant]:
         """Also the presets that are not in `variants`."""
-        return all_variants(self.derived_variants)
+        return all_variants(self.derived_variants, self.crossed_tones)
 
     def variant(self, name: str) -> Variant:
-        return self.known_variants[name]
+        """Of a crossed family, its first tone."""
+        return self.known_variants.get(name) or self.known_variants[f"{name}-1"]
+
+    def members(self, name: str) -> list[str]:
+        """The variants in use that a name in study.toml stands for."""
+        return [own for own in self.variants if name in (own, self.variant(own).family)]
+
+    def _is_among(self, variant: str, names: list[str]) -> bool:
+        return variant in names or self.variant(variant).family in names
+
+    @property
+    def tests_hearing(self) -> bool:
+        return bool(self.crossed_tones or self.same_words)
+
+    def is_toned(self, variant: str) -> bool:
+        """Whether it has the same words in several tones."""
+        own = self.variant(variant)
+        return bool(own.tone or (own.is_recorded and self.same_words))
+
+    @property
+    def compared_variants(self) -> list[str]:
+        """Those of the ordinary accuracy and win-rate tables."""
+        return [name for name in self.variants if name not in self.hearing_only]
 
     def in_language_of(self, variant: str) -> "Study":
         """The study whose wording, prompts and voice this variant uses."""
-        return self._in_other_languages.get(self.variant(variant).language or "", self)
+        return self.in_other_languages.get(self.variant(variant).language or "", self)
 
     @cached_property
-    def _in_other_languages(self) -> dict[str, "Study"]:
+    def in_other_languages(self) -> dict[str, "Study"]:
         """What was worded for the study's language gives way to the other's own."""
         languages = {variant.language for variant in self.known_variants.values()}
         models = {}
         for name, own in self.models.items():
             voice = own.voice and own.voice.in_any_language()
             models[name] = own.model_copy(update={"prompts": {}, "voice": voice})
+        for_judges = self.prompts.model_dump(include={"judge", "judge_tone"})
         settings = {name: getattr(self, name) for name in Study.model_fields}
-        settings |= {"words": Words(), "prompts": Prompts(judge=self.prompts.judge)}
+        settings |= {"words": Words(), "prompts": Prompts(**for_judges)}
         settings |= {"descriptions": {}, "models": models, "tts": self.tts.in_any_language()}
         return {
             language: Study.model_construct(None, **settings | {"language": language})
@@ -320,13 +203,13 @@ class Study(Settings):
 
     def voice_of(self, variant: str) -> tuple[str, Voice]:
         """The voice that speaks a variant, with its place."""
-        step = self.variant(variant).speaking
-        if variant in PRESETS or step is None:
+        own = self.variant(variant)
+        if not own.is_derived or (step := own.speaking) is None:
             return "tts", self.tts
         voice = step.voice or self.in_language_of(variant).tts
         if step.voices:
             voice = voice.model_copy(update={"voices": step.voices})
-        return f"derived_variants.{variant}.voice", voice
+        return f"derived_variants.{own.family}.voice", voice
 
     def description(self, category: str) -> str | None:
         return self.descriptions.get(category) or self.wording.categories.get(category)
@@ -382,12 +265,14 @@ class Study(Settings):
         if model == HUMAN:
             return True
         own = self.models[model]
-        return self.variant(variant).modality in own.inputs and variant in (
-            own.variants or [variant]
-        )
+        is_wanted = not own.variants or self._is_among(variant, own.variants)
+        return is_wanted and self.variant(variant).modality in own.inputs
 
     def tells_situation(self, variant: str) -> bool:
         own = self.variant(variant)
+        # The situation of a recording may say how it was spoken.
+        if self.is_toned(variant):
+            return False
         return self.audio_situation if own.was_spoken else own.shows_situation
 
     def limits(self, engine: Metered) -> Metered:
@@ -441,7 +326,9 @@ class Study(Settings):
         return any(judge.stop_early for judge in self.active_judges.values())
 
     def judged_variants(self, judge: Judge) -> list[str]:
-        return [name for name in self.variants if name in (judge.variants or self.variants)]
+        if not judge.variants:
+            return self.compared_variants
+        return [name for name in self.variants if self._is_among(name, judge.variants)]
 
     def variant_pairs(self, judge: Judge) -> list[tuple[str, str]]:
         if isinstance(judge.variant_pairs, list):
@@ -449,7 +336,7 @@ class Study(Settings):
         if judge.variant_pairs == "all":
             pairs = list(combinations(self.judged_variants(judge), 2))
         else:
-            pairs = [(name, self.variant(name).baseline or "") for name in self.variants]
+            pairs = [(name, self.variant(name).baseline or "") for name in self.compared_variants]
         return [
             (one, other)
             for one, other in pairs
@@ -475,6 +362,13 @@ class Study(Settings):
             or getattr(self.prompts, name)
             or self.wording.prompt(form or name)
         )
+
+    def prompt_form(self, dialogue: Dialogue, task: str, variant: str) -> tuple[str, str]:
+        """The name of its prompt, and the language's form of that which suits the dialogue."""
+        if task == "respond":
+            return task, "respond_utterance" if dialogue.reply_at == UNANSWERED else task
+        name = "classify_tone" if self.is_toned(variant) else task
+        return name, dialogue.classify_prompt.replace(task, name)
 
     def rubric_axes(self, rubric: Rubric | None = None) -> dict[str, Axis]:
         chosen = rubric or self.rubric

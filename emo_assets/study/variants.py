@@ -1,9 +1,9 @@
 """The ways to present a dialogue. Each is a source and steps, and may have a baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -37,6 +37,11 @@ class Variant:
     # None: the study's. With the names that it gives the study's categories.
     language: str | None = None
     category_names: Mapping[str, str] = field(default_factory=dict)
+    # Whether it comes from the pool's recordings, with no other voice in between.
+    is_recorded: bool = False
+    # Its name in study.toml. A crossed one stands there once, for a variant in each tone.
+    family: str = ""
+    tone: str | None = None
 
     @property
     def is_derived(self) -> bool:
@@ -48,7 +53,7 @@ class Variant:
         return self.steps[0] if self.steps and isinstance(self.steps[0], Speak) else None
 
 
-RECORDED = "audio-recorded"
+RECORDED, CROSSED = "audio-recorded", "audio-crossed"
 _NEUTRAL = Variant(TURNS, (Speak(),), "audio", "neutral.wav", was_spoken=True)
 PRESETS = {
     "text-bare": Variant(TURNS, (), "text", "text.txt"),
@@ -67,7 +72,7 @@ PRESETS = {
         contrast="tone",
         emotional=True,
     ),
-    RECORDED: Variant(RECORDINGS, (), "audio", "recorded.wav", was_spoken=True),
+    RECORDED: Variant(RECORDINGS, (), "audio", "recorded.wav", was_spoken=True, is_recorded=True),
 }
 DEFAULT_VARIANTS = ["text-bare", "image-bare", "audio-neutral", "audio-emotion"]
 
@@ -96,14 +101,49 @@ class DerivedVariant(Settings):
         return self
 
 
-def all_variants(derived: Mapping[str, DerivedVariant]) -> dict[str, Variant]:
-    """The presets and these, each after its source."""
-    variants = dict(PRESETS)
+def all_variants(
+    derived: Mapping[str, DerivedVariant], tones: Sequence[str] = ()
+) -> dict[str, Variant]:
+    """The presets, the crossed ones and these, each after its source."""
+    presets = dict(PRESETS)
+    if tones:
+        presets[CROSSED] = replace(_NEUTRAL, file_suffix="crossed.wav", tone=tones[0])
+    variants: dict[str, Variant] = {}
+    for family, whole in _families(presets, derived).items():
+        for name, variant in _members(family, whole, tones).items():
+            _refuse_shared_files(name, variant, variants)
+            variants[name] = variant
+    return variants
+
+
+def _members(family: str, whole: Variant, tones: Sequence[str]) -> dict[str, Variant]:
+    """They are numbered, so that no name of a file gives its tone away."""
+    if not whole.tone:
+        return {family: replace(whole, family=family)}
+    members = {}
+    stem, _, ending = whole.file_suffix.rpartition(".")
+    for number, tone in enumerate(tones, 1):
+        members[f"{family}-{number}"] = replace(
+            whole,
+            source=whole.source if whole.source == TURNS else f"{whole.source}-{number}",
+            baseline=whole.baseline and f"{whole.baseline}-{number}",
+            file_suffix=f"{stem}-{number}.{ending}",
+            family=family,
+            tone=tone,
+        )
+    return members
+
+
+def _families(
+    presets: Mapping[str, Variant], derived: Mapping[str, DerivedVariant]
+) -> dict[str, Variant]:
+    variants = dict(presets)
     for name, table in derived.items():
-        if name in PRESETS or name == "audio":
+        if name in presets or name in ("audio", CROSSED):
             raise ValueError(f"derived_variants.{name}: that name is taken. Choose another.")
-        if table.source not in PRESETS and table.source not in derived:
-            fix = suggest(table.source, [*PRESETS, *derived])
+        if table.source not in presets and table.source not in derived:
+            fix = suggest(table.source, [*presets, *derived])
+            fix = "Set crossed_tones." if table.source == CROSSED else fix
             raise ValueError(f"derived_variants.{name}: there is no '{table.source}'. {fix}")
     sources = {name: [table.source] for name, table in derived.items()}
     try:
@@ -115,7 +155,6 @@ def all_variants(derived: Mapping[str, DerivedVariant]) -> dict[str, Variant]:
             variant = _derive(name, derived[name], variants[derived[name].source])
             if derived[name].language:
                 variant = _translated(name, variant, derived[name], variants)
-            _refuse_shared_files(name, variant, variants)
             variants[name] = variant
     return variants
 
@@ -142,6 +181,7 @@ def _derive(name: str, table: DerivedVariant, source: Variant) -> Variant:
         baseline=table.source,
         contrast="derived",
         was_spoken=was_spoken,
+        is_recorded=source.is_recorded and not any(isinstance(s, Speak) for s in table.steps),
         prompts={**source.prompts, **table.prompts},
         shuffles_categories=source.shuffles_categories or table.shuffle_categories,
     )
@@ -162,7 +202,33 @@ def _translated(
 
 def _refuse_shared_files(name: str, variant: Variant, others: Mapping[str, Variant]) -> None:
     for other_name, other in others.items():
-        if other.file_suffix.casefold() == variant.file_suffix.casefold():
-            raise ValueError(
-                f"derived_variants.{name}: its files would be those of {other_name}. Rename it."
-            )
+        if name == other_name or other.file_suffix.casefold() == variant.file_suffix.casefold():
+            place = f"derived_variants.{variant.family}"
+            raise ValueError(f"{place}: its files would be those of {other_name}. Rename it.")
+
+
+def taking_part(table: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys `variants` and `hearing_only`, from study.toml as it is written.
+
+    A derived variant takes part with its source. What is wrong is left to each key's own check.
+    """
+    derived, tones = table.get("derived_variants", {}), table.get("crossed_tones", [])
+    listed = table.get("variants", [RECORDED] if table.get("same_words") else DEFAULT_VARIANTS)
+    if not (isinstance(derived, dict) and isinstance(listed, list) and isinstance(tones, list)):
+        return {}
+    sources = {name: own.get("from") for name, own in derived.items() if isinstance(own, dict)}
+    further = [RECORDED] if table.get("same_words") else []
+    further += [CROSSED] if tones else []
+    further += [name for pair in sources.items() for name in pair[::-1] if isinstance(name, str)]
+    crossed = [CROSSED] if tones else []
+    for family in crossed:
+        crossed += [name for name in sources if sources[name] == family and name not in crossed]
+    variants, hearing_only = [], []
+    for family in [*listed, *(name for name in dict.fromkeys(further) if name not in listed)]:
+        if family in crossed:
+            members = [f"{family}-{number}" for number in range(1, len(tones) + 1)]
+            hearing_only += [] if family in listed else members
+            variants += members
+        else:
+            variants.append(family)
+    return {"variants": variants, "hearing_only": hearing_only}

@@ -24,12 +24,17 @@ def check_placeholders(name: str, template: str, required: set[str], optional: s
 
 # Of each prompt: those that it must have, and those that it may.
 _PLACEHOLDERS = {
-    "classify": ({"dialogue"}, {"situation", "categories", "descriptions"}),
-    "classify_utterance": ({"dialogue"}, {"situation", "categories", "descriptions"}),
-    "classify_last_turn": ({"dialogue"}, {"situation", "categories", "descriptions"}),
+    **{
+        f"{name}{form}": ({"dialogue"}, {"situation", "categories", "descriptions"})
+        for name in ("classify", "classify_tone")
+        for form in ("", "_utterance", "_last_turn")
+    },
     "respond": ({"dialogue"}, {"situation"}),
+    "respond_utterance": ({"dialogue"}, {"situation"}),
     "read_aloud": ({"text"}, {"tone"}),
     "judge": ({"dialogue", "reply_1", "reply_2"}, {"rubric", "situation"}),
+    "judge_tone": ({"dialogue", "tone", "reply_1", "reply_2"}, {"rubric"}),
+    "tone_control": ({"tone"}, set()),
 }
 
 
@@ -44,6 +49,10 @@ class Prompts(Settings):
     classify: str | None = None
     respond: str | None = None
     judge: str | None = None
+    classify_tone: str | None = None
+    judge_tone: str | None = None
+    # No prompt, but a reply that fits one tone: the known answer of a judge of tone.
+    tone_control: str | None = None
     read_aloud: str | None = None
     # Added to `respond` for a server that speaks only when the prompt asks it to.
     ask_for_speech: str | None = None
@@ -69,6 +78,11 @@ _FITS = "fits the situation and what was said before"
 _BETTER = "the better reply, all things considered"
 _EMPATHIC = "what it says shows understanding of the speaker's feelings"
 _OVERALL = Axis(text=_BETTER, audio=_BETTER, detects=["mismatch", "degraded"])
+_SUITS_THE_TONE = "responds to the feeling that was in the speaker's voice"
+# The one axis on which replies are compared across tones.
+TONE_AXES = {
+    "tone": Axis(text=_SUITS_THE_TONE, audio=f"{_SUITS_THE_TONE}, in its words or in how it sounds")
+}
 
 RUBRICS = {
     "reference": {

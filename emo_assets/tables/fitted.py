@@ -20,6 +20,7 @@ def _later(path: str) -> Callable[..., Rows]:
 
 
 _ABOUT_VARIANTS = ("staging.variants", "intermediate.unequal_variants")
+_HEARD = "model TEXT, task TEXT, judge TEXT, modality TEXT, variant TEXT"
 FITTED_TABLES = [
     FittedTable(
         "main.leaderboard",
@@ -92,6 +93,31 @@ FITTED_TABLES = [
         "n_more_needed BIGINT, n_raters BIGINT, is_checked BOOLEAN, degrees_of_freedom BIGINT, "
         "warning TEXT",
         _later("stats.corrected:corrected_winrates"),
+    ),
+    FittedTable(
+        "main.hearing",
+        "One row per model and variant with sets: for classification, and for each judge of tone.",
+        ("intermediate.hearing_units", "intermediate.tone_answers", "main.models"),
+        f"{_HEARD}, n_sets BIGINT, hearing DOUBLE, se DOUBLE, ci_low DOUBLE, ci_high DOUBLE, "
+        "p_value DOUBLE, n_clusters BIGINT, n_planned_sets BIGINT, voice_accuracy DOUBLE, "
+        "is_fitted BOOLEAN",
+        _later("stats.hearing:hearing"),
+    ),
+    FittedTable(
+        "main.hearing_gains",
+        "One row per row of `hearing` and variant derived from its own, such as a transcript twin.",
+        ("intermediate.hearing_units", "staging.variants", "main.models"),
+        f"{_HEARD}, baseline TEXT, is_transcript BOOLEAN, n_sets BIGINT, gain DOUBLE, se DOUBLE, "
+        "ci_low DOUBLE, ci_high DOUBLE, p_value DOUBLE, n_clusters BIGINT",
+        _later("stats.hearing:hearing_gains"),
+    ),
+    FittedTable(
+        "main.tone_checks",
+        "One row per task and variant with tones: its stimuli, and each model's spoken replies.",
+        ("intermediate.tone_features",),
+        "model TEXT, task TEXT, variant TEXT, n_sets BIGINT, accuracy DOUBLE, chance DOUBLE, "
+        "p_value DOUBLE, is_separable BOOLEAN, separated_by TEXT[]",
+        _later("stats.tone_checks:tone_checks"),
     ),
     FittedTable(
         "main.findings",

@@ -13,11 +13,14 @@ from emo_assets.pipeline.judge.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.pipeline.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.pipeline.status import calls_left, unanswered_entries
-from emo_assets.pool.dialogues import attribute_names, holds_own_label, our_name
+from emo_assets.pool.dialogues import attribute_names, holds_own_label, prompt_forms
+from emo_assets.pool.layout import our_name
 from emo_assets.pool.rows import column_name
+from emo_assets.pool.tone_sets import NEUTRAL
 from emo_assets.records import COMMON_VOICE, HUMAN, transcript
 from emo_assets.store.imports import imported_verdict_files
-from emo_assets.study.schema import PEOPLE
+from emo_assets.study.entries import PEOPLE
+from emo_assets.study.schema import Study
 from emo_assets.tables.build import Source
 from emo_assets.tables.calls import CALL_COLUMNS, call_rows, lost_call_rows, served_model_rows
 from emo_assets.tables.lineage import columns
@@ -57,7 +60,37 @@ def _variants(grid: Grid, survey: Survey) -> Iterator[Row]:
             "is_emotional": variant.emotional,
             "language": grid.study.in_language_of(name).wording.code,
         }
-        yield row | {"baseline": variant.baseline, "contrast": variant.contrast}
+        row |= {"baseline": variant.baseline, "contrast": variant.contrast}
+        row |= {"family": variant.family, "tone": variant.tone}
+        row |= {"is_toned": grid.study.is_toned(name)}
+        row |= {"is_hearing_only": name in grid.study.hearing_only}
+        yield row | {"tone_changes": _tone_changes(grid.study, name)}
+
+
+def _tone_changes(study: Study, name: str) -> str | None:
+    """Of the voice that first spoke it."""
+    variant = study.variant(name)
+    if variant.speaking:
+        return study.voice_of(name)[1].TONE_CHANGES
+    return _tone_changes(study, variant.source) if variant.source in study.known_variants else None
+
+
+def _toned_clips(grid: Grid, survey: Survey) -> Iterator[Row]:
+    sets = grid.tone_sets
+    for variant in filter(grid.study.is_toned, grid.study.variants):
+        for dialogue in grid.dialogues.values():
+            if tone_set := sets.set_of(dialogue, variant):
+                labels = sets.labels_of_words(dialogue, variant)
+                yield {
+                    "sample_id": dialogue.id,
+                    "variant": variant,
+                    "set_id": tone_set.id,
+                    "tone": sets.tone_of(dialogue, variant),
+                    "tones": list(tone_set.clips),
+                    "words_labels": labels,
+                    "has_neutral_words": any(label.casefold() in NEUTRAL for label in labels),
+                    "words": transcript(dialogue.turns),
+                }
 
 
 def _model_ids(grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -94,10 +127,12 @@ def _models(grid: Grid, survey: Survey) -> Iterator[Row]:
         is_recorded = any(dialogue.reply_turn.audio for dialogue in grid.dialogues.values())
         outputs = ["text", "audio"] if is_recorded and grid.study.uses_recordings else ["text"]
         about = {"description": "the dataset's own reply", "inputs": [], "outputs": outputs}
-        yield {"model": HUMAN, "is_cascade": False, "is_baseline": False} | about
+        kinds = dict.fromkeys(("is_cascade", "is_baseline", "is_fitted", "via_transcript"), False)
+        yield {"model": HUMAN} | kinds | about
     for name, model in grid.study.active_models.items():
         facts = ("description", "inputs", "outputs", "is_cascade", "is_baseline")
-        yield {"model": name} | {fact: getattr(model, fact) for fact in facts}
+        kinds = {"is_fitted": model.engine.IS_FITTED, "via_transcript": bool(model.ears)}
+        yield {"model": name} | kinds | {fact: getattr(model, fact) for fact in facts}
 
 
 def _judges(grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -139,7 +174,7 @@ def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
         "n_categories": len(grid.categories),
         "n_dialogues": len(grid.dialogues),
         "clustered_by": grid.study.cluster_by or ("conversation" if has_utterances else None),
-        "classify_prompts": sorted({own.classify_prompt for own in grid.dialogues.values()}),
+        "prompt_forms": prompt_forms(grid.study, grid.dialogues.values()),
         "n_calls_left": calls_left(grid, survey).total(),
     }
 
@@ -179,9 +214,15 @@ RAW_TABLES = {
     "raw.variants": RawTable(
         (),
         "variant TEXT, modality TEXT, tells_situation BOOLEAN, is_emotional BOOLEAN, "
-        "baseline TEXT, contrast TEXT, "
-        "language TEXT",
+        "baseline TEXT, contrast TEXT, language TEXT, family TEXT, tone TEXT, "
+        "is_toned BOOLEAN, is_hearing_only BOOLEAN, tone_changes TEXT",
         _variants,
+    ),
+    "raw.toned_clips": RawTable(
+        (POOL.stage,),
+        "sample_id TEXT, variant TEXT, set_id TEXT, tone TEXT, tones TEXT[], words_labels TEXT[], "
+        "has_neutral_words BOOLEAN, words TEXT",
+        _toned_clips,
     ),
     "raw.model_ids": RawTable((), "role TEXT, name TEXT, model_id TEXT", _model_ids),
     "raw.sample_groups": RawTable(
@@ -190,7 +231,7 @@ RAW_TABLES = {
     "raw.models": RawTable(
         (),
         "model TEXT, description TEXT, inputs VARCHAR[], outputs VARCHAR[], is_cascade BOOLEAN, "
-        "is_baseline BOOLEAN",
+        "is_baseline BOOLEAN, is_fitted BOOLEAN, via_transcript BOOLEAN",
         _models,
     ),
     "raw.judges": RawTable(
@@ -229,7 +270,7 @@ RAW_TABLES = {
     "raw.settings": RawTable(
         (),
         "audio_situation BOOLEAN, data_dir TEXT, n_categories BIGINT, n_dialogues BIGINT, "
-        "n_calls_left BIGINT, match_loudness BOOLEAN, clustered_by TEXT, classify_prompts TEXT[]",
+        "n_calls_left BIGINT, match_loudness BOOLEAN, clustered_by TEXT, prompt_forms TEXT[][]",
         _settings,
     ),
     "raw.excluded_raters": RawTable((), "rater TEXT", _excluded_raters),

@@ -110,7 +110,7 @@ def _fixed_frames():
         pairs += [about | {"model": a, "opponent": b} for a, b in combinations(models, 2)]
     variants = [
         {"variant": name, "modality": preset.modality, "is_emotional": preset.emotional}
-        | {"baseline": preset.baseline, "contrast": preset.contrast}
+        | {"baseline": preset.baseline, "contrast": preset.contrast, "is_toned": False}
         for name, preset in PRESETS.items()
     ]
     return {

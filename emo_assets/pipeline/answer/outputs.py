@@ -8,7 +8,8 @@ from functools import cache, partial
 from emo_assets.calls.answers import needs_speech, needs_text
 from emo_assets.calls.call import Answer, Call, Phase
 from emo_assets.calls.speech import read_aloud, transcribe
-from emo_assets.calls.state import OK, UNSUPPORTED, WAITING, Blocked, State, impossible
+from emo_assets.calls.state import OK, UNSUPPORTED, Blocked, State
+from emo_assets.pipeline.answer.fitted import FittedHeads, fitted_on
 from emo_assets.pipeline.answer.imported import ImportedOutputs
 from emo_assets.pipeline.render.artifacts import Artifact, Artifacts
 from emo_assets.pipeline.stage import (
@@ -74,9 +75,8 @@ class Outputs(Stage[Output]):
         super().__init__(materials)
         self._artifacts = materials.stage(Artifacts)
         self._imported = ImportedOutputs(self._study, materials.store)
-        self._category_names = cache(
-            partial(self._study.category_names, categories=materials.categories)
-        )
+        self._fitted = FittedHeads(materials, self._artifacts)
+        self._category_names = cache(materials.options)
         self._settled: dict[tuple[str, str, str, str, int], Output] = {}
 
     @classmethod
@@ -84,8 +84,9 @@ class Outputs(Stage[Output]):
         for name, model in study.active_models.items():
             entries = study.entries_under(f"models.{name}")
             for task in filter(model.does, study.tasks):
-                parents = [Asset(Artifacts.name, task)]
-                yield AssetSpec(Asset(cls.name, task, name), model.description, parents, entries)
+                asset, parents = Asset(cls.name, task, name), [Asset(Artifacts.name, task)]
+                also_needs = fitted_on(study) if model.engine.IS_FITTED else {}
+                yield AssetSpec(asset, model.description, parents, entries, also_needs)
 
     def results(self, asset: Asset, dialogue: Dialogue, variant: str, write: bool) -> list[Output]:
         repeats = range(1, self._study.repeats(asset.name) + 1)
@@ -120,6 +121,7 @@ class Outputs(Stage[Output]):
         return {
             **details,
             "true category": " or ".join(first.dialogue.gold_labels),
+            "tone": self._study.variant(first.variant).tone,
             "heard": first.heard,
             **stimulus.shown,
         }
@@ -167,7 +169,11 @@ class Outputs(Stage[Output]):
 
     def _probe(self, name: str, task: str, dialogue: Dialogue, variant: str) -> State:
         stimulus = self._artifacts.artifact(dialogue, task, variant, write=True).state
-        return self.output(name, task, dialogue, variant).state if stimulus is OK else stimulus
+        if stimulus is not OK:
+            return stimulus
+        if self._study.models[name].engine.IS_FITTED:
+            return self._fitted.state_of_encoding(name, dialogue, variant)
+        return self.output(name, task, dialogue, variant).state
 
     def output(
         self, name: str, task: str, dialogue: Dialogue, variant: str, repeat: int = 1
@@ -195,6 +201,8 @@ class Outputs(Stage[Output]):
             return made(UNSUPPORTED)
         if name == HUMAN:
             turn = self._materials.shown(dialogue, variant).reply_turn
+            if not turn.text:
+                return made(UNSUPPORTED)
             recording = turn.audio if self._study.uses_recordings else None
             try:
                 return made(
@@ -209,8 +217,11 @@ class Outputs(Stage[Output]):
         try:
             if not model.engine.MAKES_CALLS:
                 state, answer = self._imported.reply(name, model, task, dialogue, variant)
+            elif model.engine.IS_FITTED:
+                state, answer = OK, self._fitted.reply(name, dialogue, variant)
             else:
-                artifact, stimulus = self._stimulus(dialogue, task, variant)
+                artifact = self._artifacts.artifact(dialogue, task, variant)
+                stimulus = artifact.to_send()
                 if model.ears and isinstance(stimulus, Media) and stimulus.kind == "audio":
                     entry = f"models.{name}.ears"
                     stimulus = heard = transcribe(
@@ -239,13 +250,6 @@ class Outputs(Stage[Output]):
         # A refusal is scored wrong, or a model could raise its accuracy by declining.
         return None if answer.problem in ("malformed", "server_error", "damaged") else UNPARSED
 
-    def _stimulus(self, dialogue: Dialogue, task: str, variant: str) -> tuple[Artifact, Part]:
-        artifact = self._artifacts.artifact(dialogue, task, variant)
-        if artifact.content is not None and artifact.may_be_sent:
-            return artifact, artifact.content
-        lost = impossible("no_stimulus", artifact.state.detail)
-        raise Blocked(lost if artifact.state.settled else WAITING)
-
     def _request(self, model: Model, artifact: Artifact, stimulus: Part) -> Request:
         dialogue, task, own = (
             artifact.dialogue,
@@ -253,10 +257,10 @@ class Outputs(Stage[Output]):
             self._study.variant(artifact.variant),
         )
         study = self._study.in_language_of(artifact.variant)
-        usual = study.prompt(model, task, dialogue.classify_prompt if task == "classify" else None)
+        usual = study.prompt(model, *study.prompt_form(dialogue, task, artifact.variant))
         template = own.prompts.get(task, usual)
         situation = ""
-        if own.was_spoken and self._study.audio_situation and dialogue.situation:
+        if own.was_spoken and study.tells_situation(artifact.variant) and dialogue.situation:
             situation = study.wording.heading(dialogue.situation)
             if "{situation}" not in template:
                 template = template.replace("{dialogue}", "{situation}{dialogue}")

@@ -9,6 +9,7 @@ CHECKS = {
     "padded": "is not won over by a reply that is said twice",
     "degraded": "prefers clean speech to the same, made noisy",
     "repeat": "says the same when asked again",
+    "tone": "prefers a reply that names the tone which it is told to one that names another",
     "position": "how often the first reply wins",
     "consistency": "picks the same reply when the order is swapped",
 }

@@ -42,6 +42,8 @@ class Comparison:
     repeat: int = 1
     # The model that meets itself. `models` then names two variants.
     subject: str | None = None
+    # How the judge is told that the words were said. `models` then names two tones.
+    tone: str | None = None
 
 
 def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
@@ -77,10 +79,13 @@ class Comparisons:
         self._answers = materials.answers
         self._store = materials.store
         self._fingerprint = cache(self._fingerprint_of)
+        self._judged_variants = cache(
+            lambda name: self._study.judged_variants(self._study.judges[name])
+        )
         self._draw = ControlDraw(materials)
         self._outputs = materials.stage(Outputs)
         self._shown = materials.shown
-        answered = [each for each in materials.dialogues.values() if each.takes("respond")]
+        answered = [each for each in materials.dialogues.values() if each.reply]
         self._strangers = controls.Strangers(answered, self._study.seed)
 
     def replies(
@@ -95,7 +100,7 @@ class Comparisons:
         self, name: str, dialogue: Dialogue, variant: str, write: bool
     ) -> Iterator[Comparison]:
         judge = self._study.judges[name]
-        if variant not in (judge.variants or [variant]) or not dialogue.takes("respond"):
+        if variant not in self._judged_variants(name) or not dialogue.takes("respond"):
             return
         for pair in self._study.pairs(judge):
             for match in self.matches(judge, pair, dialogue, variant):
@@ -144,15 +149,15 @@ class Comparisons:
         self, judge: Judge, dialogue: Dialogue, variant: str, foreign_reply: str
     ) -> Comparison:
         sides = _beside_a_stranger(self._shown(dialogue, variant), foreign_reply)
-        given = partial(self._voiced_for, judge.modality, sides, variant)
+        given = partial(self.voiced_for, judge.modality, sides, variant)
         return Comparison((HUMAN, "stranger"), given, "mismatch")
 
     def _echo(self, judge: Judge, dialogue: Dialogue, variant: str) -> Iterator[Comparison]:
         shown = self._shown(dialogue, variant)
         last_words = shown.turns_for("respond")[-1].text
-        if last_words != shown.reply:
+        if shown.reply not in ("", last_words):
             sides = Side(HUMAN, shown.reply), Side("echo", last_words)
-            given = partial(self._voiced_for, judge.modality, sides, variant)
+            given = partial(self.voiced_for, judge.modality, sides, variant)
             yield Comparison((HUMAN, "echo"), given, "echo")
 
     def _controls(
@@ -212,9 +217,9 @@ class Comparisons:
         sides = replies()
         if not all(side.text for side in sides):
             raise Blocked(UNSUPPORTED)
-        return self._voiced_for("audio", sides, variant)
+        return self.voiced_for("audio", sides, variant)
 
-    def _voiced_for(self, modality: str, sides: Sides, variant: str) -> Sides:
+    def voiced_for(self, modality: str, sides: Sides, variant: str) -> Sides:
         if modality == "text":
             return sides
         study = self._study.in_language_of(variant)

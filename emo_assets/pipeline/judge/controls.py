@@ -66,7 +66,8 @@ class Strangers:
         )
 
     def of(self, dialogue: Dialogue, variant: str) -> Dialogue | None:
-        ring = self._ring(variant)
+        """None for a dialogue with no reply of its own to set against the stranger's."""
+        ring = self._ring(variant) if dialogue.reply else []
         start = bisect(ring, digest(self._seed, variant, dialogue.id), key=lambda entry: entry[0])
         for needs_other_category in (True, False):
             for step in range(len(ring)):

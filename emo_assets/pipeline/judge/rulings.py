@@ -14,6 +14,7 @@ from emo_assets.providers.asking import Match
 from emo_assets.records import COMMON_VOICE, Dialogue, Media, Part, Request, transcript
 from emo_assets.study.entries import Judge
 from emo_assets.study.schema import Study
+from emo_assets.study.wording import TONE_AXES
 
 # A malformed reply gets one retry.
 _TRIES = 2
@@ -44,6 +45,8 @@ class Verdict:
     call_key: str | None = None
     # The model that meets itself. The sides are then named after their variants.
     subject: str | None = None
+    # How the judge was told that the words were said. The sides are then named after tones.
+    tone: str | None = None
 
     @property
     def facts(self) -> Sequence[object]:
@@ -65,15 +68,15 @@ class Rulings:
     def __init__(self, materials: Materials) -> None:
         self._study = materials.study
         self._answers = materials.answers
-        self._shown = materials.shown
+        self._shown, self._options = materials.shown, materials.options
 
     def of(
         self, name: str, dialogue: Dialogue, variant: str, comparison: Comparison
     ) -> Iterator[Verdict]:
         """Each order is put to the answers only when it is taken."""
         judge = self._study.judges[name]
-        rubric = self._study.rubric_axes(judge.rubric)
-        axes = tuple(self._study.axes(judge))
+        rubric = TONE_AXES if comparison.tone else self._study.rubric_axes(judge.rubric)
+        axes = tuple(TONE_AXES if comparison.tone else self._study.axes(judge))
         others = tuple(a for a in rubric if a not in axes and getattr(rubric[a], judge.modality))
         for first, second, state, expected in _orders(comparison):
             verdict = Verdict(
@@ -90,6 +93,7 @@ class Rulings:
                 expected=expected,
                 repeat=comparison.repeat,
                 subject=comparison.subject,
+                tone=comparison.tone,
             )
             if state is not OK:
                 yield verdict
@@ -102,7 +106,7 @@ class Rulings:
 
     def _ruled(self, name: str, verdict: Verdict) -> Verdict:
         judge, study = self._study.judges[name], self._study.in_language_of(verdict.variant)
-        axes = study.axes(judge)
+        axes = verdict.axes
         sides = verdict.first, verdict.second
         shown: Sequence[Part] = [side.audio or side.text or "" for side in sides]
         if judge.ears:
@@ -116,9 +120,9 @@ class Rulings:
         elif self._study.match_loudness and not judge.is_baseline:
             level = self._answers.derived.at_matched_loudness
             shown = [level(part) if isinstance(part, Media) else part for part in shown]
-        request = judge_request(
-            study, judge, self._shown(verdict.dialogue, verdict.variant), *shown
-        )
+        tone = verdict.tone and self._options(verdict.variant)[verdict.tone]
+        dialogue, (first, second) = self._shown(verdict.dialogue, verdict.variant), shown
+        request = judge_request(study, judge, dialogue, first, second, tone)
         if verdict.control == "repeat":
             request = replace(request, options={**request.options, "repeat": 1})
 
@@ -209,21 +213,27 @@ def _outcome(verdict: Verdict) -> str:
 
 
 def judge_request(
-    study: Study, judge: Judge, dialogue: Dialogue, first: Part, second: Part
+    study: Study,
+    judge: Judge,
+    dialogue: Dialogue,
+    first: Part,
+    second: Part,
+    tone: str | None = None,
 ) -> Request:
-    axes = study.axes(judge)
+    axes = TONE_AXES if tone else study.axes(judge)
     turns = dialogue.turns_for("respond")
     wording = "text" if judge.ears else judge.modality
     values: dict[str, Part] = {
         "rubric": "\n".join(f"- {name}: {getattr(axis, wording)}" for name, axis in axes.items()),
         "situation": dialogue.situation,
         "dialogue": transcript(turns),
+        "tone": tone or "",
         "reply_1": first,
         "reply_2": second,
     }
     cue = f"\n{dialogue.reply_turn.speaker}:"
     openings = transcript(turns) + cue, f"{turns[-1].speaker}: {study.wording.small_talk}{cue}"
     said = " ".join(turn.text for turn in turns)
-    template = study.prompt(judge, "judge")
+    template = study.prompt(judge, "judge_tone" if tone else "judge")
     match = Match(template, values, list(axes), judge.request_options, said, openings)
     return judge.engine.judge_request(match)

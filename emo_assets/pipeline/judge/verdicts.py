@@ -121,7 +121,7 @@ class Verdicts(Stage[Verdict]):
 
     def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
         for name, judge in self._study.active_judges.items():
-            if not self._study.pairs(judge) and not self._study.own_rivals(judge):
+            if not (self._study.pairs(judge) or self._study.own_rivals(judge) or judge.hearing):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
             dialogues = self._materials.dialogues.values()
             hears_human = judge.modality == "audio" and any(
@@ -139,6 +139,8 @@ class Verdicts(Stage[Verdict]):
 
     def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
         for name, judge in self._study.active_judges.items():
+            if judge.hearing and not control_pairs(self._study, judge):
+                continue
             variant, comparison = self.comparisons.any_ready(judge, dialogue)
             about = f"{judge.modality} in, a verdict out ({' against '.join(comparison.models)})"
             yield Probe(name, about, partial(self._probe, name, dialogue, variant, comparison))

@@ -10,11 +10,13 @@ from typing import Any
 
 from emo_assets.audio import Clip, loudness
 from emo_assets.functions import user_function
+from emo_assets.pipeline.measure.prosody import prosody_of
 from emo_assets.pipeline.measure.speech_faults import signal_of
 from emo_assets.records import digest
 from emo_assets.store.store import Store
 
-Values = dict[str, float | None]
+# A list is a curve, which the report draws and the table `measures` leaves out.
+Values = dict[str, float | list[int] | None]
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,9 @@ class Measure:
     # Values are kept under it, so change it when they would change.
     version: str
     takes: str
-    function: Callable[[Any], Mapping[str, float | None]]
+    function: Callable[[Any], Mapping[str, Any]]
     of_stimuli: bool = True
+    curve: str | None = None
 
     def key(self, content_hash: str) -> str:
         return digest("measure", self.name, self.version, content_hash)
@@ -42,7 +45,10 @@ class Measure:
             values = self.function(content)
             if not isinstance(values, Mapping):
                 return f"{self.name} must return a dict of numbers."
-            return {str(name): _number(value) for name, value in values.items()}
+            return {
+                str(name): value if name == self.curve else _number(value)
+                for name, value in values.items()
+            }
         except Exception as error:
             return f"{self.name} failed with {type(error).__name__}: {error}"
 
@@ -54,7 +60,12 @@ def _number(value: float | None) -> float | None:
 SIGNAL = Measure("signal", "2", "audio", signal_of)
 # Only replies are set against each other by ear, and a dialogue is ten times as long.
 LOUDNESS = Measure("loudness", "1", "audio", lambda clip: {"loudness": loudness(clip)}, False)
-BUILT_IN = [SIGNAL, LOUDNESS]
+PROSODY = Measure("prosody", "1", "audio", prosody_of)
+BUILT_IN = [SIGNAL, LOUDNESS, PROSODY]
+# In its place for the clips of a set, whose page draws the curve.
+DRAWN_PROSODY = Measure(
+    "prosody", "1, drawn", "audio", partial(prosody_of, with_curve=True), curve="pitch_curve"
+)
 
 
 def own_measure(folder: Path, name: str) -> Measure:

@@ -7,7 +7,15 @@ from functools import cached_property
 from emo_assets.audio import load_clip
 from emo_assets.calls.state import OK, WAITING, Blocked, State, impossible
 from emo_assets.pipeline.answer.outputs import Outputs
-from emo_assets.pipeline.measure.functions import BUILT_IN, Measure, Values, own_measure
+from emo_assets.pipeline.measure.functions import (
+    BUILT_IN,
+    DRAWN_PROSODY,
+    PROSODY,
+    Measure,
+    Values,
+    own_measure,
+)
+from emo_assets.pipeline.measure.spelling import letters_of
 from emo_assets.pipeline.render.artifacts import Artifacts
 from emo_assets.pipeline.stage import Asset, AssetSpec, Details, Row, Stage
 from emo_assets.records import HUMAN, Dialogue, Media, Part, digest
@@ -24,6 +32,8 @@ class Measured:
     # None for a stimulus.
     model: str | None
     repeat: int = 1
+    # What it says, where that is known.
+    words: str = ""
     state: State = WAITING
     measure: Measure | None = None
     values: Values = field(default_factory=dict)
@@ -37,7 +47,7 @@ class Measures(Stage[Measured]):
     name = "measures"
     columns = (
         "sample_id TEXT, task TEXT, variant TEXT, model TEXT, repeat BIGINT, function TEXT, "
-        "version TEXT, measure TEXT, value DOUBLE"
+        "version TEXT, measure TEXT, value DOUBLE, curve INTEGER[]"
     )
 
     @classmethod
@@ -63,6 +73,8 @@ class Measures(Stage[Measured]):
             for content in contents:
                 modality = content.kind if isinstance(content, Media) else "text"
                 for measure in self._measures:
+                    if measure is PROSODY and self._study.is_toned(variant):
+                        measure = DRAWN_PROSODY
                     if measure.takes == modality and (blank.model or measure.of_stimuli):
                         results.append(self._measured(blank, measure, content, write))
         return results
@@ -73,13 +85,16 @@ class Measures(Stage[Measured]):
         for task in self._study.tasks:
             artifact = self._materials.stage(Artifacts).artifact(dialogue, task, variant)
             contents = [artifact.content] if artifact.content else []
-            yield Measured(dialogue, variant, task, None), artifact.state, contents
+            words = " ".join(turn.text for turn in artifact.dialogue.turns_for(task))
+            yield Measured(dialogue, variant, task, None, words=words), artifact.state, contents
         for name in _measured_models(self._study):
             replies = Asset(Outputs.name, "respond", name)
             for output in self._materials.stage(Outputs).results(replies, dialogue, variant, False):
                 is_given = output.state.status in ("ok", "no_audio")
                 contents = [part for part in (output.text, output.audio) if part and is_given]
-                blank = Measured(dialogue, variant, "respond", name, output.repeat)
+                blank = Measured(
+                    dialogue, variant, "respond", name, output.repeat, output.text or ""
+                )
                 yield blank, output.state, contents
 
     def _measured(self, blank: Measured, measure: Measure, content: Part, write: bool) -> Measured:
@@ -95,6 +110,9 @@ class Measures(Stage[Measured]):
         )
         if isinstance(values, str):
             return replace(blank, measure=measure, state=impossible("measure_failed", values))
+        if measure.name == PROSODY.name and values and (letters := letters_of(blank.words)):
+            # Beside the stored values, since a clip's text may be corrected.
+            values = values | {"rate": round(len(letters) / values["speaking_seconds"], 3)}
         return replace(blank, measure=measure, state=OK, values=values)
 
     def rows(self, results: Sequence[Measured]) -> Iterator[Row]:
@@ -109,7 +127,10 @@ class Measures(Stage[Measured]):
             about |= {"model": result.model, "repeat": result.repeat}
             about |= {"function": result.measure.name, "version": result.measure.version}
             for name, value in result.values.items():
-                yield about | {"measure": name, "value": value}
+                yield about | {
+                    "measure": name,
+                    "curve" if isinstance(value, list) else "value": value,
+                }
 
     def details(self, results: Sequence[Measured]) -> Details:
         details = {}
@@ -117,7 +138,8 @@ class Measures(Stage[Measured]):
             whose = result.model or f"the stimulus to {result.task}"
             whose += f", repeat {result.repeat}" if result.repeat > 1 else ""
             for name, value in result.values.items():
-                details[f"{name} of {whose}"] = value
+                if not isinstance(value, list):
+                    details[f"{name} of {whose}"] = value
         return details
 
     def notices(self, results: Sequence[Measured]) -> Iterator[str]:

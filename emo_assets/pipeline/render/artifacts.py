@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from emo_assets.calls.call import Call, Fault
@@ -26,7 +26,7 @@ from emo_assets.pipeline.stage import (
 )
 from emo_assets.pool.dialogues import utterance_notices
 from emo_assets.pool.replies import reply_notices
-from emo_assets.records import Dialogue, Media, Part, digest, transcript
+from emo_assets.records import HUMAN, Dialogue, Media, Part, digest, transcript
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import PRESETS, RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
 
@@ -58,6 +58,14 @@ class Artifact:
     @property
     def facts(self) -> Sequence[object]:
         return self.variant, self.source, content_of(self.content)
+
+    def to_send(self) -> Part:
+        """Raises `Blocked`, with the state of the reply that is left without it."""
+        if self.content is not None and self.may_be_sent:
+            return self.content
+        raise Blocked(
+            impossible("no_stimulus", self.state.detail) if self.state.settled else WAITING
+        )
 
     @property
     def shown(self) -> Details:
@@ -138,6 +146,7 @@ class Artifacts(Stage[Artifact]):
         )
         dialogues = list(self._materials.dialogues.values())
         yield from utterance_notices(dialogues)
+        yield from self._materials.tone_sets.notices()
         yield from reply_notices(dialogues if "respond" in self._study.tasks else [])
         unrecorded = Counter(c.task for c in results if c.state.cause == "no_recording")
         for task, count in unrecorded.items():
@@ -155,7 +164,7 @@ class Artifacts(Stage[Artifact]):
             for call, fault in self._speech.calls(
                 self._materials.shown(dialogue, name), task, name
             )[:1]:
-                entry = name if entry != "tts" else entry
+                entry = self._study.variant(name).family if entry != "tts" else entry
                 yield Probe(entry, "speech out", partial(self._state_of, call, fault))
 
     def _state_of(self, call: Call, fault: Fault) -> State:
@@ -175,7 +184,8 @@ class Artifacts(Stage[Artifact]):
         own = self._study.variant(variant)
         file = self._folder.file(f"{task}/{self.stems[dialogue.id]}-{own.file_suffix}")
         blank = Artifact(self._materials.shown(dialogue, variant), task, variant, file.path, OK)
-        if not dialogue.takes(task):
+        is_unasked = own.tone and task == "respond" and not self._has_crossed_replies
+        if not dialogue.takes(task) or is_unasked:
             return replace(blank, state=UNSUPPORTED)
         if file.is_users_own:
             try:
@@ -199,17 +209,23 @@ class Artifacts(Stage[Artifact]):
             self._folder.place(file, content)
         return made if write or is_there or made.state is not OK else replace(made, state=WAITING)
 
+    @cached_property
+    def _has_crossed_replies(self) -> bool:
+        """Every tone is as much speech again, so it is made only for a model that answers it."""
+        study = self._study
+        crossed = [name for name in study.variants if study.variant(name).tone]
+        models = [name for name in study.candidates("text") if name != HUMAN]
+        return any(study.takes(model, variant) for model in models for variant in crossed)
+
     def _standing_for(self, artifact: Artifact) -> str:
         """All of its dialogue that a file in its place would show."""
         dialogue = artifact.dialogue
         turns = [(turn.speaker, turn.text) for turn in dialogue.turns_for(artifact.task)]
         is_unwritten = not all(text for _, text in turns)
         sounds = [recording.path.name for recording in dialogue.recordings if is_unwritten]
-        return digest(
-            turns,
-            sounds,
-            self._study.variant(artifact.variant).shows_situation and dialogue.situation,
-        )
+        variant = self._study.variant(artifact.variant)
+        tone = [variant.tone] if variant.tone else []
+        return digest(turns, sounds, variant.shows_situation and dialogue.situation, *tone)
 
     def _written_with(self, variant: str) -> list[str]:
         """Text and pictures are free, so the first preset of their kind writes its siblings."""

@@ -53,14 +53,19 @@ class DialogueSpeech:
         _, voice = self._study.voice_of(variant)
         return voice.pace
 
-    def _tone(self, dialogue: Dialogue, variant: str) -> Tone:
-        is_emotional = self._study.variant(variant).emotional
-        return (self._study.tone(dialogue.category) if is_emotional else None) or NEUTRAL_TONE
+    def _tones(self, dialogue: Dialogue, task: str, variant: str) -> dict[str, Tone]:
+        """By speaker. Under a crossed tone the listener stays neutral."""
+        own = self._study.variant(variant)
+        common = self._study.tone(dialogue.category) if own.emotional else None
+        tones = {turn.speaker: common or NEUTRAL_TONE for turn in dialogue.turns_for(task)}
+        if crossed := own.tone and self._study.tone(own.tone):
+            tones[dialogue.speaker_for(task)] = crossed
+        return tones
 
     def _calls(self, dialogue: Dialogue, task: str, variant: str) -> list[tuple[Call, Fault]]:
         turns, (entry, voice) = dialogue.turns_for(task), self._study.voice_of(variant)
         study = self._study.in_language_of(variant)
-        calls = read_dialogue(study, entry, voice, turns, self._tone(dialogue, variant))
+        calls = read_dialogue(study, entry, voice, turns, self._tones(dialogue, task, variant))
         texts = [turn.text for turn in audible_turns(turns)]
         if len(calls) < len(texts):
             texts = [" ".join(texts)]
@@ -84,7 +89,7 @@ class DialogueSpeech:
 
     def recorded(self, dialogue: Dialogue, task: str, file: File | None, write: bool) -> Spoken:
         # A recording of the whole would give away the turn that `respond` asks for.
-        if dialogue.audio and task == "classify":
+        if dialogue.audio and dialogue.turns_for(task) == dialogue.turns:
             return Spoken(self._recordings.media(dialogue.audio, write))
         recordings = [turn.audio for turn in dialogue.turns_for(task)]
         if None in recordings:
@@ -116,8 +121,10 @@ class DialogueSpeech:
             except Blocked as blocked:
                 # What Whisper fails on is not known to be faulty.
                 return OK if blocked.state.settled else blocked.state
-            instruction = self._tone(dialogue, variant).instruction
-            found["says_instruction"] = speech_faults.says_its_instruction(text, heard, instruction)
+            found["says_instruction"] = any(
+                speech_faults.says_its_instruction(text, heard, tone.instruction)
+                for tone in self._tones(dialogue, task, variant).values()
+            )
             found["stops_early"] = speech_faults.is_only_beginning(text, heard, language)
         cause = next((cause for cause, is_found in found.items() if is_found), None)
         return impossible(cause, FAULTS[cause]) if cause else OK

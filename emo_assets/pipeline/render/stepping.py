@@ -37,7 +37,7 @@ class Stepping:
             return self._altered(step, self._recipe(variant, number), content, write)
         if isinstance(step, Transcribe) and isinstance(content, Media):
             entry, language = (
-                f"derived_variants.{variant}.ears",
+                f"derived_variants.{self._study.variant(variant).family}.ears",
                 self._study.in_language_of(variant).wording,
             )
             [heard] = transcribe(self._answers, entry, step.ears, [content], language)

@@ -42,6 +42,7 @@ SELECT raw_reply, list(axis), list(verdict)
 FROM (
     SELECT call_key, raw_reply, axis, verdict FROM verdicts WHERE source = 'study'
     UNION SELECT call_key, raw_reply, axis, verdict FROM variant_verdicts
+    UNION SELECT call_key, raw_reply, 'tone', verdict FROM tone_verdicts
 )
 WHERE verdict IS NOT NULL AND raw_reply IS NOT NULL
 GROUP BY call_key, raw_reply
@@ -53,6 +54,7 @@ SELECT count(*)
 FROM (
     SELECT verdict, raw_reply, first_score FROM verdicts WHERE source = 'study'
     UNION ALL SELECT verdict, raw_reply, first_score FROM variant_verdicts
+    UNION ALL SELECT verdict, raw_reply, fitting_score FROM tone_verdicts
 )
 WHERE raw_reply IS NULL AND first_score <> 0.5
 """

@@ -167,9 +167,7 @@ def _manifest(grid: Grid, sources: Mapping[str, Source]) -> Row:
         "format": FORMAT,
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-        "categories": {
-            v: grid.study.category_names(v, grid.categories) for v in grid.study.variants
-        },
+        "categories": {variant: grid.options(variant) for variant in grid.study.variants},
         "pool_columns": list(sources["raw.sample_attributes"].columns),
     }
 

@@ -8,7 +8,6 @@ const choice = new URLSearchParams(location.hash.slice(1));
 const subject = choice.get("subject") || "";
 const [model, opponent] = [choice.get("model"), choice.get("opponent")];
 const form = document.getElementById("filters");
-const byId = (id) => document.getElementById(id);
 const UNJUDGED = {
   pending: "Pending: the judge has not been asked yet.",
   skipped: "Not needed: this pair stopped early.",
@@ -16,16 +15,8 @@ const UNJUDGED = {
 };
 let page = Math.max(0, (parseInt(choice.get("page")) || 1) - 1);
 
-// Strings are appended as text nodes, so no reply can become markup.
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 const words = (text) => text && element("p", { className: "words", lang: STUDY.language }, text);
-const player = (src) => src && element("audio", { src, controls: true, preload: "none" });
 
 function scoresOf(call, axis) {
   return call.scores

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from emo_assets.stats.outcomes import Outcomes
+from emo_assets.stats.permutation import p_after_fitting
 from emo_assets.tables.findings.claim import Claim, comparing
 from emo_assets.tables.findings.evidence import Evidence, Row
 from emo_assets.tables.findings.measurement import (
@@ -23,6 +24,10 @@ class Classifications:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         frame = evidence.frames["label_outcomes"]
+        if not frame.empty:
+            # Where the question is the tone, `hearing` makes the claim.
+            on_words = [name for name, row in evidence.variants.rows.items() if not row["is_toned"]]
+            frame = frame[frame["variant"].isin(on_words)]
         gold = {row["sample_id"]: row["gold_labels"] for row in evidence.rows("dialogues")}
         # By the codes that `Outcomes` has for dialogues.
         self._gold_labels = [list(gold[sample_id]) for sample_id in frame["sample_id"].unique()]
@@ -32,6 +37,13 @@ class Classifications:
         self._best_first = dict(sorted(answered, key=lambda group: -group[1].rate.value))
 
     def claims(self) -> Iterator[Claim]:
+        for claim in self._claims():
+            models = claim.about["model"], claim.about.get("opponent")
+            if any(self._evidence.is_fitted(name) for name in models if name):
+                claim.p_value = p_after_fitting(claim.p_value)
+            yield claim
+
+    def _claims(self) -> Iterator[Claim]:
         by_model, by_variant = defaultdict(list), defaultdict(list)
         for model, variant in self._best_first:
             by_model[model].append(variant)

@@ -44,6 +44,8 @@ class Claim:
     figures: str
     p_value: float
     cautions: list[str] = field(default_factory=list)
+    # A further sentence, for when nothing withholds it and it still cannot be told.
+    if_undecided: str = ""
 
     # The rest is the gate's to fill in.
     p_adjusted: float = 1

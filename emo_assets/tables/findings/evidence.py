@@ -104,13 +104,34 @@ class Evidence:
         return min(axes, key=overall_first)
 
     def is_on_headline_axis(self, row: Row) -> bool:
-        return not row.get("judge") or row["axis"] == self.headline_axis(row)
+        if not row.get("judge") or row.get("is_on_hearing"):
+            return True
+        return row["axis"] == self.headline_axis(row)
 
     def trust(self, row: Row) -> Row:
+        if row.get("is_on_hearing"):
+            return self.one("tone_judges", row, "judge", "modality")
         return self.like("trust", row, *AXIS)[0]
+
+    def tone_check(self, task: str, variant: str) -> Row:
+        """Of its stimuli; for a transcript, of the speech that it was made from."""
+        own = self.family(variant)
+        while own["modality"] != "audio" and own["baseline"]:
+            own = self.variants.rows[own["baseline"]]
+        about = {"model": "(stimuli)", "task": task, "variant": own.get("family", variant)}
+        return self.one("tone_checks", about, *about)
+
+    def family(self, name: str) -> Row:
+        """A variant's row, or for a crossed one that of its first tone."""
+        return self.variants.rows.get(name) or self.variants.rows[f"{name}-1"]
+
+    def is_fitted(self, model: str) -> bool:
+        return bool(self.one("models", {"model": model}, "model").get("is_fitted"))
 
     def model(self, name: str) -> str:
         is_baseline = self.one("models", {"model": name}, "model").get("is_baseline")
+        if self.is_fitted(name):
+            return f"{name} (a baseline, fitted on the other clips)"
         return f"{name} (a baseline)" if is_baseline else name
 
     def judge(self, row: Row) -> str:

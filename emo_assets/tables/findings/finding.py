@@ -52,6 +52,8 @@ def finding_of(evidence: Evidence, claim: Claim) -> Finding:
     else:
         said = f"we cannot tell {claim.statements.question}"
     sentences = [f"{claim.opening}, {said}: {claim.figures}.", *qualifiers(evidence, claim)]
+    if claim.if_undecided and not claim.is_decided and not claim.doubts:
+        sentences.insert(1, claim.if_undecided)
     about = claim.about | {"p_adjusted": claim.p_adjusted}
     if len(claim.measurements) == 1:
         reading = claim.measurements[0].reading

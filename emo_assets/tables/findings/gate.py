@@ -8,8 +8,8 @@ from emo_assets.tables.findings.claim import Claim, Doubt
 from emo_assets.tables.findings.evidence import Evidence
 from emo_assets.tables.findings.rules import ON_DESIGN, ON_RESULT
 
-# All claims are one family. Each part has this share of its alpha, divided evenly within it.
-SHARES = {"pairs": 0.5, "ratings": 0.05, "accuracy": 0.15, "variants": 0.2, "other axes": 0.1}
+# All claims are one family. Each part has this many shares of its alpha, divided evenly within it.
+SHARES = {"pairs": 10, "hearing": 5, "variants": 4, "accuracy": 3, "other axes": 2, "ratings": 1}
 # The rest of the 5% pays for reading a study before it is finished.
 SHARE_OF_LAST_LOOK = 0.9
 _PARTS = {
@@ -18,6 +18,7 @@ _PARTS = {
     "accuracy": "accuracy",
     "contrast": "variants",
     "matching": "variants",
+    "hearing": "hearing",
 }
 
 

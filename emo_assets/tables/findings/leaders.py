@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from emo_assets.names import listed
 from emo_assets.tables.findings.claim import UNDECIDED, Claim, Doubt
 from emo_assets.tables.findings.contest import Contest, models_of
 from emo_assets.tables.findings.evidence import Evidence
 from emo_assets.tables.findings.finding import Finding, cautions_of, explanations, standing_of
-from emo_assets.tables.findings.phrases import counted, figures, listed, so_far
+from emo_assets.tables.findings.phrases import counted, figures, so_far
 from emo_assets.tables.findings.qualifiers import (
     length_caution,
     on_cuts,

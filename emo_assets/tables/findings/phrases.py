@@ -1,7 +1,5 @@
 """The bits of wording that sentences share."""
 
-from collections.abc import Sequence
-
 from emo_assets.stats.outcomes import Outcomes
 from emo_assets.tables.findings.evidence import Evidence
 from emo_assets.tables.findings.measurement import Measurement, Reading
@@ -9,12 +7,6 @@ from emo_assets.tables.findings.measurement import Measurement, Reading
 
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def number_like(reading: Reading, value: float | None = None) -> str:

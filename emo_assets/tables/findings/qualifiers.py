@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from emo_assets.names import listed
 from emo_assets.records import COMMON_VOICE
 from emo_assets.stats.length_control import LEAST_OVERLAP
 from emo_assets.stats.outcomes import Outcomes
 from emo_assets.tables.findings.claim import Claim
 from emo_assets.tables.findings.evidence import AXIS, Evidence
 from emo_assets.tables.findings.measurement import Measurement
-from emo_assets.tables.findings.phrases import listed, number_like
+from emo_assets.tables.findings.phrases import number_like
 from emo_assets.tables.findings.rules import trust_of
 
 _NOTABLE_CUTS = 0.05
@@ -26,6 +27,7 @@ def qualifiers(evidence: Evidence, claim: Claim) -> list[str]:
             found.append(_on_length(measurement))
         found += on_cuts(evidence, measurement)
         found += _on_tone(evidence, measurement)
+        found += _on_hearing(evidence, measurement)
         found += on_standing(evidence, measurement)
     return list(dict.fromkeys(found))
 
@@ -81,7 +83,7 @@ def on_cuts(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
 def length_caution(evidence: Evidence, measurement: Measurement) -> str | None:
     """Why length may explain it, if it may."""
     about = measurement.about
-    if not about.get("judge") or about.get("people"):
+    if not about.get("judge") or about.get("people") or about.get("is_on_hearing"):
         return None
     if len(measurement.sides) > 1:
         return _NO_OVERLAP if _are_apart(*_lengths(measurement)) else None
@@ -127,6 +129,21 @@ def _on_length(measurement: Measurement) -> str:
     else:
         medians = f"{ours:,.0f} characters against {theirs:,.0f}"
     return f"Length may explain it: the median reply has {medians}."
+
+
+def _on_hearing(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
+    about = measurement.about
+    if not about.get("is_on_hearing"):
+        return
+    if evidence.one("models", about, "model").get("via_transcript"):
+        yield "It gets a transcript, so the tone reaches it only through words and punctuation."
+    if changes := evidence.family(about["variant"])["tone_changes"]:
+        yield (
+            f"The voice is robotic: a tone changes only its {changes}, so this says nothing of "
+            "emotion in people's voices."
+        )
+    if evidence.tone_check(about["task"], about["variant"]).get("is_separable") is None:
+        yield "Whether its tones differ is unchecked, for want of clips to measure."
 
 
 def _on_tone(evidence: Evidence, measurement: Measurement) -> Iterator[str]:

@@ -5,7 +5,7 @@ To add one, write its function, list it, and give its name a meaning in `withhel
 
 from collections.abc import Callable
 
-from emo_assets.names import model_id
+from emo_assets.names import listed, model_id
 from emo_assets.pipeline.judge.checks import explained
 from emo_assets.records import COMMON_VOICE
 from emo_assets.stats.intervals import ALPHA
@@ -14,7 +14,7 @@ from emo_assets.stats.stopping import threshold_so_far
 from emo_assets.tables.findings.claim import Claim
 from emo_assets.tables.findings.evidence import Evidence, Row
 from emo_assets.tables.findings.measurement import Measurement
-from emo_assets.tables.findings.phrases import counted, listed, number_like
+from emo_assets.tables.findings.phrases import counted, number_like
 
 # Why, and the remedy; or None if the rule has nothing against it.
 Objection = tuple[str, str] | None
@@ -115,6 +115,26 @@ def failed_manipulation(evidence: Evidence, measurement: Measurement) -> Objecti
     return None
 
 
+def inseparable_tones(evidence: Evidence, measurement: Measurement) -> Objection:
+    about = measurement.about
+    toned = [about["variant"]] if about.get("is_on_hearing") else []
+    for pair in measurement.contrasted:
+        rows = [evidence.variants.rows.get(name, {}) for name in pair]
+        emotional = [row["variant"] for row in rows if row.get("is_emotional")]
+        if len(emotional) == 1 and all(row.get("modality") == "audio" for row in rows):
+            toned += emotional
+    for variant in toned:
+        check = evidence.tone_check("respond" if about.get("judge") else "classify", variant)
+        if check.get("is_separable") is False:
+            why = (
+                f"The tones of {check['variant']} cannot be told apart: acoustic measures name "
+                f"{check['accuracy']:.2f} of its clips, where guessing names {check['chance']:.2f}"
+            )
+            why += "." if check["p_value"] >= ALPHA else ", and none of them differs audibly."
+            return why, "A voice that follows its tones, or more clips, would settle it."
+    return None
+
+
 def unequal_loudness(evidence: Evidence, measurement: Measurement) -> Objection:
     about = measurement.about
     if about.get("modality") != "audio" or about["judge"].endswith(COMMON_VOICE):
@@ -204,6 +224,7 @@ ON_DESIGN: list[Callable[[Evidence, Measurement], Objection]] = [
     unchecked_raters,
     unequal_information,
     failed_manipulation,
+    inseparable_tones,
     unequal_loudness,
     unshared_variants,
     missing_categories,

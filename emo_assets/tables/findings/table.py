@@ -12,6 +12,7 @@ from emo_assets.tables.findings.contest import contests
 from emo_assets.tables.findings.evidence import Evidence, Row
 from emo_assets.tables.findings.finding import Finding, finding_of
 from emo_assets.tables.findings.gate import decide
+from emo_assets.tables.findings.hearing import hearing_claims
 from emo_assets.tables.findings.leaders import Leader
 from emo_assets.tables.findings.matching import matching_claims, untestable_matchings
 from emo_assets.tables.findings.pairs import pair_claims, pair_finding, voice_claims
@@ -20,6 +21,7 @@ from emo_assets.tables.findings.variants import contrast_claims, head_to_head_cl
 
 _MOST_LEADERS = 3
 _MOST_OF_A_KIND = 2
+_MOST_ON_HEARING = 4
 
 
 def findings(*frames: pd.DataFrame) -> Iterator[Row]:
@@ -28,6 +30,7 @@ def findings(*frames: pd.DataFrame) -> Iterator[Row]:
     groups = list(contests(pairs))
     others = [
         *voice_claims(evidence),
+        *hearing_claims(evidence),
         *matching_claims(evidence),
         *head_to_head_claims(evidence),
         *Classifications(evidence).claims(),
@@ -48,7 +51,7 @@ def findings(*frames: pd.DataFrame) -> Iterator[Row]:
 
 
 def _place(evidence: Evidence, finding: Finding) -> tuple[object, ...]:
-    about, kinds = finding.about, ("leader", "pair", "accuracy", "matching", "contrast")
+    about, kinds = finding.about, ("leader", "pair", "hearing", "accuracy", "matching", "contrast")
     return (
         finding.standing == "distrusted",
         kinds.index(finding.kind),
@@ -98,6 +101,7 @@ def _headlines(evidence: Evidence, usable: Sequence[Finding]) -> Iterator[Findin
     if not any(finding.is_decided for finding in leaders):
         # Only a lead on another axis is news: among many models, some pair always differs.
         yield from surest(of_kind("leader"), 1)
+    yield from _on_hearing(evidence, of_kind("hearing"))
     against_guessing = [f for f in of_kind("accuracy") if "opponent" not in f.about]
     yield from surest(against_guessing) or against_guessing[:1]
     yield from surest([f for f in of_kind("accuracy") if "opponent" in f.about], 1)
@@ -113,3 +117,16 @@ def _headlines(evidence: Evidence, usable: Sequence[Finding]) -> Iterator[Findin
     told = {doubt.rule for finding in leaders for doubt in finding.doubts}
     news = [f for f in withheld if any(doubt.rule not in told for doubt in f.doubts)]
     yield from sorted(news, key=lambda finding: finding.p_adjusted)[:1]
+
+
+def _on_hearing(evidence: Evidence, found: Sequence[Finding]) -> list[Finding]:
+    """Of the speech as it is, with the models before the probe; and one gain over a transcript."""
+    gains = [finding for finding in found if finding.about["baseline"]]
+    plain = [
+        finding
+        for finding in found
+        if not finding.about["baseline"]
+        and not evidence.family(finding.about["variant"])["baseline"]
+    ]
+    plain.sort(key=lambda finding: (evidence.is_fitted(finding.about["model"]), finding.p_adjusted))
+    return [*plain[:_MOST_ON_HEARING], *[gain for gain in gains if gain.is_decided][:1]]

@@ -7,6 +7,7 @@ MEANINGS = {
     "unchecked_raters": "the raters are unchecked",
     "unequal_information": "only one side was given the situation",
     "failed_manipulation": "the two variants hardly differ",
+    "inseparable_tones": "the tones of the speech cannot be told apart",
     "unequal_loudness": "one side was heard much louder",
     "unshared_variants": "the models share no variant",
     "missing_categories": "whole categories have no answer",

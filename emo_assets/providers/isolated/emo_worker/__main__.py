@@ -20,6 +20,7 @@ ADAPTERS = {
     "whisper": "whisper",
     "embedding": "embedding",
     "likelihood": "likelihood",
+    "probe": "speech_encoder",
     "qwen-omni": "qwen_omni",
     "minicpm-o": "minicpm_o",
 }
