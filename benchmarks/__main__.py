@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import engine, faults, findings, local, startup, tables, whole_run
+from benchmarks import engine, faults, findings, hearing, local, startup, tables, whole_run
 from benchmarks.measure import Line
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
@@ -20,6 +20,8 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "startup": startup.measure,
     "faults": faults.measure,
     "findings": findings.measure,
+    "hearing": hearing.simulated,
+    "speech": hearing.on_recordings,
     "koed": whole_run.all_of_koed,
 }
 

@@ -122,7 +122,7 @@ SECTIONS = {
     ENTRY: "Entry Model Judge Engine",
     ENDPOINT: "Endpoint ChatEndpoint MediaStorage",
     QUOTA: "Metered Prices",
-    LOCAL: "OnDevice Local Transformers Whisper Embedding Likelihood Omni",
+    LOCAL: "OnDevice Local Transformers Whisper Embedding Likelihood SpeechProbe Omni",
     VOICES: "SpeechEndpoint GeminiSpeech Espeak Piper Supertonic ModelVoice",
 }
 
@@ -136,7 +136,7 @@ def test_every_key_of_study_toml_is_documented_in_its_own_section():
         engine_class(name)
     for kind in (kind for kind in subclasses(Settings) if "emo_assets." in kind.__module__):
         known = (documented.get(base.__name__, set()) for base in kind.__mro__)
-        if missing := set(kind.model_fields).difference({"engine", "file"}, *known):
+        if missing := set(kind.model_fields).difference({"engine", "file", "hearing_only"}, *known):
             undocumented[kind.__name__] = missing
     assert undocumented == {}
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import json
 import os
 import sys
@@ -39,6 +40,8 @@ class Adapter:
             if self.settings["params"].get("varied"):
                 twist = item["seed"] + len(self.settings["model"])
                 reply["text"] += f" {twist}"
+            if item["task"] == "encode":
+                reply["text"] = json.dumps([_crossings(item["parts"][0]["path"])])
             if item["task"] == "judge":
                 axes = item["options"].get("questions") or item["options"]["axes"]
                 reply["text"] = json.dumps(dict.fromkeys(axes, "tie"))
@@ -46,6 +49,13 @@ class Adapter:
                 reply["audio"] = _speech(twist)
             self.note("end")
             yield index, reply
+
+
+def _crossings(path):
+    """Of zero in a tenth of a second, which follows the pitch."""
+    with wave.open(path) as file:
+        samples = memoryview(file.readframes(file.getframerate() // 10)).cast("h")
+    return sum(one < 0 <= other for one, other in itertools.pairwise(samples))
 
 
 def _speech(twist):
