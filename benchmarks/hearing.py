@@ -22,7 +22,7 @@ NULL_STUDIES = 1_000
 PLANTED_STUDIES = 100
 N_SHUFFLES = 500
 # The shares of answers that follow the tone.
-_PLANTED = {"classify": (0.06, 0.08, 0.1, 0.12), "respond": (0.1, 0.15, 0.2, 0.25)}
+_PLANTED = {"classify": (0.1, 0.12, 0.14, 0.16), "respond": (0.1, 0.15, 0.2, 0.25)}
 # The baselines read no prompt, so only the code and the pace matter.
 _GERMAN = {
     "words": dict.fromkeys(("situation", "filler", "small_talk"), "Also.")
@@ -78,7 +78,7 @@ def on_recordings(folder: Path) -> Iterator[Line]:
                 yield Line(f"{language}: five measures", f"{row['accuracy']:.2f}", result=by)
             encoded = pd.DataFrame(database.dicts(_ENCODINGS))
         rows = pd.DataFrame(_with_shuffled_labels(encoded))
-        work = f"{language}: with shuffled labels, the probe has a mean of {rows['hearing'].mean():.3f}"
+        work = f"{language}: with shuffled labels, the probe has {rows['hearing'].mean():.3f}"
         yield share_line(
             f"{work}, and p < 0.05", (rows["p_value"] < 0.05).sum(), N_SHUFFLES, "≤ 5%"
         )

@@ -6,6 +6,7 @@ import tomllib
 
 from emo_assets.providers.registry import BUILT_IN, engine_class
 from emo_assets.settings import Settings
+from emo_assets_tests.fakes.tones import with_tones
 from emo_assets_tests.lab import ROOT, bundled_dialogues
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
@@ -83,6 +84,17 @@ def test_a_language_and_a_provider_of_ones_own(lab, monkeypatch):
     lab.run()
     assert lab.values("SELECT accuracy FROM accuracy") == [1]
     del sys.modules["emo_parrot"]
+
+
+def test_the_hearing_study(lab):
+    first, twin = map(tomllib.loads, blocks("hearing.md", "toml"))
+    with_tones(lab).settings |= {"crossed_tones": first["crossed_tones"], "variants": []}
+    lab.model("listener")
+    lab.judge("attentive", hearing=first["judges"]["reader"]["hearing"])
+    lab.run()
+    assert [row["hearing"] for row in lab.table(*blocks("hearing.md", "sql"))] == [1]
+    lab.settings |= first | twin
+    assert "transcript-4" in lab.study().variants
 
 
 def test_a_rubric_of_ones_own(lab):

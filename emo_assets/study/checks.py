@@ -57,7 +57,10 @@ def check_study(study: "Study") -> None:
 
 def _check_language(study: "Study") -> None:
     lacking = [f"words.{key}" for key in Words.model_fields if not getattr(study.wording, key)]
-    for name in (*study.tasks, *(["ask_for_speech"] if study.candidates("audio") else [])):
+    for name in (
+        *study.tasks,
+        *(["ask_for_speech"] if set(study.candidates("audio")) - {HUMAN} else []),
+    ):
         if not (getattr(study.prompts, name) or study.wording.prompt(name)):
             lacking.append(f"prompts.{name}")
     if not (study.categories or study.wording.categories):

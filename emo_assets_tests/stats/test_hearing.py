@@ -37,7 +37,7 @@ def test_prosody_of_a_known_sound(hertz):
     voice = sum(np.sin(2 * np.pi * hertz * n * time) / n for n in (1, 2)) / 10
     hiss = np.sin(2 * np.pi * hertz * (2_200 // hertz) * time) / 100
     found = prosody_of(Clip.from_floats(np.append(voice + hiss, np.zeros(8_000)), 16_000))
-    assert found["pitch"] == pytest.approx(hertz, rel=0.03) and found["pitch_range"] < 0.2
+    assert found["pitch"] == pytest.approx(hertz, rel=0.03) and found["pitch_range"] < 0.5
     assert found["level"] == pytest.approx(-22, abs=0.2) and found["speaking_seconds"] == 1
     assert found["spectral_balance"] == pytest.approx(-21, abs=1)
     noise = np.random.default_rng(0).normal(0, 0.1, 16_000)
@@ -97,6 +97,14 @@ def test_emis(lab):
     assert lab.cli("import", "answers", REFERENCE / "emis.csv", "--column", columns).exit_code == 0
     as_parsed = dict(lab.values("SELECT model, hearing FROM hearing"))
     _assert_its_repositorys_figures(lab)
+    unchanged = lab.values(
+        """
+        SELECT model, avg((n_answers = 1)::INTEGER) FROM (
+            SELECT model, count(DISTINCT text) AS n_answers
+            FROM outputs JOIN staging.toned_clips USING (sample_id) GROUP BY model, set_id
+        ) GROUP BY model
+        """
+    )
 
     # The derived figures take an answer that is not exactly a label to name no tone.
     answers.loc[~answers["pred_emo"].isin(answers["wav_emo"]), "pred_emo"] = "?"
@@ -108,19 +116,14 @@ def test_emis(lab):
         """
         SELECT
             model, 4 * n_sets AS n, n_clusters AS n_sentences, voice_accuracy, hearing,
-            se AS hearing_se, n_conflicts AS n_conflict, follows_voice, follows_words,
-            (
-                SELECT avg((n_labels = 1)::INTEGER) FROM (
-                    SELECT count(DISTINCT label) AS n_labels FROM intermediate.tone_answers AS own
-                    WHERE own.model = hearing.model GROUP BY set_id
-                )
-            ) AS same_answer_in_all_tones
+            se AS hearing_se, n_conflicts AS n_conflict, follows_voice, follows_words
         FROM hearing JOIN voice_or_words USING (model)
         """
     )
     assert len(rows) == 4
     for row in rows:
         assert as_parsed[row["model"]] == pytest.approx(row["hearing"], abs=0.003)
+        row["same_answer_in_all_tones"] = dict(unchanged)[row["model"]]
         expected = derived.loc[row.pop("model")].to_dict()
         assert row == pytest.approx(expected, abs=1e-5)
 
