@@ -22,7 +22,7 @@ NULL_STUDIES = 1_000
 PLANTED_STUDIES = 100
 N_SHUFFLES = 500
 # The shares of answers that follow the tone.
-_PLANTED = {"classify": (0.1, 0.12, 0.14, 0.16), "respond": (0.1, 0.15, 0.2, 0.25)}
+_PLANTED = {"classify": (0.1, 0.12, 0.14, 0.16), "respond": (0.14, 0.18, 0.22, 0.26)}
 # The baselines read no prompt, so only the code and the pace matter.
 _GERMAN = {
     "words": dict.fromkeys(("situation", "filler", "small_talk"), "Also.")

@@ -4,7 +4,10 @@ SELECT
     has_neutral_words, status, label,
     (label = clips.tone)::INTEGER
         - (label <> clips.tone AND list_contains(tones, label))::INTEGER / (len(tones) - 1) AS score,
-    count(label) OVER (PARTITION BY model, family, set_id, repeat) = len(tones) AS is_whole
+    count(label) OVER (PARTITION BY model, family, set_id, repeat) = len(tones) AS is_whole,
+    -- People have a row only where they were asked.
+    status = 'pending' OR count(*) OVER (PARTITION BY model, family, set_id, repeat) < len(tones)
+        AS is_pending
 FROM main.outputs
 JOIN staging.toned_clips AS clips USING (sample_id, variant)
 WHERE task = 'classify' AND status <> 'unsupported'

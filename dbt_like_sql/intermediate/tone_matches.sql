@@ -15,6 +15,7 @@ WITH told AS (
 SELECT
     judge, modality, model, family AS variant, set_id, cluster, repeat, tone, words_labels, pair,
     score, is_pending,
+    coalesce(score, 0) * n_verdicts / 2 AS low, low + (2 - n_verdicts) / 2 AS high,
     sum(n_verdicts) OVER (PARTITION BY judge, model, family, set_id, repeat, pair) = 4
         AND NOT bool_or(lacks_reply) OVER (PARTITION BY judge, model, family, set_id, repeat)
         AS is_whole

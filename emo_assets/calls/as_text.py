@@ -16,6 +16,7 @@ _SENT_OPTIONS = (
     "voice",
     "voices",
     "instruction",
+    "instructions",
     "pitch",
     "rate",
     "language",
