@@ -17,3 +17,4 @@ POOLS = {"quickstart": SAMPLE_POOL, "english": _ROOT / "data" / "english_pool.js
 DAGSTER_YAML = _PACKAGE / "study" / "templates" / "dagster.yaml"
 CLUSTER_DAGSTER_YAML = _PACKAGE / "study" / "templates" / "cluster.dagster.yaml"
 LANGUAGES_DIR = _PACKAGE / "study" / "languages"
+TRANSLATIONS_DIR = _PACKAGE / "translations"

@@ -39,8 +39,20 @@ orders AS (
     FROM intermediate.both_orders
     GROUP BY judge, modality, axis, sample_id, variant, subject, one, other
 ),
+scored_apart AS (
+    SELECT
+        judge, modality, axis, control, sample_id,
+        (1 + sign(max(score) FILTER (is_sound) - max(score) FILTER (NOT is_sound))) / 2 AS score,
+        max(call_key) FILTER (NOT is_sound)
+    FROM main.scores
+    WHERE control IS NOT NULL AND source = 'study'
+    GROUP BY judge, modality, axis, control, sample_id, variant
+    HAVING count(scores.score) = 2
+),
 units AS (
     SELECT * FROM known_answers
+    UNION ALL
+    SELECT * FROM scored_apart
     UNION ALL
     SELECT * FROM repeats
     UNION ALL

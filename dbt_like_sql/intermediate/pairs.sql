@@ -1,19 +1,18 @@
 -- One row per judge and pair, in the orientation that is shown: a model against human; else the
--- anchor against its opponent; else the winner first.
+-- anchor against its opponent; else a model against the one that all met; else the winner first.
 WITH rates AS (
     SELECT judge, modality, model, opponent, arg_min(winrate, (axis <> 'overall', axis)) AS winrate
     FROM main.winrate_overall
     GROUP BY judge, modality, model, opponent
 ),
--- Without a configured anchor, a model that is in every pair is one.
 ranked AS (
     SELECT
         rates.*,
         CASE
-            WHEN model = 'human' THEN -1
+            WHEN model = 'human' THEN -2
             WHEN model = anchor THEN 2
             WHEN 2 * count(*) OVER (PARTITION BY judge, modality, model)
-                = count(*) OVER (PARTITION BY judge, modality) THEN 1
+                = count(*) OVER (PARTITION BY judge, modality) THEN -1
             ELSE 0
         END AS precedence
     FROM rates

@@ -13,6 +13,8 @@ WITH cells AS (
     SELECT 'tone_verdicts', model, judge, 'judge', variant, status
     FROM main.tone_verdicts
     WHERE control IS NULL
+    UNION ALL
+    SELECT 'scores', model, judge, 'judge', variant, status FROM main.scores WHERE control IS NULL
 )
 
 SELECT

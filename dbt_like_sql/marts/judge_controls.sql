@@ -73,6 +73,8 @@ judged AS (
     SELECT judge, modality, axis FROM main.judge_consistency
     UNION
     SELECT judge, modality, axis FROM main.variant_verdicts WHERE status <> 'unsupported'
+    UNION
+    SELECT judge, modality, axis FROM main.scores WHERE status <> 'unsupported'
 ),
 
 applicable AS (
@@ -93,7 +95,10 @@ applicable AS (
     JOIN main.judges USING (judge, modality)
     CROSS JOIN limits
     LEFT JOIN chance USING (judge, modality, axis)
-    WHERE NOT is_people AND (
+    WHERE NOT is_people
+    -- The others are about two replies side by side.
+    AND (mode = 'compare' OR "check" IN ('mismatch', 'echo', 'padded', 'degraded'))
+    AND (
         "check" NOT IN ('mismatch', 'echo', 'degraded')
         OR (judge, axis, "check") IN (SELECT (judge, axis, control) FROM due)
     )

@@ -37,7 +37,9 @@ faults AS (
     SELECT
         judge, modality,
         string_agg(alias || ' ' || fault, '; ' ORDER BY alias) AS faults,
-        sum(n_votes) FILTER (fault IS NOT NULL) / sum(n_votes) AS faulty_share
+        sum(n_votes) FILTER (fault IS NOT NULL) / sum(n_votes) AS faulty_share,
+        sum(n_votes) FILTER (is_checked) / sum(n_votes) AS checked_share,
+        count(*) FILTER (is_checked) AS n_checked, count(*) AS n_raters
     FROM main.raters
     WHERE NOT is_excluded
     GROUP BY judge, modality
@@ -70,6 +72,21 @@ people AS (
     LEFT JOIN faults USING (judge, modality)
     WHERE is_people
 ),
+-- Their scores may differ by a habit of each, so only their attention checks count.
+scoring_people AS (
+    SELECT
+        judge, modality, axis,
+        CASE
+            WHEN faulty_share >= 0.2 THEN 'failed'
+            WHEN checked_share >= 0.8 THEN 'passed'
+            ELSE 'untested'
+        END AS result,
+        concat_ws('; ', faults, format('{} of {} raters are checked', coalesce(n_checked, 0), coalesce(n_raters, 0)))
+    FROM (SELECT DISTINCT judge, modality, axis FROM main.scores)
+    JOIN main.judges USING (judge, modality)
+    LEFT JOIN faults USING (judge, modality)
+    WHERE is_people
+),
 standings (result, gravity, trusted, standing) AS (
     VALUES
         ('failed', 1, false, 'distrusted'),
@@ -80,7 +97,7 @@ standings (result, gravity, trusted, standing) AS (
 SELECT
     judge, modality, axis, trusted, result || ': ' || evidence AS reason, standing, had_controls,
     missed_a_known_answer
-FROM (SELECT * FROM by_result UNION ALL SELECT * FROM people)
+FROM (SELECT * FROM by_result UNION ALL SELECT * FROM people UNION ALL SELECT * FROM scoring_people)
 JOIN standings USING (result)
 LEFT JOIN known_answers USING (judge, modality, axis)
 QUALIFY gravity = min(gravity) OVER (PARTITION BY judge, modality, axis)

@@ -17,8 +17,16 @@ people AS (
         count(*) FILTER (attention > 0.5) AS n_checks_passed,
         rate(first_score * (control IS NULL)::INTEGER, (control IS NULL)::INTEGER) AS first_rate,
         rate_low(first_score * (control IS NULL)::INTEGER, (control IS NULL)::INTEGER) AS first_rate_low,
-        rate_high(first_score * (control IS NULL)::INTEGER, (control IS NULL)::INTEGER) AS first_rate_high
+        rate_high(first_score * (control IS NULL)::INTEGER, (control IS NULL)::INTEGER) AS first_rate_high,
+        false AS is_unvaried
     FROM votes
+    GROUP BY judge, modality, rater, is_excluded
+    UNION ALL
+    SELECT
+        judge, modality, rater, is_excluded, count(*) FILTER (NOT is_check), count(*) FILTER (is_check),
+        count(*) FILTER (is_check AND is_passed), NULL, NULL, NULL,
+        count(*) >= 20 AND count(DISTINCT answer) FILTER (NOT is_check) = 1
+    FROM intermediate.single_votes
     GROUP BY judge, modality, rater, is_excluded
 ),
 shared AS (
@@ -43,6 +51,7 @@ SELECT
             THEN format('missed {} of {} attention checks', n_checks - n_checks_passed, n_checks)
         WHEN first_rate_low > 0.65 THEN 'nearly always chose the first reply'
         WHEN first_rate_high < 0.35 THEN 'nearly always chose the second reply'
+        WHEN is_unvaried AND n_checks_passed < n_checks THEN 'gave one answer throughout'
     END AS fault,
     is_excluded,
     fault IS NULL AND (n_checks_passed >= 2 OR coalesce(agrees, false)) AS is_checked

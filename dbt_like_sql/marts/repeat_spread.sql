@@ -39,6 +39,8 @@ scores AS (
     SELECT 'winrate_between_variants' AS measure, * FROM variant_units
     UNION ALL BY NAME
     SELECT 'accuracy' AS measure, model, variant, repeat, correct AS score FROM intermediate.labels
+    -- People's repeats are other raters.
+    WHERE model NOT IN (SELECT model FROM main.models WHERE is_people)
     UNION ALL BY NAME
     SELECT 'same_reply' AS measure, * FROM replies
 ),

@@ -2,7 +2,8 @@
 WITH answers AS (
     SELECT model, task, sample_id, variant, repeat, if(task = 'classify', label, text) AS answer
     FROM main.outputs
-    WHERE model <> 'human' AND (label IS NOT NULL OR status IN ('ok', 'no_audio'))
+    WHERE model NOT IN (SELECT model FROM main.models WHERE model = 'human' OR is_people)
+        AND (label IS NOT NULL OR status IN ('ok', 'no_audio'))
 ),
 
 dialogues AS (

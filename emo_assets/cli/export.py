@@ -21,4 +21,6 @@ def export(file: Path, speech: bool) -> None:
     for warning in export_study(chosen_study(), file, speech):
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"Wrote {file}, {file.stat().st_size / 1e6:.1f} MB. Check it with `emo verify`.")
+    opened = "Unpacked, it opens at report/index.html"
+    click.echo(f"{opened}." if speech else f"{opened}. Add --speech for the clips and pictures.")
     click.echo("It holds the dialogues: check their licence before you share it.", err=True)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.group("import")
 def import_() -> None:
-    """Bring in verdicts, votes or replies that were made elsewhere."""
+    """Bring in verdicts, scores, votes or replies that were made elsewhere."""
 
 
 @import_.command()
@@ -48,6 +48,27 @@ def verdicts(file: Path, **flags: Any) -> None:
     click.echo("\n".join([f"Read {done.n_read} verdicts; {done.n_added} were new.", *done.notes]))
     if done.stored_as:
         click.echo(f"To undo this, delete {done.stored_as} and run `emo report`.", err=True)
+    publish_tables(study)
+
+
+@import_.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--judge", default="imported", show_default=True, help="For rows that name no judge.")
+@click.option("--replace", is_flag=True, help="In place of earlier scores of the same replies.")
+@encoding_option
+@study_option
+def scores(file: Path, judge: str, replace: bool, encoding: str | None) -> None:
+    """Add the scores in FILE, a table with sample_id, model and score, and rebuild the tables."""
+    from emo_assets.pipeline.grid import Grid
+    from emo_assets.pipeline.judge.score_files import import_scores
+    from emo_assets.tables.publish import publish_tables
+
+    study = Grid(chosen_study(), only_reads=True).study
+    n_read, n_new, stored_in = import_scores(study, file, judge, encoding, replace)
+    changes_have_begun()
+    click.echo(f"Read {n_read} scores; {n_new} were new.")
+    for path in stored_in:
+        click.echo(f"To take this judge's scores out, delete {path}.", err=True)
     publish_tables(study)
 
 

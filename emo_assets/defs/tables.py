@@ -32,7 +32,9 @@ _GROUPS = {
     "winrate_between_variants winrate_by_group pairs verdict_counts looks stops outcomes",
     "judge_quality": "both_orders control_scores judge_consistency judge_controls judge_trust "
     "judge_agreement consistency_by_pair bearing_checks",
-    "people": "votes ratings rater_aliases raters rater_agreement winrate_corrected",
+    "scores": "score_rows scores score_outcomes rater_scores mean_scores mean_scores_by_variant "
+    "score_differences",
+    "people": "single_votes votes ratings rater_aliases raters rater_agreement winrate_corrected",
 }
 
 

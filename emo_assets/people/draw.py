@@ -1,109 +1,125 @@
-"""Which pairs each rater gets: a seeded draw, spread over dialogues, pairs and variants."""
+"""What each rater gets: a seeded draw. Each task has its own kind."""
 
 import random
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
 
 from emo_assets.errors import InputError
-from emo_assets.people.votes import ATTENTION_CHECKS, Ballot, attention_check, ballots
+from emo_assets.people.ballots import Ballot
 from emo_assets.pipeline.grid import Grid
+from emo_assets.records import Dialogue, digest
+from emo_assets.study.wording import Axis
 
-DEFAULT_PAIRS = 50
-_MOST_CHECKS = 3
-_UNITS_FOR_AGREEMENT = 10
+DEFAULT_ITEMS = 50
+MOST_CHECKS = 3
+ATTENTION_CHECKS = {"text": "mismatch", "audio": "degraded"}
 
 
 @dataclass(frozen=True)
 class Wishes:
+    """The options of `emo listen`."""
+
     modality: str | None = None
+    # How many items each rater gets.
     pairs: int | None = None
-    # The share of a rater's pairs that every rater sees.
+    # The share of those that every rater sees.
     overlap: float | None = None
+    variants: Sequence[str] | None = None
 
 
-class Draw:
-    """A rater's pairs depend only on the raters before, so more raters can follow at any time.
+class Draw(ABC):
+    """A rater's items depend only on the raters before, so more raters can follow at any time."""
 
-    Nobody sees a dialogue twice: the reply that stays the same would give `human` away.
-    """
+    TASK: ClassVar[str]
+    # The study's task that it needs.
+    NEEDS: ClassVar[str] = "respond"
+    MODALITIES: ClassVar[tuple[str, ...]] = ("audio", "text")
+    CHOICES: ClassVar[Sequence[str]] = ()
 
     def __init__(self, grid: Grid, wishes: Wishes) -> None:
-        self.grid = grid
-        choices = [wishes.modality] if wishes.modality else ["audio", "text"]
-        if not (found := next(filter(None, (ballots(grid, each) for each in choices)), None)):
-            raise InputError(
-                f"{grid.study.file}: no pair of replies to rate yet. Run `emo run` first."
-            )
-        self.modality = found[0].modality
-        self.by_key = {ballot.key: ballot for ballot in found}
-        rubric = grid.study.rubric_axes()
-        self.axes = {
-            name: words for name in rubric if (words := getattr(rubric[name], self.modality))
-        }
-        self.n_dialogues = len({ballot.dialogue.id for ballot in found})
-        wanted = wishes.pairs or DEFAULT_PAIRS
-        can_check = any(ATTENTION_CHECKS[self.modality] in rubric[a].detects for a in self.axes)
-        most_checks = min(_MOST_CHECKS, wanted // 3, self.n_dialogues // 4)
-        self.n_checks = most_checks if can_check else 0
-        self.n_pairs = min(wanted, self.n_dialogues - self.n_checks)
-        usual = max(self.n_pairs // 4, min(_UNITS_FOR_AGREEMENT, self.n_pairs // 2))
-        self.n_shared = usual if wishes.overlap is None else round(wishes.overlap * self.n_pairs)
-
+        self.grid, self.usual_raters = grid, 3
         self._random = random.Random(grid.study.seed)
-        self._strata: dict[object, list[Ballot]] = defaultdict(list)
-        for ballot in sorted(
-            found, key=lambda ballot: (ballot.dialogue.id, ballot.variant, sorted(ballot.pair))
-        ):
-            self._strata[ballot.pair, ballot.variant].append(ballot)
-        self._uses: Counter[object] = Counter()
-        self._shared = self._extended([], self.n_shared)
         self._seats: list[list[Ballot]] = []
+        if self.NEEDS not in grid.study.tasks:
+            other = "compare" if self.NEEDS == "classify" else "label"
+            fix = f'Use --task {other}, or add "{self.NEEDS}" to tasks.'
+            raise InputError(f"{grid.study.file}: --task {self.TASK} has nothing to rate. {fix}")
+        if wishes.modality and wishes.modality not in self.MODALITIES:
+            raise InputError("--modality: a reply is text or audio. Use --task label for pictures.")
+        for modality in [wishes.modality] if wishes.modality else self.MODALITIES:
+            self.modality: str = modality
+            self.wishes = self._with_earlier(wishes)
+            if found := self._ballots():
+                break
+        else:
+            fix = "Run `emo run` first" + (", or check the options." if wishes != Wishes() else ".")
+            raise InputError(f"{grid.study.file}: there is nothing to {self.TASK} yet. {fix}")
+        self.by_key = {ballot.key: ballot for ballot in found}
+        given = asdict(self.wishes)
+        grid.store.derive(self._wishes_key, lambda: given, holds=lambda kept: kept == given)
+
+    @abstractmethod
+    def _ballots(self) -> Sequence[Ballot]:
+        """All that there is to rate in its modality."""
+
+    @abstractmethod
+    def _next_seat(self) -> list[Ballot]: ...
+
+    @abstractmethod
+    def describe(self) -> Iterator[str]: ...
 
     def seat(self, number: int) -> list[Ballot]:
         """For the rater of this number, from 0, in the order of showing."""
         while len(self._seats) <= number:
-            own = self._extended(self._shared, self.n_pairs)
-            own += self._checks({ballot.dialogue.id for ballot in own})
-            self._random.shuffle(own)
+            self._random.shuffle(own := self._next_seat())
             self._seats.append(own)
         return self._seats[number]
 
-    def _extended(self, given: list[Ballot], size: int) -> list[Ballot]:
-        drawn = list(given)
-        while len(drawn) < size:
-            ballot = self._next({ballot.dialogue.id for ballot in drawn})
-            place = ballot.pair, ballot.dialogue.id
-            self._uses.update([*place, place, (ballot.pair, ballot.variant), ballot.key])
-            drawn.append(ballot)
-        return drawn
+    @property
+    def rubric(self) -> dict[str, Axis]:
+        axes = self.grid.study.rubric_axes()
+        return {name: axis for name, axis in axes.items() if getattr(axis, self.modality)}
 
-    def _next(self, seen: Collection[str]) -> Ballot:
-        """Of the pair and variant that have had the fewest, on the dialogue that has."""
-        uses, chance = self._uses, self._random.random
-        strata = sorted(
-            self._strata.items(),
-            key=lambda entry: (uses[entry[1][0].pair], uses[entry[0]], chance()),
-        )
-        unseen = ([b for b in stratum if b.dialogue.id not in seen] for _, stratum in strata)
-        return min(
-            next(filter(None, unseen)),
-            key=lambda b: (uses[b.pair, b.dialogue.id], uses[b.key], uses[b.dialogue.id], chance()),
+    @property
+    def axes(self) -> dict[str, str]:
+        """Each with its wording for the page."""
+        return {name: a.for_raters or getattr(a, self.modality) for name, a in self.rubric.items()}
+
+    def asked(self) -> dict[str, Any]:
+        """For the page. An item may have its own in their place."""
+        return {"axes": list(self.axes.items()), "choices": self.CHOICES}
+
+    @property
+    def _can_check(self) -> bool:
+        return any(ATTENTION_CHECKS[self.modality] in own.detects for own in self.rubric.values())
+
+    def _wanted(self, variants: Sequence[str]) -> list[str]:
+        """Those that --variant names, or else these."""
+        chosen = self.wishes.variants
+        return (
+            [own for name in chosen for own in self.grid.study.members(name)]
+            if chosen
+            else [*variants]
         )
 
-    def _checks(self, seen: Collection[str]) -> Iterator[Ballot]:
-        others = [ballot for stratum in self._strata.values() for ballot in stratum]
+    def _off_topic(self, dialogues: Sequence[Dialogue]) -> Iterator[str | None]:
+        """For each, another dialogue's opening. A reply seen twice would give `human` away."""
+        others = [own for own in self.grid.dialogues.values() if own.turns[0].text]
         self._random.shuffle(others)
-        by_dialogue = {b.dialogue.id: b for b in others if b.dialogue.id not in seen}
-        chosen = list(by_dialogue.values())[: self.n_checks]
-        return filter(None, (attention_check(self.grid, ballot) for ballot in chosen))
+        for dialogue in dialogues:
+            fitting = [own for own in others if own.turns[0].text != dialogue.turns[0].text]
+            stranger = min(fitting, key=lambda own: own.category == dialogue.category, default=None)
+            others = [own for own in others if own is not stranger]
+            yield stranger.turns[0].text if stranger else None
 
-    def describe(self, wishes: Wishes) -> Iterator[str]:
-        yield (
-            f"Each rater gets {self.n_pairs} pairs on {self.modality}, {self.n_shared} of them the "
-            f"same for all, and {self.n_checks} unmarked attention checks."
-        )
-        if self.n_pairs < (wishes.pairs or 0):
-            yield f"That is all that {self.n_dialogues} dialogues allow, as nobody sees one twice."
-        if self.n_shared < _UNITS_FOR_AGREEMENT:
-            yield f"To measure their agreement, raters need {_UNITS_FOR_AGREEMENT} pairs in common."
+    @property
+    def _wishes_key(self) -> str:
+        return digest("wishes", self.TASK, self.modality)
+
+    def _with_earlier(self, wishes: Wishes) -> Wishes:
+        """An option that is left out keeps its last value, so that raters go on where they were."""
+        earlier = self.grid.store.notes.get(self._wishes_key, {})
+        kept = {name: value for name, value in earlier.items() if getattr(wishes, name) is None}
+        return replace(wishes, **kept)

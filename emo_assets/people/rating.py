@@ -1,6 +1,5 @@
 """The server of `emo listen`."""
 
-from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -9,11 +8,13 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from emo_assets.people.ballots import Ballot
 from emo_assets.people.draw import Draw
 from emo_assets.people.loopback import HEADERS, LoopbackServer
 from emo_assets.people.page import checked_choices, checked_name, item, page
-from emo_assets.people.votes import Ballot, Vote, standing_votes, store_vote
-from emo_assets.records import digest
+from emo_assets.people.seats import Seats
+from emo_assets.people.votes import Vote, standing_votes, store_vote
+from emo_assets.records import Media
 
 _UNDATED = {"Last-Modified": "Thu, 01 Jan 1970 00:00:00 GMT", "ETag": '""'}
 Json = dict[str, Any]
@@ -23,10 +24,9 @@ class Rating:
     """The server gives it one request at a time."""
 
     def __init__(self, draw: Draw, most_raters: int | None) -> None:
-        self._draw = draw
+        self.draw = draw
         self._grid, self._store = draw.grid, draw.grid.store
-        self._most_raters = most_raters
-        self._ballots: dict[str, dict[str, Ballot]] = {}
+        self._seats = Seats(draw, most_raters)
 
     def open(self, name: str) -> Json:
         rater = checked_name(name)
@@ -35,27 +35,26 @@ class Rating:
 
         def shown(ballot: Ballot) -> Json:
             query = {"ballot": ballot.key, "rater": rater}
-            own = item(ballot, rater, lambda n, _: "/audio?" + urlencode(query | {"reply": n}))
+            own = item(ballot, rater, lambda n, _: "/media?" + urlencode(query | {"reply": n}))
             return own | {"vote": _as_shown(votes.get((rater, ballot.key)), ballot, rater)}
 
-        about = {
-            "axes": list(self._draw.axes.items()),
-            "language": self._draw.grid.study.wording.code,
-        }
-        return about | {"items": list(map(shown, self._of(rater).values()))}
+        return self.draw.asked() | {"items": list(map(shown, self._of(rater).values()))}
 
-    def speech(self, key: str, name: str, reply: int) -> Path:
+    def leave(self, name: str) -> None:
+        self._seats.leave(checked_name(name))
+
+    def media(self, key: str, name: str, reply: int) -> Path:
         rater = checked_name(name)
         ballot = self._of(rater)[key]
-        if not (audio := ballot.as_shown_to(rater)[reply].audio):
+        if not isinstance(part := ballot.parts(rater)[reply], Media):
             raise ValueError("This reply has no speech.")
-        return ballot.played(self._grid, audio).path
+        return ballot.played(self._grid, part).path
 
     def vote(self, key: str, name: str, choices: dict[str, str], replaces: float | None) -> Json:
         """The vote that stands: this one, unless its page has not seen the one before it."""
-        rater, choices = checked_name(name), checked_choices(choices, self._draw.axes)
         self._store.refresh()
-        ballot = self._of(rater)[key]
+        ballot = self._of(rater := checked_name(name))[key]
+        choices = checked_choices(choices, self.draw.axes, ballot.entry(rater))
         standing = standing_votes(self._grid, rater).get((rater, key))
         shown = _as_shown(standing, ballot, rater)
         if not shown or (shown["at"] == replaces and shown["choices"] != choices):
@@ -66,21 +65,12 @@ class Rating:
 
     def _of(self, rater: str) -> dict[str, Ballot]:
         """If the draw has changed, a dialogue that the rater has voted on keeps its pair."""
-        if rater not in self._ballots:
-            known = self._draw.by_key
-            voted = [known[k] for _, k in standing_votes(self._grid, rater) if k in known]
+        own, known = self.draw.seat(self._seats.of_rater(rater)), self.draw.by_key
+        if self.draw.TASK == "compare":
+            voted = [known[key] for _, key in standing_votes(self._grid, rater) if key in known]
             earlier = {ballot.dialogue.id: ballot for ballot in voted}
-            own = (earlier.get(b.dialogue.id, b) for b in self._draw.seat(self._seat(rater)))
-            self._ballots[rater] = {ballot.key: ballot for ballot in own}
-        return self._ballots[rater]
-
-    def _seat(self, rater: str) -> int:
-        """Raters are numbered as they arrive, and keep their number."""
-        for seat in range(self._most_raters) if self._most_raters else count():
-            key = digest("seat", self._draw.modality, seat)
-            if self._store.derive(key, lambda: rater, durable=True) == rater:
-                return seat
-        raise ValueError("Every place is taken. If you have rated before, give the same name.")
+            own = [earlier.get(ballot.dialogue.id, ballot) for ballot in own]
+        return {ballot.key: ballot for ballot in own}
 
 
 def _as_shown(vote: Vote | None, ballot: Ballot, rater: str) -> Json | None:
@@ -95,25 +85,28 @@ def rating_server(rating: Rating, port: int) -> LoopbackServer:
         query = request.query_params
         match request.method, request.url.path:
             case "GET", "/":
-                return HTMLResponse(page(), headers=HEADERS)
+                return HTMLResponse(page(rating.draw), headers=HEADERS)
             case "GET", "/open":
                 return JSONResponse(rating.open(query.get("rater", "")), headers=HEADERS)
-            case "GET", "/audio":
-                speech = rating.speech(query["ballot"], query["rater"], int(query["reply"]))
+            case "GET", "/media":
+                file = rating.media(query["ballot"], query["rater"], int(query["reply"]))
                 # A file's date would tell which model's clip it is.
-                return FileResponse(speech, headers=HEADERS | _UNDATED)
+                return FileResponse(file, headers=HEADERS | _UNDATED)
             # Another site's page cannot send this content type without asking first.
             case "POST", "/vote" if request.headers["content-type"] == "application/json":
                 vote = await request.json()
                 fields = (vote[name] for name in ("ballot", "rater", "choices", "replaces"))
                 return JSONResponse(rating.vote(*fields))
+            case "POST", "/leave" if request.headers["content-type"] == "application/json":
+                rating.leave((await request.json())["rater"])
+                return JSONResponse({})
         return Response(status_code=404)
 
     async def answer(request: Request) -> Response:
         try:
             return await route(request)
         except (LookupError, TypeError, AttributeError):
-            return JSONResponse({"error": "That pair is not known. Reload the page."}, 400)
+            return JSONResponse({"error": "That item is not known. Reload the page."}, 400)
         except ValueError as error:
             return JSONResponse({"error": str(error)}, 400)
 

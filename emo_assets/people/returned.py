@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from emo_assets.errors import InputError
+from emo_assets.people.ballots import Showing
 from emo_assets.people.page import checked_choices, checked_name
-from emo_assets.people.votes import Showing, Vote, counted, standing_votes, store_vote
+from emo_assets.people.votes import Vote, counted, standing_votes, store_vote
 from emo_assets.pipeline.grid import Grid
 from emo_assets.records import digest
 from emo_assets.store.journal import Record
@@ -163,7 +164,7 @@ def _read(grid: Grid, file: Path) -> Returned:
         votes = [
             entries[name]
             | {
-                "choices": checked_choices(vote["choices"], key["axes"]),
+                "choices": checked_choices(vote["choices"], key["axes"], entries[name]),
                 "cast_at": float(vote["at"]),
             }
             for name, vote in sent["votes"].items()

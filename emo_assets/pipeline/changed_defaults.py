@@ -92,7 +92,8 @@ class Upgrade:
         for note in list(store.notes.values()):
             if isinstance(note, dict) and isinstance(note.get("entries"), list):
                 entries += note["entries"]
-        return any(each["modality"] == "audio" and not each.get("is_matched") for each in entries)
+        on_pairs = (each for each in entries if "task" not in each)
+        return any(each["modality"] == "audio" and not each.get("is_matched") for each in on_pairs)
 
     def _unset(self) -> Iterator[ChangedDefault]:
         study = self.study
@@ -109,7 +110,7 @@ class Upgrade:
         verdicts = [record for record in self._earlier if record["task"] == "judge"]
         had_no_minimum = any(record["defaults"] == 1 for record in verdicts)
         have_judged = {record["account"] for record in verdicts}
-        for name, judge in study.active_judges.items():
+        for name, judge in study.judges_that("compare").items():
             if not judge.controls or judge.engine.account not in have_judged:
                 continue
             if "controls" not in judge.model_fields_set:

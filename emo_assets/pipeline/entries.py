@@ -84,7 +84,7 @@ def entry_notices(store: Store, study: Study) -> Iterator[Notice]:
 def _twins(section: str, entries: Mapping[str, Entry]) -> Iterator[Notice]:
     alike = defaultdict(list)
     for name, entry in entries.items():
-        question = entry.model_dump(mode="json", include={"modality", "rubric", "outputs"})
+        question = entry.model_dump(mode="json", include={"modality", "mode", "rubric", "outputs"})
         if entry.engine.MAKES_CALLS:
             alike[digest(entry.fingerprint, question)].append(f"{section}.{name}")
     for first, *others in (names for names in alike.values() if len(names) > 1):

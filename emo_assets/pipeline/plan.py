@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from statistics import mean
+from typing import Any
 
 from emo_assets.calls.call import Call
 from emo_assets.calls.forecast import Forecast
@@ -50,22 +51,43 @@ def plan_table(grid: Grid, sample_ids: Ids = None) -> Table:
     calls = coming_calls(grid, sample_ids)
     counts = Counter(call.entry for call in calls)
     controls = Counter(call.entry for call in _for_controls_alone(grid, sample_ids, calls))
+    rows = [
+        (entry, engine, count, controls[entry], *rest)
+        for entry, engine, count, *rest in _priced(grid, counts)
+    ]
+    columns = ["entry", "engine", "calls", "controls", "usd", "usd_basis", "days"]
+    if not study.stops_early:
+        return Table(columns, rows)
+    least = Counter(call.entry for call in coming_calls(grid, sample_ids, is_hopeful=True))
+    return Table([*columns, "least_calls"], [(*row, least[str(row[0])]) for row in rows])
+
+
+def plan_for(grid: Grid, n_dialogues: int) -> Table:
+    """The calls that are left if the pool grows to this size, with dialogues like its own."""
+    forecast = Forecast(grid.store)
+    with forecast.tracer.tracing() as trace:
+        grid.seen_through(forecast).survey()
+    whole = Counter(call.entry for call, _ in trace.calls.values())
+    made = whole - Counter(call.entry for call in forecast.calls.values())
+    counts = Counter[str]()
+    for entry, count in whole.items():
+        counts[entry] = max(0, math.ceil(count * n_dialogues / len(grid.dialogues)) - made[entry])
+    rows = [(entry, n_dialogues, *rest) for entry, _, *rest in _priced(grid, counts)]
+    return Table(["entry", "dialogues", "calls", "usd", "usd_basis", "days"], rows)
+
+
+def _priced(grid: Grid, counts: Counter[str]) -> Iterator[tuple[Any, ...]]:
+    """Each entry with its engine, calls, dollars, their basis, and days."""
+    study = grid.study
     engines = {entry: study.answering(engine) for entry, engine in study.engines()}
     sharing: Counter[str] = Counter()
     for entry, engine in engines.items():
         if isinstance(engine, Metered) and study.limits(engine).daily_calls is not None:
             sharing[engine.quota_key] += counts[entry]
-    rows = []
     for entry, engine in engines.items():
         count = counts[entry]
-        usd, basis = _cost(grid, entry, engine, count)
         days = _days(grid, engine, sharing) if count else 0
-        rows.append((entry, engine.description, count, controls[entry], usd, basis, days))
-    columns = ["entry", "engine", "calls", "controls", "usd", "usd_basis", "days"]
-    if not study.stops_early:
-        return Table(columns, rows)
-    least = Counter(call.entry for call in coming_calls(grid, sample_ids, is_hopeful=True))
-    return Table([*columns, "least_calls"], [(*row, least[row[0]]) for row in rows])
+        yield entry, engine.description, count, *_cost(grid, entry, engine, count), days
 
 
 def invalidated(grid: Grid, survey: Survey) -> Table:

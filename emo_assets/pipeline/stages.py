@@ -1,6 +1,7 @@
 """The stages of a study, a module each. `stage.py` is what they all have in common."""
 
 from emo_assets.pipeline.answer.outputs import Outputs
+from emo_assets.pipeline.judge.scores import Scores
 from emo_assets.pipeline.judge.tone_verdicts import ToneVerdicts
 from emo_assets.pipeline.judge.variant_verdicts import VariantVerdicts
 from emo_assets.pipeline.judge.verdicts import Verdicts
@@ -19,6 +20,7 @@ STAGES: dict[str, type[Stage]] = {
         Verdicts,
         VariantVerdicts,
         ToneVerdicts,
+        Scores,
         SpeechChecks,
         Measures,
     )

@@ -8,6 +8,7 @@ from typing import Any
 from emo_assets.records import Part
 
 PLACEHOLDER = re.compile(r"\{([a-z][a-z_0-9]*)\}")
+SCORES = ("1", "2", "3", "4", "5")
 
 
 def fill(template: str, values: Mapping[str, Part]) -> tuple[Part, ...]:
@@ -55,6 +56,16 @@ class Match:
     @property
     def replies(self) -> tuple[Part, Part]:
         return self.values["reply_1"], self.values["reply_2"]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """One reply to score."""
+
+    template: str
+    values: Mapping[str, Part]
+    axes: list[str]
+    options: Mapping[str, Any]
 
 
 @dataclass(frozen=True)

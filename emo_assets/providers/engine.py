@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from emo_assets.names import model_id
-from emo_assets.providers.asking import Line, Match, Question, fill
+from emo_assets.providers.asking import SCORES, Assessment, Line, Match, Question, fill
 from emo_assets.providers.base import Provider
 from emo_assets.providers.credentials import VARIABLE, without_credentials
 from emo_assets.records import Request, digest
@@ -240,6 +240,19 @@ class Engine(Settings):
         )
         parts = fill(match.template + "{format}", {**match.values, "format": answer_format})
         return Request("judge", parts, options={**match.options, "axes": match.axes})
+
+    def score_request(self, assessment: Assessment) -> Request:
+        """Its task is `judge` too. The option `choices` tells it from a match."""
+        keys = ", ".join(f'"{name}"' for name in assessment.axes)
+        answer_format = (
+            '\n\nAnswer with one JSON object. Give "reason", a sentence or two, and then for each '
+            f"of {keys} a whole number from 1 to 5."
+        )
+        parts = fill(
+            assessment.template + "{format}", {**assessment.values, "format": answer_format}
+        )
+        options = {**assessment.options, "axes": assessment.axes, "choices": SCORES}
+        return Request("judge", parts, options=options)
 
     def voice_request(self, line: Line) -> Request:
         voice = line.voice_among(getattr(self, "voices", None))

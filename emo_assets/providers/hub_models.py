@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from emo_assets.providers.asking import Match, fill
+from emo_assets.providers.asking import SCORES, Assessment, Match, fill
 from emo_assets.providers.dialects import known_hearing_limit
 from emo_assets.providers.engine import CANNOT_SPEAK, Count, Positive, Use
 from emo_assets.providers.local import Local
@@ -32,6 +32,12 @@ class Transformers(Local):
         ask = "\n\nAnswer 1, 2 or tie. Which reply is better on {}?"
         options = {**match.options, "questions": {name: ask.format(name) for name in match.axes}}
         return Request("judge", fill(match.template, match.values), options=options)
+
+    def score_request(self, assessment: Assessment) -> Request:
+        ask = "\n\nAnswer with one digit from 1 to 5. What is its score on {}?"
+        questions = {name: ask.format(name) for name in assessment.axes}
+        options = {**assessment.options, "questions": questions, "choices": SCORES}
+        return Request("judge", fill(assessment.template, assessment.values), options=options)
 
 
 class Whisper(Local):

@@ -1,7 +1,7 @@
 """Chat Completions, with text, pictures and speech in, and text and speech out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -148,7 +148,7 @@ class OpenAIChat(OpenAIProvider):
             extra |= dialect.written_after_hearing if hears else {}
         if "axes" in request.options:
             structured = (hears and dialect.structured_after_hearing) or dialect.structured
-            extra |= _verdict_format(structured, request.options["axes"])
+            extra |= _verdict_format(structured, request.options)
         if (extra | self.params).get("stream"):
             extra["stream_options"] = {"include_usage": True}
         body = {"model": self._endpoint.model, "messages": messages} | extra | self.params
@@ -176,8 +176,10 @@ class OpenAIChat(OpenAIProvider):
         return f"data:image/png;base64,{encoded}" if as_data_url else encoded
 
 
-def _verdict_format(structured: str, axes: list[str]) -> dict[str, Any]:
-    choice = {"type": "string", "enum": ["1", "2", "tie"]}
+def _verdict_format(structured: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    # Scores are strings too, since Gemini takes no other enum.
+    choice = {"type": "string", "enum": list(options.get("choices", ("1", "2", "tie")))}
+    axes = options["axes"]
     properties = {"reason": {"type": "string"}, **dict.fromkeys(axes, choice)}
     schema = {"type": "object", "properties": properties, "required": list(properties)}
     if structured == "tool":

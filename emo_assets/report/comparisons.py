@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from urllib.parse import urlencode
 
 from emo_assets.pipeline.judge.checks import STANDINGS, overall_first
 from emo_assets.report.decisions import Decisions
 from emo_assets.report.sheet import DISTRUSTED, Cell, Row, estimate
+from emo_assets.store.database import Database
 
 # A table's rows, by its name.
 Rows = Callable[[str], list[Row]]
 Pair = tuple[str, str]
 _MOST_PAIRS = 40
 _TOP_MODELS = 8
+
+
+def rows_of(database: Database) -> Rows:
+    return cache(lambda table: database.dicts(f"FROM {table}"))
 
 
 @dataclass
@@ -25,6 +30,10 @@ class JudgeView:
     @property
     def name(self) -> str:
         return self.about["judge"]
+
+    @property
+    def scores(self) -> bool:
+        return self.about["mode"] == "score"
 
     @property
     def title(self) -> str:
@@ -117,8 +126,17 @@ def dialogues_link(row: Row) -> str:
     return "dialogues.html#" + urlencode({key: row[key] for key in keys if row.get(key)})
 
 
+def replies_link(model: str, task: str, variant: str | None = None, only: str = "") -> str:
+    chosen = {"model": model, "task": task, "variant": variant, "only": only}
+    return "replies.html#" + urlencode({key: value for key, value in chosen.items() if value})
+
+
 def finding_link(finding: Row) -> str | None:
-    """The dialogues of a finding that is one judge's rate."""
+    """The dialogues or the replies that it rests on."""
+    if finding["kind"] == "score":
+        return replies_link(finding["model"], "respond", finding["variant"])
+    if finding["kind"] in ("accuracy", "contrast") and finding["variant"] and not finding["judge"]:
+        return replies_link(finding["model"], "classify", finding["variant"])
     if finding["kind"] == "hearing":
         return "sets.html"
     if finding["kind"] == "pair":

@@ -100,3 +100,17 @@ class Decisions:
         if is_whole and found and found[0]["is_decided"]:
             return cell._replace(decision=Decision(found[0]["verdict"]))
         return cell._replace(decision=Decision(withheld=_withheld(found)))
+
+    def score_difference(self, row: Row) -> Cell:
+        found = self._on_pair(row, "score")
+        is_turned = bool(found) and found[0]["model"] != row["model"]
+        return self._decided(estimate(row, "difference"), found, row["difference"] > 0, is_turned)
+
+    def beside_scores(self, row: Row, cell: Cell) -> Cell:
+        """A mean decides nothing, and shares the doubts of its model's comparisons."""
+        found = [
+            f for f in self._under(row, "score") if row["model"] in (f["model"], f["opponent"])
+        ]
+        return cell._replace(
+            decision=Decision(withheld=_withheld(f for f in found if f["opponent"]))
+        )

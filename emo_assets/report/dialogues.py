@@ -29,17 +29,7 @@ SELECT
 FROM scored
 WHERE status <> 'unsupported' AND judge = ? AND modality = ?
 GROUP BY subject, sample_id, variant, first, second, rater, repeat, reason, call_key
-ORDER BY subject, low, high, sample_id, variant, repeat, first, rater
-"""
-_REQUESTS = """
-WITH shown AS (
-    SELECT sample_id, call_key FROM outputs WHERE task = 'respond'
-    UNION SELECT sample_id, call_key FROM verdicts WHERE control IS NULL
-    UNION SELECT sample_id, call_key FROM variant_verdicts
-)
-SELECT sample_id, call_key, replace(prompt, ?, ''), raw_reply
-FROM shown JOIN calls USING (call_key)
-WHERE sample_id IN (SELECT unnest(?))
+ORDER BY subject, low, high, sample_id, variant, repeat, first, rater, reason, call_key
 """
 # The findings on a pair of models, or of one model's variants, that the gate withheld.
 _WITHHELD = """
@@ -49,19 +39,19 @@ SELECT
 FROM findings
 WHERE withheld IS NOT NULL AND standing <> 'distrusted'
     AND (kind = 'pair' OR (kind = 'contrast' AND opponent IS NULL))
+ORDER BY position
 """
 _SHOWN = ("first", "rater", "repeat", "reason", "raw", "status", "cause", "scores", "call_key")
-_DIALOGUES_AT_ONCE = 200
 
 # By model, dialogue and variant: its repeats.
 Replies = dict[tuple[str, str, str], list[dict[str, Any]]]
 
 
-def write_dialogues(database: Database, folder: Path, media: MediaLinks, language: str) -> None:
+def write_dialogues(database: Database, folder: Path, media: MediaLinks) -> None:
     replies: Replies = defaultdict(list)
     for row in database.dicts(
         "SELECT model, sample_id, variant, text, audio_path AS audio, is_truncated AS truncated, "
-        "call_key FROM outputs WHERE task = 'respond' ORDER BY repeat"
+        "cause, call_key FROM outputs WHERE task = 'respond' ORDER BY repeat"
     ):
         replies[row.pop("model"), row.pop("sample_id"), row.pop("variant")].append(row)
     index: list[list[str]] = []
@@ -78,30 +68,12 @@ def write_dialogues(database: Database, folder: Path, media: MediaLinks, languag
         for pair, units in pairs.items():
             write_script(folder, f"pair-{len(index)}", "UNITS", list(units.values()))
             index.append([judge, modality, *pair])
-    samples = {
-        sample_id: {"situation": situation, "dialogue": dialogue, "stimuli": {}}
-        for sample_id, situation, dialogue in database.query(
-            "SELECT sample_id, situation, dialogue FROM samples"
-        ).rows
-    }
-    for row in database.dicts(
-        "FROM artifacts WHERE task = 'respond' AND status = 'ok' "
-        "AND variant IN (SELECT variant FROM outputs)"
-    ):
-        shown_as = row["text"] or media.url(row["path"])
-        samples[row["sample_id"]]["stimuli"][row["variant"]] = [row["modality"], shown_as]
     failed = database.query(
         "SELECT judge, modality, axis, reason FROM judge_trust WHERE NOT trusted"
     )
     distrusted = [[*about, explained(reason)] for *about, reason in failed.rows]
-    study: dict[str, Any] = {
-        "pairs": index,
-        "samples": list(samples.items()),
-        "distrusted": distrusted,
-    }
-    study["withheld"] = database.query(_WITHHELD).rows
-    write_script(folder, "index", "STUDY", study | {"language": language})
-    _write_requests(database, folder, media.data_dir, list(samples))
+    judged = {"pairs": index, "distrusted": distrusted, "withheld": database.query(_WITHHELD).rows}
+    write_script(folder, "pairs", "JUDGED", judged)
 
 
 def _add_replies(
@@ -120,15 +92,3 @@ def _add_replies(
             # What the judge heard, which in the common voice is not the model's own speech.
             audio = media.url(call[f"{side}_audio"] or own[repeat - 1].get("audio"))
             shown.append(own[repeat - 1] | {"name": name, "repeat": repeat, "audio": audio})
-
-
-def _write_requests(database: Database, folder: Path, data_dir: Path, ids: list[str]) -> None:
-    """A script for each dialogue, loaded only when a request is unfolded."""
-    for start in range(0, len(ids), _DIALOGUES_AT_ONCE):
-        calls: dict[str, dict[str, Any]] = {
-            name: {} for name in ids[start : start + _DIALOGUES_AT_ONCE]
-        }
-        for sample_id, key, *sent in database.query(_REQUESTS, [f"{data_dir}/", list(calls)]).rows:
-            calls[sample_id][key] = sent
-        for number, own in enumerate(calls.values(), start):
-            write_script(folder, f"calls-{number}", "CALLS", own)

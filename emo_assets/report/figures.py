@@ -1,4 +1,4 @@
-"""Forest plots and confusion matrices, as SVG."""
+"""Forest plots and confusion matrices, as SVG and as PDF."""
 
 import io
 import textwrap
@@ -51,9 +51,11 @@ def _style() -> Iterator[None]:
         yield
 
 
-def _svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+def as_file(figure: Figure, form: str) -> bytes:
+    """`form` is svg or pdf. The same figure gives the same bytes."""
+    undated = {"Date": None} if form == "svg" else {"CreationDate": None, "Producer": None}
+    with _style():
+        figure.savefig(buffer := io.BytesIO(), format=form, metadata={"Creator": None, **undated})
     return buffer.getvalue()
 
 
@@ -72,7 +74,7 @@ def forest(
     axis_label: str,
     neutral: float,
     limits: tuple[float, float] | None = None,
-) -> bytes:
+) -> Figure:
     with _style():
         # Wrapped and never cut: the end of a label names the opponent and the axis.
         lines = [textwrap.wrap(plain(e.label), _LABEL_WIDTH) or [""] for e in estimates]
@@ -93,12 +95,12 @@ def forest(
             axes.text(-0.03, row, label, transform=beside, ha="right", va="center")
         axes.set(ylim=(len(estimates) - 0.5, -0.5), yticks=[], xlabel=axis_label, xlim=limits)
         axes.spines[["top", "right", "left"]].set_visible(False)
-        return _svg(figure)
+        return figure
 
 
 def confusion(
     panels: dict[str, dict[tuple[str, str], int]], true: Sequence[str], predicted: Sequence[str]
-) -> bytes:
+) -> Figure:
     """One panel per variant; `panels` counts by (true, predicted) category."""
     with _style():
         cell, margin = 0.3, _inches([_short(label) for label in predicted]) + 0.45
@@ -127,10 +129,10 @@ def confusion(
                 )
             axes.set(xticks=[], yticks=[], ylim=(len(true), 0))
             axes.set_title(variant, fontsize=_FONT_SIZE, y=1)
-        return _svg(figure)
+        return figure
 
 
-def words_by_tone(cells: dict[tuple[str, str], tuple[float, str]], tones: Sequence[str]) -> bytes:
+def words_by_tone(cells: dict[tuple[str, str], tuple[float, str]], tones: Sequence[str]) -> Figure:
     """By the emotion of the words and the tone: a shade from 0 to 1, and a text."""
     present = {words for words, _ in cells}
     rows = [*(tone for tone in tones if tone in present), *sorted(present.difference(tones))]
@@ -156,4 +158,33 @@ def words_by_tone(cells: dict[tuple[str, str], tuple[float, str]], tones: Sequen
         axes.xaxis.set(ticks_position="top", label_position="top")
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-        return _svg(figure)
+        return figure
+
+
+def against_costs(quality: str, panels: dict[str, list[tuple[float, Estimate]]]) -> Figure:
+    """A panel for each kind of cost, under its name, with each model's cost and quality."""
+    with _style():
+        width = 0.7 + 3.3 * len(panels)
+        figure = Figure((width, 3.1))
+        spacing = {"left": 0.7 / width, "right": 0.98, "bottom": 0.17, "top": 0.97, "wspace": 0.08}
+        grid = figure.subplots(1, len(panels), sharey=True, squeeze=False, gridspec_kw=spacing)
+        for axes, (name, points) in zip(grid[0], panels.items(), strict=True):
+            most = max(cost for cost, _ in points) or 1
+            for cost, own in points:
+                axes.vlines(cost, own.low, own.high, color="#9aa1ab", linewidth=1.2)
+                axes.scatter(cost, own.value, color=COLOURS[own.verdict], s=28, zorder=3)
+                side = "right" if cost > 0.6 * most else "left"
+                offset = (-6 if side == "right" else 6), 0
+                axes.annotate(
+                    _short(own.label),
+                    (cost, own.value),
+                    offset,
+                    textcoords="offset points",
+                    ha=side,
+                    va="center",
+                )
+            axes.set(xlabel=name, xlim=(-0.05 * most, 1.08 * most))
+            axes.locator_params(axis="x", nbins=4)
+            axes.spines[["top", "right"]].set_visible(False)
+        grid[0][0].set_ylabel(quality)
+        return figure

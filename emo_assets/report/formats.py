@@ -25,6 +25,10 @@ LATEX = str.maketrans(
         "†": r"$^\dagger$",
         "‡": r"$^\ddagger$",
         "§": r"\S{}",
+        "→": r"$\rightarrow$",
+        "×": r"$\times$",
+        "≤": r"$\le$",
+        "·": r"$\cdot$",
     }
 )
 

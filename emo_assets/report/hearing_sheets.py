@@ -38,12 +38,12 @@ def hearing(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
 
     columns = {
         **who,
-        "less": lambda row: row["baseline"] + (" (transcript)" if row["is_transcript"] else ""),
+        "minus": lambda row: row["baseline"] + (" (transcript)" if row["is_transcript"] else ""),
         "task": asked_for,
         "sets": "n_sets",
         "gain": partial(decided, value="gain"),
     }
-    title, note = "Hearing under one variant less another", "They are paired by set."
+    title, note = "Hearing under one variant minus another", "They are paired by set."
     yield Sheet(title, "hearing_gains", *listing(rows("hearing_gains"), columns), note, True)
 
     part = partial(decided, is_whole=False)

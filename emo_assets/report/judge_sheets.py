@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from emo_assets.pipeline.judge.checks import CHECKS
-from emo_assets.report.comparisons import JudgeView, dialogues_link, pair_label
+from emo_assets.records import HUMAN
+from emo_assets.report.comparisons import JudgeView, dialogues_link, pair_label, replies_link
 from emo_assets.report.sheet import (
     Cell,
     Columns,
@@ -22,6 +23,17 @@ from emo_assets.report.sheet import (
 _PAIR: dict[str, str | Callable[[Row], Any]] = {"pair": pair_label}
 _RATES = "The first one's mean score: 1 a win, 0.5 a tie, 0 a loss. Brackets hold 95% intervals."
 _PARTS = {"said": "what it said", "sounded": "how it sounded"}
+RATER_COLUMNS: Columns = {
+    "rater": "alias",
+    "votes": "n_votes",
+    "attention checks passed": lambda row: (
+        f"{row['n_checks_passed']} of {row['n_checks']}" if row["n_checks"] else None
+    ),
+    "first reply's score": partial(estimate, value="first_rate", ends="first_rate"),
+    "checked": "is_checked",
+    "fault": "fault",
+    "left out": lambda row: "yes" if row["is_excluded"] else None,
+}
 
 
 def _by_axis(
@@ -101,6 +113,41 @@ def rate_sheets(view: JudgeView) -> Iterator[Sheet]:
     yield from _sensitivity(view)
 
 
+def score_sheets(view: JudgeView) -> Iterator[Sheet]:
+    def mean(row: Row) -> Cell:
+        link = replies_link(row["model"], "respond", row.get("variant"))
+        return view.decisions.beside_scores(row, estimate(row, "mean"))._replace(link=link)
+
+    rows = sorted(
+        view.own("mean_scores"), key=lambda row: (row["axis"] != view.headline_axis, -row["mean"])
+    )
+    note = "From 1 to 5. Brackets hold 95% intervals."
+    if len({row["variants"] for row in rows if row["model"] != HUMAN}) > 1:
+        note += " The models took different variants, so compare them in the paired differences."
+    yield _sheet(
+        view,
+        "Mean scores",
+        "mean_scores",
+        _broken_down(view, rows, {"model": "model"}, mean),
+        note,
+        True,
+    )
+    places = list(dict.fromkeys(row["model"] for row in rows))
+    pairs = [
+        r
+        for r in view.own("score_differences")
+        if places.index(r["model"]) < places.index(r["opponent"])
+    ]
+    labels: Columns = {"difference": lambda row: f"{row['model']} minus {row['opponent']}"}
+    grid = _broken_down(view, pairs, labels, view.decisions.score_difference)
+    note = "Paired by dialogue. The intervals are not adjusted."
+    yield _sheet(view, "Differences in score", "score_differences", grid, note, True)
+    by_variant = view.own("mean_scores_by_variant")
+    if len({row["variant"] for row in by_variant}) > 1:
+        grid = _broken_down(view, by_variant, {"model": "model", "variant": "variant"}, mean)
+        yield _sheet(view, "Mean scores by variant", "mean_scores_by_variant", grid)
+
+
 def _leaderboard(view: JudgeView) -> Sheet:
     places = {row["model"]: place for place, row in enumerate(view.ranking)}
     rows = sorted(view.own("leaderboard"), key=lambda row: places.get(row["model"], len(places)))
@@ -108,13 +155,21 @@ def _leaderboard(view: JudgeView) -> Sheet:
     def rating(row: Row) -> Cell:
         return estimate(row, "rating", digits=0)._replace(decision=view.decisions.of_rating(row))
 
-    grid = _by_axis(view, rows, {"model": "model"}, rating)
+    labels: Columns = {"model": "model"}
+    if len({row["component"] for row in view.ranking}) > 1:
+        groups = {row["model"]: row["component"] for row in view.ranking}
+        labels = {"group": lambda row: groups.get(row["model"]), **labels}
+    grid = _by_axis(view, rows, labels, rating)
     warnings = dict.fromkeys(f"Caution: {row['warning']}." for row in rows if row["warning"])
     shared = dict.fromkeys(f"Ranked on {row['variants']} alone." for row in rows if row["variants"])
-    about = "Bradley-Terry ratings, with 95% intervals. 1000 is the mean."
-    note = " ".join([about, *shared, *warnings])
+    pin = rows[0]["pinned_to"]
+    about = ["Bradley-Terry ratings, with 95% intervals."]
+    about.append(
+        f"Each is from its matches with {pin}, who is at 1000." if pin else "1000 is the mean."
+    )
+    about += ["Ratings of different groups cannot be compared."] if "group" in labels else []
     return _sheet(
-        view, "Leaderboard", "leaderboard", grid, note, len(view.pairs) < len(view.all_pairs)
+        view, "Leaderboard", "leaderboard", grid, " ".join([*about, *shared, *warnings]), True
     )
 
 
@@ -145,7 +200,7 @@ def _corrected(view: JudgeView) -> Sheet:
     several = len({row["people"] for row in rows}) > 1
     columns: Columns = {
         **_PAIR,
-        "axis": "axis",
+        "criterion": "axis",
         "votes of": lambda row: row["people"] if several else None,
         "voted on": lambda row: f"{row['n_people']} of {row['n_samples']}",
         view.marked("judge", view.headline_axis): "judge_winrate",
@@ -156,7 +211,8 @@ def _corrected(view: JudgeView) -> Sheet:
     }
     note = (
         "The corrected rate estimates what people would have said of all the dialogues. Agreement "
-        "is how often judge and people chose the same side, over all pairs."
+        "is how often judge and people chose the same side, over all pairs. Here each dialogue "
+        "counts once, so a rate may differ from the win rate, which counts each variant."
     )
     title = "The judge, people, and the corrected rate"
     return _sheet(view, title, "winrate_corrected", listing(rows, columns), note, True)
@@ -164,10 +220,10 @@ def _corrected(view: JudgeView) -> Sheet:
 
 def _differences(view: JudgeView) -> Iterator[Sheet]:
     rows = view.of_pairs("variant_contrasts")
-    labels = _PAIR | {"difference": lambda row: f"{row['variant']} less {row['baseline']}"}
+    labels = _PAIR | {"difference": lambda row: f"{row['variant']} minus {row['baseline']}"}
     grid = _by_axis(view, rows, labels, view.decisions.contrast)
     note = "Paired by dialogue. The intervals are not adjusted."
-    yield _sheet(view, "Win rate under one variant less another", "variant_contrasts", grid, note)
+    yield _sheet(view, "Win rate under one variant minus another", "variant_contrasts", grid, note)
 
     rows = [row for row in view.of_pairs("content_vs_voice") if row["part"] in _PARTS]
     labels = _PAIR | {"by": lambda row: _PARTS[row["part"]]}
@@ -251,7 +307,7 @@ def trust_sheets(view: JudgeView) -> Iterator[Sheet]:
     yield _sheet(view, "Verdicts planned and given", "verdict_counts", grid, note)
 
     columns: Columns = {
-        "axis": lambda row: view.marked(row["axis"], row["axis"]),
+        "criterion": lambda row: view.marked(row["axis"], row["axis"]),
         "verdicts": "n_verdicts",
         "errors": "n_errors",
         "ties": "n_ties",
@@ -266,7 +322,7 @@ def trust_sheets(view: JudgeView) -> Iterator[Sheet]:
 
 def _people(view: JudgeView) -> Iterator[Sheet]:
     columns: Columns = {
-        "axis": "axis",
+        "criterion": "axis",
         "raters": "n_raters",
         "pairs seen by several": "n_units",
         "agreement": "agreement",
@@ -275,15 +331,4 @@ def _people(view: JudgeView) -> Iterator[Sheet]:
     note = "Krippendorff's alpha: 0 is chance, and 1 is full agreement."
     grid = listing(view.own("rater_agreement"), columns)
     yield _sheet(view, "Agreement among raters", "rater_agreement", grid, note, True)
-    columns = {
-        "rater": "alias",
-        "votes": "n_votes",
-        "attention checks passed": lambda row: (
-            f"{row['n_checks_passed']} of {row['n_checks']}" if row["n_checks"] else None
-        ),
-        "first reply's score": partial(estimate, value="first_rate", ends="first_rate"),
-        "checked": "is_checked",
-        "fault": "fault",
-        "left out": lambda row: "yes" if row["is_excluded"] else None,
-    }
-    yield _sheet(view, "Raters", "", listing(view.own("raters"), columns))
+    yield _sheet(view, "Raters", "", listing(view.own("raters"), RATER_COLUMNS))

@@ -14,16 +14,23 @@ _WIDEST_UNWRAPPED = 30
 
 
 def write_sheet(sheet: Sheet, stem: Path) -> None:
-    stem.parent.mkdir(exist_ok=True)
+    stem.parent.mkdir(parents=True, exist_ok=True)
     # Excel needs the byte-order mark to show Hangul.
     Path(f"{stem}.csv").write_text(formats.as_csv(sheet.table), encoding="utf-8-sig")
-    parts = (f"**{formats.markdown_text(sheet.caption)}**\n", formats.as_markdown(sheet.table))
-    markdown = "\n".join([*parts, f"{formats.markdown_text(sheet.note)}\n"])
-    Path(f"{stem}.md").write_text(markdown, encoding="utf-8")
-    Path(f"{stem}.tex").write_text(as_floats(sheet), encoding="utf-8")
+    if sheet.is_open:
+        Path(f"{stem}.tex").write_text(as_floats(sheet, stem.name), encoding="utf-8")
 
 
-def as_floats(sheet: Sheet) -> str:
+def as_figure(pdf: str, caption: str) -> str:
+    """`pdf` is its path from the report's folder."""
+    graphic = formats.within_the_line(f"\\includegraphics{{{pdf}}}")
+    return (
+        f"\\begin{{figure}}[htbp]\n\\centering\n{graphic}\\caption[]{{{_breakable(caption)}}}\n"
+        f"\\label{{fig:{Path(pdf).stem}}}\n\\end{{figure}}\n"
+    )
+
+
+def as_floats(sheet: Sheet, name: str) -> str:
     columns = list(zip(*sheet.rows, strict=True))
     wraps = [max(wcswidth(cell.text) for cell in column) > _WIDEST_UNWRAPPED for column in columns]
     alignment = "".join(
@@ -44,9 +51,10 @@ def as_floats(sheet: Sheet) -> str:
     floats = ["% Needs the packages array, booktabs and graphicx, and kotex for Hangul.\n"]
     for number, lines in enumerate(pages):
         caption = f"{sheet.caption} (continued)." if number else f"{sheet.caption}. {sheet.note}"
+        label = f"{name}-{number + 1}" if number else name
         floats.append(
             "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}\n"
-            f"\\caption[]{{{_breakable(caption)}}}\n"
+            f"\\caption[]{{{_breakable(caption)}}}\n\\label{{tab:{label}}}\n"
             f"{formats.within_the_line(formats.tabular(alignment, header, lines))}\\end{{table}}\n"
         )
     return "".join(floats)

@@ -35,7 +35,7 @@ SELECT
 FROM outputs
 SEMI JOIN staging.toned_clips USING (sample_id, variant)
 WHERE status <> 'unsupported' AND model <> 'human'
-ORDER BY model, repeat
+ORDER BY model, repeat, sample_id, variant, task
 """
 
 
@@ -49,7 +49,7 @@ def write_sets(database: Database, folder: Path, media: MediaLinks, language: st
         about = {name: clip.pop(name) for name in ("words", "words_category")}
         own = sets.setdefault((clip.pop("family"), clip.pop("set_id")), about | {"clips": []})
         path, is_played = clip.pop("path"), clip.pop("modality") == "audio" and clip["seconds"]
-        clip["audio"] = media.url(path) if is_played and Path(path).is_file() else None
+        clip["audio"] = media.url(path) if is_played else None
         clip["answers"] = answers[clip.pop("sample_id"), clip.pop("variant"), clip["task"]]
         own["clips"].append(clip)
     index = {"names": list(sets), "perScript": _SETS_PER_SCRIPT, "language": language}

@@ -64,9 +64,11 @@ class Sheet:
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
+    # Open on the page, and among the tables for a paper.
     is_open: bool = False
     # Whose numbers they are, for a caption away from the page.
     subject: str = ""
+    is_users_own: bool = False
 
     def __post_init__(self) -> None:
         notes = [self.note]
@@ -109,7 +111,9 @@ def as_cell(value: Any) -> Cell:
     if isinstance(value, Cell):
         return value
     if isinstance(value, float):
-        return Cell(number(value), is_number=True)
+        # A price may be a small part of a cent.
+        is_tiny = 1e-6 < abs(value) < 0.005
+        return Cell(number(value, 5 if is_tiny else 2), is_number=True)
     return Cell(plain(value), is_number=type(value) is int)
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 
 from emo_assets.pipeline.judge.checks import overall_first
-from emo_assets.report.comparisons import JudgeView, Rows, counted_as, pair_label
+from emo_assets.report.comparisons import JudgeView, Rows, counted_as, pair_label, replies_link
 from emo_assets.report.decisions import Decisions
+from emo_assets.report.judge_sheets import RATER_COLUMNS
 from emo_assets.report.sheet import Cell, Columns, Row, Sheet, estimate, listing, number, pivot
+from emo_assets.study.entries import LABELLING_PEOPLE
 
 
 def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
-    if len({view.about["modality"] for view in views}) > 1:
-        yield _text_beside_audio(views)
+    if len({view.about["modality"] for view in views if not view.scores}) > 1:
+        yield from _text_beside_audio(views)
     effects: list[Row] = [
         row | {"column": view.title, "cell": view.decisions.contrast(row)}
         for view in views
@@ -20,9 +23,9 @@ def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
     ]
     effects.sort(key=lambda row: overall_first(row["axis"]))
     labels: Columns = {
-        "axis": "axis",
+        "criterion": "axis",
         "pair": lambda row: pair_label(row | {"opponent": row["opponent"] or "itself"}),
-        "difference": lambda row: f"{row['variant']} less {row['baseline']}",
+        "difference": lambda row: f"{row['variant']} minus {row['baseline']}",
     }
 
     note = (
@@ -40,8 +43,8 @@ def side_by_side(views: Sequence[JudgeView], rows: Rows) -> Iterator[Sheet]:
 
     columns: Columns = {
         "judges": judges,
-        "axis": "axis",
-        "units": "n_units",
+        "criterion": "axis",
+        "comparisons": "n_units",
         "agreement": "agreement",
         "kappa": partial(estimate, value="kappa", ends="kappa"),
         "rank correlation": lambda row: row["rank_correlation"] if row["n_models"] > 2 else None,
@@ -63,28 +66,27 @@ def _shown(views: Sequence[JudgeView]) -> list[tuple[str, str]]:
     return list(shown.values())
 
 
-def _text_beside_audio(views: Sequence[JudgeView]) -> Sheet:
+def _text_beside_audio(views: Sequence[JudgeView]) -> Iterator[Sheet]:
     places = {pair: place for place, pair in enumerate(_shown(views))}
-    rates: list[Row] = [
-        row
-        | {"column": view.marked(f"{view.title}, {row['axis']}", row["axis"])}
-        | {"cell": view.win_rate(row)}
-        for table in ("winrate_overall", "winrate_by_variant")
-        for view in sorted(views, key=lambda view: view.about["modality"] != "text")
-        for row in view.own(table)
-        if row["axis"] == view.headline_axis and (row["model"], row["opponent"]) in places
-    ]
-    order = list(dict.fromkeys(row["column"] for row in rates))
-    rates.sort(key=lambda row: places[row["model"], row["opponent"]])
-    grid = pivot(
-        rates,
-        {"pair": pair_label, "variant": lambda row: row.get("variant", "all")},
-        lambda row: row["column"],
-        lambda row: row["cell"],
-        order,
-    )
     note = "Win rates with 95% intervals. A cell is empty where that judge did not see the pair."
-    return Sheet("Text beside audio", "winrate_by_variant", *grid, note, True)
+
+    def sheet(title: str, table: str, labels: Columns, is_by_axis: bool) -> Sheet:
+        rates: list[Row] = []
+        for view in sorted(views, key=lambda view: view.about["modality"] != "text"):
+            column = view.title if is_by_axis else f"{view.title}, {view.headline_axis}"
+            for row in view.own(table):
+                is_wanted = is_by_axis or row["axis"] == view.headline_axis
+                if is_wanted and (row["model"], row["opponent"]) in places:
+                    rates.append(row | {"column": column, "cell": view.win_rate(row)})
+        order = list(dict.fromkeys(row["column"] for row in rates))
+        rates.sort(key=lambda r: (places[r["model"], r["opponent"]], overall_first(r["axis"])))
+        grid = pivot(
+            rates, {"pair": pair_label, **labels}, itemgetter("column"), itemgetter("cell"), order
+        )
+        return Sheet(title, table, *grid, note, True)
+
+    yield sheet("Text beside audio, by criterion", "winrate_overall", {"criterion": "axis"}, True)
+    yield sheet("Text beside audio", "winrate_by_variant", {"variant": "variant"}, False)
 
 
 def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
@@ -102,6 +104,10 @@ def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
             str(row["n"]) if is_whole else f"{row['n']} of {row['n_planned']}", is_number=True
         )
 
+    def unparsed(row: Row) -> Cell:
+        link = replies_link(row["model"], "classify", row["variant"], "unparsed")
+        return Cell(str(row["n_unparsed"]), link=link if row["n_unparsed"] else "", is_number=True)
+
     def bounds(row: Row) -> str | None:
         low, high = row["if_missing_wrong"], row["if_missing_right"]
         return f"{number(low)} to {number(high)}" if low < high else None
@@ -110,7 +116,7 @@ def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
         "model": model,
         "variant": "variant",
         "dialogues": dialogues,
-        "unparsed": "n_unparsed",
+        "unparsed": unparsed,
         "accuracy": lambda row: decisions.accuracy(row, estimate(row, "accuracy"), is_whole=True),
         "with the missing": bounds,
         "clean accuracy": partial(part, value="clean_accuracy", ends="clean_ci"),
@@ -148,13 +154,15 @@ def classification(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
     yield Sheet("Confusion counts", "confusion", *grid, "Columns are the categories named.")
     columns = {
         "model": model,
-        "variants": lambda row: f"{row['variant']} less {row['baseline']}",
+        "variants": lambda row: f"{row['variant']} minus {row['baseline']}",
         counted_as(rows): "n_samples",
         "difference": decisions.contrast,
     }
     contrasts = (row for row in rows("variant_contrasts") if row["measure"] == "accuracy")
-    title = "Accuracy under one variant less another"
+    title = "Accuracy under one variant minus another"
     yield Sheet(title, "variant_contrasts", *listing(contrasts, columns))
+    labellers = (row for row in rows("raters") if row["judge"] == LABELLING_PEOPLE)
+    yield Sheet("Raters who labelled", "", *listing(labellers, RATER_COLUMNS))
 
 
 def upkeep(rows: Rows) -> Iterator[Sheet]:
@@ -172,9 +180,12 @@ def upkeep(rows: Rows) -> Iterator[Sheet]:
     yield sheet("Answers that change with the variant", "variant_changes", names, note)
     names = "model n median_character_error_rate n_mostly_silent n_clipped n_stops_early n_runs_on"
     note = "The error rate is of Whisper's transcript, and includes Whisper's own errors."
-    yield sheet("Is the speech intelligible?", "intelligibility", names, note, True)
+    yield sheet("Is the speech intelligible?", "intelligibility", names, note)
     names = "measure judge model variant opponent axis n_repeats mean sd lowest highest"
     note = "same_reply is the share of replies that equal repeat 1."
-    yield sheet("Spread between repeats", "repeat_spread", names, note, True)
+    yield sheet("Spread between repeats", "repeat_spread", names, note)
+    yield sheet(
+        "Price and time of one answer", "reply_costs", "model task n median_seconds usd_per_answer"
+    )
     tokens = "text_tokens_in text_tokens_out audio_tokens_in audio_tokens_out"
     yield sheet("Calls and cost", "cost", f"owner task n_calls n_lost {tokens} usd")

@@ -88,6 +88,18 @@ def more_dialogues(rate: float, se: float, n_dialogues: int) -> int | None:
     return max(1, math.ceil(needed) + 2 - n_dialogues)
 
 
+def dialogues_to_detect(rate: float, design_effect: float, alpha: float) -> int:
+    """For 80% power. `design_effect` is the variance of a dialogue's score over that of a coin."""
+    spread = math.sqrt(rate * (1 - rate))
+    size = max(2, int(design_effect * (ndtri(1 - alpha / 2) / 2 / (rate - 0.5)) ** 2))
+    while True:
+        se = spread * math.sqrt(design_effect / size)
+        least = critical_value(size, alpha) / 2 / math.sqrt(effective_size(rate, se, size))
+        if abs(rate - 0.5) - ndtri(POWER) * se >= least:
+            return size
+        size += 1 + size // 1_000
+
+
 class Rate(NamedTuple):
     """A mean of scores between 0 and 1."""
 

@@ -61,9 +61,14 @@ class Ratings:
     def gap(self, one: int, other: int) -> tuple[float, float]:
         """In log strength, with its two-sided p-value."""
         gap = float(self.log_strength[one] - self.log_strength[other])
+        error = self.error_of_gap(one, other)
+        return gap, p_of_t(gap / error, self.n_clusters) if error > 3e-8 else 1
+
+    def error_of_gap(self, one: int, other: int) -> float:
         spread = self.covariance
-        variance = spread[one, one] + spread[other, other] - 2 * spread[one, other]
-        return gap, p_of_t(gap / np.sqrt(variance), self.n_clusters) if variance > 1e-15 else 1
+        return float(
+            np.sqrt(max(0, spread[one, one] + spread[other, other] - 2 * spread[one, other]))
+        )
 
 
 def linked_groups(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
@@ -86,7 +91,8 @@ def shared_variants(variants: Mapping[tuple[str, str], Set[str]]) -> frozenset[s
     return frozenset(shared)
 
 
-def leaderboard(matches: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def leaderboard(matches: pd.DataFrame, settings: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    pin = settings["pin_ratings_to"].iloc[0]
     matches = matches.fillna({"variant": ""})
     for (judge, modality, axis), games in matches.groupby(["judge", "modality", "axis"]):
         variants = defaultdict(set)
@@ -105,16 +111,54 @@ def leaderboard(matches: pd.DataFrame) -> Iterator[dict[str, Any]]:
                 warnings.append("its models share no variant, so their inputs differ too")
             elif not own["variant"].isin(shared).all():
                 own, ranked_on = own[own["variant"].isin(shared)], ", ".join(sorted(shared))
-            for row, cautions in _rank(own, models):
+            ranked = list(_rank(own, models))
+            for row, _ in ranked:
                 row |= {"component": component, "variants": ranked_on}
+            for row, cautions in _pinned(ranked, games, pin) if pin in models else ranked:
                 yield row | about | {"warning": "; ".join(warnings + cautions) or None}
 
 
-def _rank(games: pd.DataFrame, models: list[str]) -> Iterator[tuple[dict[str, Any], list[str]]]:
-    size, names = len(models), pd.Index(models)
+Ranked = tuple[dict[str, Any], list[str]]
+_UNBOUNDED = "one tied dialogue was added per pair to keep ratings finite"
+
+
+def _ratings_of(games: pd.DataFrame, models: list[str]) -> Ratings:
+    names = pd.Index(models)
     sides = names.get_indexer(games["model"]), names.get_indexer(games["opponent"])
     counts = games["verdict_total"].to_numpy(float), games["n_verdicts"].to_numpy(float)
-    ratings = Ratings(Games(*sides, pd.factorize(games["cluster"])[0], *counts), size)
+    return Ratings(Games(*sides, pd.factorize(games["cluster"])[0], *counts), len(models))
+
+
+def _pinned(ranked: list[Ranked], games: pd.DataFrame, pin: str) -> Iterator[Ranked]:
+    """Each is rated by its own matches with the pinned model, which no newcomer can change."""
+    everyone = [row["model"] for row, _ in ranked]
+    for row, cautions in ranked:
+        models = [row["model"], pin]
+        met = games[games["model"].isin(models) & games["opponent"].isin(models)]
+        if row["model"] == pin:
+            gap, margin, cautions = 0.0, 0.0, []
+        else:
+            rated = everyone if met.empty else models
+            ratings = _ratings_of(games[games["model"].isin(rated)] if met.empty else met, rated)
+            places = list(map(rated.index, models))
+            gap = ratings.gap(*places)[0]
+            margin = critical_value(ratings.n_clusters) * ratings.error_of_gap(*places)
+            cautions = [_UNBOUNDED] if ratings.is_unbounded else []
+        if row["model"] != pin and met.empty:
+            cautions.append(f"{row['model']} has not met {pin}, so its rating may move")
+        ends = {"rating": gap, "ci_low": gap - margin, "ci_high": gap + margin}
+        row |= {name: 1000 + _ELO_PER_LOG_ODDS * value for name, value in ends.items()}
+        yield row | {"pinned_to": pin, "variants": None}, cautions + _on_variants(games, met)
+
+
+def _on_variants(games: pd.DataFrame, met: pd.DataFrame) -> list[str]:
+    if met.empty or set(met["variant"]) == set(games["variant"]):
+        return []
+    return ["some models are rated on fewer variants, so their inputs differ too"]
+
+
+def _rank(games: pd.DataFrame, models: list[str]) -> Iterator[Ranked]:
+    size, ratings = len(models), _ratings_of(games, models)
     wins, covariance = ratings.wins, ratings.covariance
     strength = softmax(ratings.log_strength)
     critical = critical_value(ratings.n_clusters)
@@ -130,7 +174,7 @@ def _rank(games: pd.DataFrame, models: list[str]) -> Iterator[tuple[dict[str, An
         if wins[index].sum() < 1e-12:
             cautions.append("never won")
         if ratings.is_unbounded:
-            cautions.append("one tied dialogue was added per pair to keep ratings finite")
+            cautions.append(_UNBOUNDED)
         row = {
             "model": model,
             "strength": strength[index],

@@ -1,11 +1,13 @@
 """Where each import of verdicts came from, so that a file is known when it comes again."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
+from emo_assets.records import digest
 from emo_assets.store.files import read_json, sha256_of, write_atomically
 from emo_assets.store.store import Store
 
@@ -76,3 +78,18 @@ class Sources:
 
     def save(self) -> None:
         write_atomically(self._manifest, json.dumps([asdict(s) for s in self.all]).encode())
+
+
+def score_file(store: Store, judge: str) -> Path:
+    """All of one judge's imported scores."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", judge)[:STEM_CHARACTERS]
+    return store.root / "imports" / "scores" / f"{stem}-{digest(judge)[:8]}.jsonl"
+
+
+def imported_score_files(store: Store) -> list[Path]:
+    return sorted((store.root / "imports" / "scores").glob("[!.]*.jsonl"))
+
+
+def imported_files(store: Store) -> list[Path]:
+    """Those of verdicts and of scores, a JSON object a line."""
+    return [*imported_verdict_files(store), *imported_score_files(store)]

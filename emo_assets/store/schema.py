@@ -64,11 +64,19 @@ class _Error(_Retry):
 class _Vote(_Record):
     rater: str
     key: str
-    modality: Literal["text", "audio"]
     sample_id: str
     variant: str
-    models: Annotated[list, Field(min_length=2, max_length=2)]
     choices: dict
+
+
+class _PairVote(_Vote):
+    modality: Literal["text", "audio"]
+    models: Annotated[list, Field(min_length=2, max_length=2)]
+
+
+class _SingleVote(_Vote):
+    task: Literal["score", "label"]
+    modality: Literal["text", "image", "audio"]
 
 
 class _Stop(_Record):
@@ -85,7 +93,7 @@ _SHAPES: dict[str, TypeAdapter[Any]] = {
     "note": TypeAdapter(_Note),
     "retry": TypeAdapter(_Retry),
     "error": TypeAdapter(_Error),
-    "vote": TypeAdapter(_Vote),
+    "vote": TypeAdapter(_PairVote | _SingleVote),
     "stop": TypeAdapter(_Stop),
 }
 

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 from emo_assets.errors import suggest
 from emo_assets.font import font_problem
 from emo_assets.records import HUMAN, UNPARSED
-from emo_assets.study.entries import NAME_PATTERN, NAME_RULE, PEOPLE, Judge
+from emo_assets.study.entries import (
+    LABELLING_PEOPLE,
+    NAME_PATTERN,
+    NAME_RULE,
+    PEOPLE,
+    SCORING_PEOPLE,
+    Judge,
+)
 from emo_assets.study.language import BUILT_IN, Words
 from emo_assets.study.variants import CROSSED
 
@@ -48,6 +55,10 @@ def check_study(study: "Study") -> None:
     for name, model in study.active_models.items():
         _check_known(study, f"models.{name}", model.variants or [])
     _check_engines(study)
+    contestants = [*study.models, HUMAN]
+    if study.models and study.pin_ratings_to and study.pin_ratings_to not in contestants:
+        fix = suggest(study.pin_ratings_to, contestants)
+        raise ValueError(f"pin_ratings_to: there is no model '{study.pin_ratings_to}'. {fix}")
     for name, judge in study.active_judges.items():
         _check_pairs(study, name, judge)
         _check_variants(study, name, judge)
@@ -82,7 +93,8 @@ def _check_voices(study: "Study") -> None:
 
 
 def _check_names(study: "Study") -> None:
-    sections = {"models": [HUMAN], "judges": list(PEOPLE.values()), "derived_variants": []}
+    people = [*PEOPLE.values(), *SCORING_PEOPLE.values(), LABELLING_PEOPLE]
+    sections = {"models": [HUMAN], "judges": people, "derived_variants": []}
     for section, reserved in sections.items():
         for name in getattr(study, section):
             if not NAME_PATTERN.fullmatch(name):

@@ -18,7 +18,10 @@ Tasks = Annotated[list[Literal["classify", "respond"]], Field(min_length=1)]
 FIRST_LOOK = 14
 NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "Use up to 64 letters, digits, '_', '.' and '-'."
+# The judges that people are, by modality: when they compare, and when they score.
 PEOPLE = {"text": "people-text", "audio": "people-audio"}
+SCORING_PEOPLE = {"text": "people-score-text", "audio": "people-score-audio"}
+LABELLING_PEOPLE = "people-label"
 
 
 class Entry(Settings):
@@ -135,6 +138,7 @@ class Model(Entry):
 class Judge(Entry):
     engine: JudgeEngine
     modality: Literal["text", "audio"] = "text"
+    mode: Literal["compare", "score"] = "compare"
     pairs: list[tuple[str, str]] | None = None
     anchor: str | None = None
     variant_pairs: Literal["all", "baselines"] | list[tuple[str, str]] = []
@@ -160,11 +164,20 @@ class Judge(Entry):
             raise ValueError('cannot hear by itself. Add ears = "openai/whisper-small".')
         if self.tone_pairs and not self.hearing:
             raise ValueError("tone_pairs is for a judge of tone. Add hearing = true.")
-        self._check_prompts("judge", "judge_tone")
+        if self.mode == "score":
+            self._refuse_what_compares()
+        self._check_prompts(*(["score"] if self.mode == "score" else ["judge", "judge_tone"]))
         if (self.system or self.prompts) and self.is_baseline:
             raise ValueError("a baseline judge reads no prompt. Remove system and prompts.")
         self._refuse_misuse()
         return self
+
+    def _refuse_what_compares(self) -> None:
+        if self.is_baseline:
+            raise ValueError('a baseline only compares. Remove mode = "score".')
+        for key in ("pairs", "anchor", "variant_pairs", "stop_early", "common_voice", "hearing"):
+            if getattr(self, key):
+                raise ValueError(f"{key} is for a judge that compares. Remove it, or `mode`.")
 
     def use(self, name: str = "") -> Use:
         hears = self.modality == "audio" and not self.ears

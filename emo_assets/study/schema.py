@@ -71,6 +71,8 @@ class Study(Settings):
     group_by: list[str] = []
     cluster_by: str | None = None
     sql: str | None = None
+    report_tables: list[str] = []
+    pin_ratings_to: str | None = None
     tasks: Tasks = ["classify", "respond"]
     variants: Annotated[list[str], Field(min_length=1)] = DEFAULT_VARIANTS
     derived_variants: dict[str, DerivedVariant] = {}
@@ -179,7 +181,7 @@ class Study(Settings):
         for name, own in self.models.items():
             voice = own.voice and own.voice.in_any_language()
             models[name] = own.model_copy(update={"prompts": {}, "voice": voice})
-        for_judges = self.prompts.model_dump(include={"judge", "judge_tone"})
+        for_judges = self.prompts.model_dump(include={"judge", "judge_tone", "score"})
         settings = {name: getattr(self, name) for name in Study.model_fields}
         settings |= {"words": Words(), "prompts": Prompts(**for_judges)}
         settings |= {"descriptions": {}, "models": models, "tts": self.tts.in_any_language()}
@@ -231,6 +233,9 @@ class Study(Settings):
         if "respond" not in self.tasks:
             return {}
         return {name: judge for name, judge in self.judges.items() if judge.enabled}
+
+    def judges_that(self, mode: str) -> dict[str, Judge]:
+        return {name: judge for name, judge in self.active_judges.items() if judge.mode == mode}
 
     def engines(self) -> Iterator[tuple[str, Engine]]:
         """Every engine in use, with its place in study.toml."""
@@ -315,7 +320,7 @@ class Study(Settings):
 
     def pairs(self, judge: Judge) -> list[tuple[str, str]]:
         """Each pair once, without models that are switched off."""
-        every = combinations(self.candidates(judge.modality), 2)
+        every = combinations(self.candidates(judge.modality) if judge.mode == "compare" else [], 2)
         if judge.pairs is not None:
             wanted = {frozenset(pair) for pair in judge.pairs}
             return [pair for pair in every if frozenset(pair) in wanted]

@@ -83,6 +83,8 @@ class DerivedVariant(Settings):
     model_config = ConfigDict(serialize_by_alias=True)
 
     source: str = Field(alias="from")
+    # What the report calls it.
+    label: str | None = None
     steps: list[AnyStep] = []
     prompts: dict[str, str] = {}
     shuffle_categories: bool = False

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from emo_assets.providers.asking import PLACEHOLDER
+from emo_assets.providers.asking import PLACEHOLDER, SCORES
 from emo_assets.settings import Settings
 
 
@@ -34,6 +34,7 @@ _PLACEHOLDERS = {
     "read_aloud": ({"text"}, {"tone"}),
     "judge": ({"dialogue", "reply_1", "reply_2"}, {"rubric", "situation"}),
     "judge_tone": ({"dialogue", "tone", "reply_1", "reply_2"}, {"rubric"}),
+    "score": ({"dialogue", "reply"}, {"rubric", "situation"}),
     "tone_control": ({"tone"}, set()),
 }
 
@@ -49,6 +50,7 @@ class Prompts(Settings):
     classify: str | None = None
     respond: str | None = None
     judge: str | None = None
+    score: str | None = None
     classify_tone: str | None = None
     judge_tone: str | None = None
     # No prompt, but a reply that fits one tone: the known answer of a judge of tone.
@@ -72,12 +74,39 @@ class Axis(Settings):
     voice_only: bool = False
     # The controls whose better reply a sound judge must prefer on this axis.
     detects: list[Literal["mismatch", "degraded"]] = []
+    # What the scores 1, 3 and 5 mean, or all five.
+    anchors: list[str] = ["not at all", "barely", "in part", "mostly", "fully"]
+    # In place of its wording on the rating page. No judge gets it.
+    for_raters: str | None = None
+
+    @field_validator("anchors")
+    @classmethod
+    def _span_the_scale(cls, anchors: list[str]) -> list[str]:
+        if len(anchors) not in (3, 5):
+            raise ValueError("takes three texts, for the scores 1, 3 and 5, or all five.")
+        return anchors
+
+    @property
+    def anchored(self) -> dict[str, str]:
+        """By score."""
+        return dict(zip(SCORES[:: 4 // (len(self.anchors) - 1)], self.anchors, strict=True))
 
 
 _FITS = "fits the situation and what was said before"
 _BETTER = "the better reply, all things considered"
 _EMPATHIC = "what it says shows understanding of the speaker's feelings"
-_OVERALL = Axis(text=_BETTER, audio=_BETTER, detects=["mismatch", "degraded"])
+_OVERALL = Axis(
+    text=_BETTER,
+    audio=_BETTER,
+    detects=["mismatch", "degraded"],
+    anchors=["of no use, or hurtful", "acceptable", "what a caring person would say"],
+)
+_OF_EMPATHY = [
+    "ignores or dismisses the feeling",
+    "is kind, but would suit any feeling",
+    "responds to this very feeling and its cause",
+]
+_OF_SPEECH = ["hard to follow", "clear, but plainly artificial", "like a native speaker"]
 _SUITS_THE_TONE = "responds to the feeling that was in the speaker's voice"
 # The one axis on which replies are compared across tones.
 TONE_AXES = {
@@ -89,14 +118,25 @@ RUBRICS = {
         "empathy": Axis(
             text=_EMPATHIC,
             audio="its words and its tone of voice show understanding of the speaker's feelings",
+            anchors=_OF_EMPATHY,
         ),
         "naturalness": Axis(
             text="reads as natural {language}",
             audio="natural prosody and clear pronunciation",
             voice_only=True,
             detects=["degraded"],
+            anchors=_OF_SPEECH,
         ),
-        "context": Axis(text=_FITS, audio=_FITS, detects=["mismatch"]),
+        "context": Axis(
+            text=_FITS,
+            audio=_FITS,
+            detects=["mismatch"],
+            anchors=[
+                "no answer to this dialogue",
+                "on topic, but generic",
+                "builds on its details",
+            ],
+        ),
         "overall": _OVERALL,
     },
     # The reference rubric counts prosody twice. This one counts each thing once.
@@ -105,15 +145,18 @@ RUBRICS = {
             text=f"{_EMPATHIC} and {_FITS}",
             audio=f"{_EMPATHIC} and {_FITS}; ignore how it sounds",
             detects=["mismatch"],
+            anchors=_OF_EMPATHY,
         ),
         "emotional_tone": Axis(
             audio="the emotion in the voice suits the moment; ignore the words and sound quality",
             voice_only=True,
+            anchors=["jars with the moment", "neither suits nor jars", "just right for the moment"],
         ),
         "speech_quality": Axis(
             audio="clear, fluent and free of noise; ignore the words and the emotion",
             voice_only=True,
             detects=["degraded"],
+            anchors=_OF_SPEECH,
         ),
         "overall": _OVERALL,
     },
@@ -128,6 +171,11 @@ def built_in_rubric(name: str, language: str) -> dict[str, Axis]:
         )
         for axis_name, axis in RUBRICS[name].items()
     }
+
+
+def as_scored(wording: str) -> str:
+    """One reply alone is not the better one."""
+    return "a good reply, all things considered" if wording == _BETTER else wording
 
 
 class Tone(Settings):

@@ -9,7 +9,8 @@ from emo_assets.pipeline.grid import Grid, Survey
 from emo_assets.pipeline.stage import version_of
 from emo_assets.pipeline.status import unanswered_entries
 from emo_assets.records import digest
-from emo_assets.store.imports import imported_verdict_files
+from emo_assets.store.files import sha256_of
+from emo_assets.store.imports import imported_score_files, imported_verdict_files
 from emo_assets.tables.own_sql import own_files
 
 
@@ -28,6 +29,7 @@ def fingerprint(grid: Grid, survey: Survey) -> str:
         unanswered_entries(grid),
         sorted(vote["at"] for vote in grid.store.votes.values()),
         [(path.name, path.stat().st_size) for path in imported_verdict_files(grid.store)],
+        list(map(sha256_of, imported_score_files(grid.store))),
     )
 
 

@@ -20,15 +20,20 @@ def _later(path: str) -> Callable[..., Rows]:
 
 
 _ABOUT_VARIANTS = ("staging.variants", "intermediate.unequal_variants")
+_ABOUT_SCORES = ("intermediate.score_outcomes", "intermediate.rater_scores")
+_MEAN_SCORE = (
+    "n_samples BIGINT, mean DOUBLE, se DOUBLE, ci_low DOUBLE, ci_high DOUBLE, n_raters BIGINT"
+)
 _HEARD = "model TEXT, task TEXT, judge TEXT, modality TEXT, variant TEXT"
 FITTED_TABLES = [
     FittedTable(
         "main.leaderboard",
         "One row per judge, axis and model.",
-        ("intermediate.matches",),
+        ("intermediate.matches", "staging.settings"),
         "judge TEXT, modality TEXT, axis TEXT, model TEXT, strength DOUBLE, rating DOUBLE, "
         "ci_low DOUBLE, ci_high DOUBLE, strength_low DOUBLE, strength_high DOUBLE, "
-        "n_verdicts BIGINT, component BIGINT, warning TEXT, p_behind_top DOUBLE, variants TEXT",
+        "n_verdicts BIGINT, component BIGINT, warning TEXT, p_behind_top DOUBLE, variants TEXT, "
+        "pinned_to TEXT",
         _later("stats.leaderboard:leaderboard"),
     ),
     FittedTable(
@@ -95,6 +100,28 @@ FITTED_TABLES = [
         _later("stats.corrected:corrected_winrates"),
     ),
     FittedTable(
+        "main.mean_scores",
+        "One row per judge that scores, model and axis.",
+        _ABOUT_SCORES,
+        f"judge TEXT, modality TEXT, model TEXT, axis TEXT, {_MEAN_SCORE}, variants TEXT",
+        _later("stats.scores:mean_scores"),
+    ),
+    FittedTable(
+        "main.mean_scores_by_variant",
+        "One row per judge that scores, model, variant and axis.",
+        _ABOUT_SCORES,
+        f"judge TEXT, modality TEXT, model TEXT, variant TEXT, axis TEXT, {_MEAN_SCORE}",
+        _later("stats.scores:mean_scores_by_variant"),
+    ),
+    FittedTable(
+        "main.score_differences",
+        "One row per judge that scores, oriented pair of models and axis.",
+        _ABOUT_SCORES,
+        "judge TEXT, modality TEXT, model TEXT, opponent TEXT, axis TEXT, n_samples BIGINT, "
+        "difference DOUBLE, ci_low DOUBLE, ci_high DOUBLE, p_value DOUBLE",
+        _later("stats.scores:score_differences"),
+    ),
+    FittedTable(
         "main.hearing",
         "One row per model and variant with sets: for classification, and for each judge of tone.",
         ("intermediate.hearing_units", "intermediate.tone_answers", "main.models"),
@@ -127,7 +154,7 @@ FITTED_TABLES = [
         "opponent TEXT, variant TEXT, baseline TEXT, text_judge TEXT, is_decided BOOLEAN, "
         "is_headline BOOLEAN, verdict TEXT, standing TEXT, estimate DOUBLE, ci_low DOUBLE, "
         "ci_high DOUBLE, p_adjusted DOUBLE, detectable DOUBLE, sentence TEXT, caution TEXT, "
-        "people TEXT, withheld TEXT, part TEXT",
+        "people TEXT, withheld TEXT, part TEXT, qualifiers TEXT[]",
         _later("tables.findings.table:findings"),
     ),
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from emo_assets.errors import suggest
 from emo_assets.pipeline.grid import Grid, Survey
 from emo_assets.pipeline.judge.raters import keep_pseudonyms
 from emo_assets.store.database import built_from, open_database
@@ -42,6 +43,10 @@ def own_sql_messages(study: Study) -> Iterator[tuple[bool, str]]:
     with open_database(study.data_path) as database:
         problems = own_problems(database)
         yield from ((True, f"Error: {problem}") for problem in problems.values())
+        own = [query.name.removeprefix("main.") for query in own_queries(study) if query.is_table]
+        for name in (name for name in study.report_tables if name not in own):
+            fix = suggest(name, own) if own else f"Write it in {study.sql_path / 'marts'}."
+            yield True, f"Error: report_tables: '{name}' is no table of your own. {fix}"
         for query in own_queries(study):
             if query.check and query.name not in problems:
                 count, first = run_check(database, query.check)

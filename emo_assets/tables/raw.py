@@ -4,11 +4,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from emo_assets.people.votes import vote_verdicts
+from emo_assets.people.tallies import (
+    label_votes,
+    labellers_name,
+    people_outputs,
+    vote_scores,
+    vote_verdicts,
+)
 from emo_assets.pipeline.answer.outputs import Outputs
 from emo_assets.pipeline.grid import Grid, Survey, results_of
 from emo_assets.pipeline.judge.controls import detected_by
 from emo_assets.pipeline.judge.raters import excluded_raters, pseudonyms
+from emo_assets.pipeline.judge.scores import Scores
 from emo_assets.pipeline.judge.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.pipeline.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.pipeline.stages import STAGES
@@ -18,12 +25,14 @@ from emo_assets.pool.layout import our_name
 from emo_assets.pool.rows import column_name
 from emo_assets.pool.tone_sets import NEUTRAL
 from emo_assets.records import COMMON_VOICE, HUMAN, transcript
-from emo_assets.store.imports import imported_verdict_files
-from emo_assets.study.entries import PEOPLE
+from emo_assets.store.imports import imported_score_files, imported_verdict_files
+from emo_assets.study.entries import PEOPLE, SCORING_PEOPLE
 from emo_assets.study.schema import Study
 from emo_assets.tables.build import Source
 from emo_assets.tables.calls import CALL_COLUMNS, call_rows, lost_call_rows, served_model_rows
 from emo_assets.tables.lineage import columns
+
+_RATERS = (*PEOPLE.values(), *SCORING_PEOPLE.values())
 
 
 def _stage_rows(stage: type[Stage], grid: Grid, survey: Survey) -> Iterator[Row]:
@@ -128,10 +137,15 @@ def _models(grid: Grid, survey: Survey) -> Iterator[Row]:
         outputs = ["text", "audio"] if is_recorded and grid.study.uses_recordings else ["text"]
         about = {"description": "the dataset's own reply", "inputs": [], "outputs": outputs}
         kinds = dict.fromkeys(("is_cascade", "is_baseline", "is_fitted", "via_transcript"), False)
+        kinds["is_people"] = False
         yield {"model": HUMAN} | kinds | about
+        if modalities := sorted({row["modality"] for row in label_votes(grid)}):
+            about = {"description": "raters", "inputs": modalities, "outputs": ["text"]}
+            yield {"model": labellers_name(grid.study)} | kinds | about | {"is_people": True}
     for name, model in grid.study.active_models.items():
         facts = ("description", "inputs", "outputs", "is_cascade", "is_baseline")
         kinds = {"is_fitted": model.engine.IS_FITTED, "via_transcript": bool(model.ears)}
+        kinds["is_people"] = False
         yield {"model": name} | kinds | {fact: getattr(model, fact) for fact in facts}
 
 
@@ -143,7 +157,7 @@ def _judges(grid: Grid, survey: Survey) -> Iterator[Row]:
         if judge.common_voice:
             voiced = f"{judge.description}, both texts spoken by {grid.study.tts.description}"
             yield row | {"judge": name + COMMON_VOICE, "description": voiced}
-    for name in PEOPLE.values() if grid.store.votes else []:
+    for name in _RATERS if grid.store.votes else []:
         yield {"judge": name, "description": "votes from emo listen", "via_transcript": False}
 
 
@@ -152,7 +166,7 @@ def _axis_controls(grid: Grid, survey: Survey) -> Iterator[Row]:
         for axis_name, axis in grid.study.axes(judge).items():
             for control in detected_by(axis, judge):
                 yield {"judge": name, "axis": axis_name, "control": control}
-    for name in PEOPLE.values():
+    for name in _RATERS:
         for axis_name, axis in grid.study.rubric_axes().items():
             yield from ({"judge": name, "axis": axis_name, "control": c} for c in axis.detects)
 
@@ -169,6 +183,7 @@ def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
     has_utterances = any(dialogue.utterance_of for dialogue in grid.dialogues.values())
     yield {
         "audio_situation": grid.study.audio_situation,
+        "pin_ratings_to": grid.study.pin_ratings_to,
         "match_loudness": grid.study.match_loudness,
         "data_dir": grid.study.data_path,
         "n_categories": len(grid.categories),
@@ -200,6 +215,7 @@ _SAMPLE_COLUMNS = (
 )
 _ATTRIBUTES = "raw.sample_attributes"
 IMPORTED_VERDICTS = "raw.imported_verdicts"
+IMPORTED_SCORES = "raw.imported_scores"
 REQUESTS = "raw.requests"
 
 RAW_TABLES = {
@@ -231,7 +247,7 @@ RAW_TABLES = {
     "raw.models": RawTable(
         (),
         "model TEXT, description TEXT, inputs VARCHAR[], outputs VARCHAR[], is_cascade BOOLEAN, "
-        "is_baseline BOOLEAN, is_fitted BOOLEAN, via_transcript BOOLEAN",
+        "is_baseline BOOLEAN, is_fitted BOOLEAN, via_transcript BOOLEAN, is_people BOOLEAN",
         _models,
     ),
     "raw.judges": RawTable(
@@ -247,7 +263,20 @@ RAW_TABLES = {
         for name, stage in STAGES.items()
     },
     "raw.votes": RawTable((), Verdicts.columns, _votes),
-    # Its rows are already on disk, in the store.
+    "raw.score_votes": RawTable(
+        (), Scores.columns, lambda grid, _: grid.stage(Scores).rows(list(vote_scores(grid)))
+    ),
+    "raw.label_votes": RawTable(
+        (), "modality TEXT, rater TEXT, answer TEXT, is_passed BOOLEAN", lambda g, _: label_votes(g)
+    ),
+    "raw.people_outputs": RawTable((), Outputs.columns, lambda grid, _: people_outputs(grid)),
+    # The rows of these two are already on disk, in the store.
+    IMPORTED_SCORES: RawTable(
+        (),
+        "judge TEXT, modality TEXT, model TEXT, sample_id TEXT, variant TEXT, axis TEXT, "
+        "rater TEXT, score DOUBLE, length DOUBLE, repeat BIGINT",
+        lambda grid, survey: iter(()),
+    ),
     IMPORTED_VERDICTS: RawTable(
         (),
         f"{VERDICT_COLUMNS}, {STATE_COLUMNS}, reason TEXT, raw_reply TEXT, control TEXT, "
@@ -270,7 +299,8 @@ RAW_TABLES = {
     "raw.settings": RawTable(
         (),
         "audio_situation BOOLEAN, data_dir TEXT, n_categories BIGINT, n_dialogues BIGINT, "
-        "n_calls_left BIGINT, match_loudness BOOLEAN, clustered_by TEXT, prompt_forms TEXT[][]",
+        "n_calls_left BIGINT, match_loudness BOOLEAN, clustered_by TEXT, prompt_forms TEXT[][], "
+        "pin_ratings_to TEXT",
         _settings,
     ),
     "raw.excluded_raters": RawTable((), "rater TEXT", _excluded_raters),
@@ -281,6 +311,7 @@ RAW_TABLES = {
 def raw_sources(grid: Grid, survey: Survey) -> dict[str, Source]:
     on_disk = {
         IMPORTED_VERDICTS: imported_verdict_files(grid.store),
+        IMPORTED_SCORES: imported_score_files(grid.store),
         REQUESTS: grid.store.request_logs(),
     }
     further = {_ATTRIBUTES: dict.fromkeys(_pool_columns(grid).values(), "VARCHAR")}

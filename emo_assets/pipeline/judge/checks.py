@@ -23,6 +23,10 @@ def explained(reason: str) -> str:
     return _NAMED.sub(lambda name: f"{name[0]} [{CHECKS[name[0]]}]", reason).partition(": ")[2]
 
 
+def checks_in(reason: str) -> list[str]:
+    return list(dict.fromkeys(_NAMED.findall(reason)))
+
+
 def overall_first(axis: str) -> tuple[bool, str]:
     """The order in which axes are shown."""
     return axis != "overall", axis

@@ -26,6 +26,11 @@ class Side:
     text: str | None = None
     audio: Media | None = None
 
+    @property
+    def length(self) -> float | None:
+        """In seconds if it is spoken, and else in characters."""
+        return self.audio.seconds if self.audio else len(self.text) if self.text else None
+
 
 Sides = tuple[Side, Side]
 
@@ -47,6 +52,11 @@ class Comparison:
 
 
 def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
+    first, second = as_judged(outputs, modality)
+    return first, second
+
+
+def as_judged(outputs: Sequence[Output], modality: str) -> list[Side]:
     """The replies as a judge gets them. A judge of speech is never given text instead."""
     states = [output.state for output in outputs]
     is_unrecorded = modality == "audio" and any(
@@ -63,10 +73,7 @@ def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
         raise Blocked(WAITING)
     if modality == "text" and not all(output.text for output in outputs):
         raise Blocked(UNSUPPORTED)  # imported speech that came without its text
-    first, second = (
-        Side(o.model, o.text, o.audio if modality == "audio" else None) for o in outputs
-    )
-    return first, second
+    return [Side(o.model, o.text, o.audio if modality == "audio" else None) for o in outputs]
 
 
 def _beside_a_stranger(dialogue: Dialogue, foreign_reply: str) -> Sides:
@@ -132,14 +139,25 @@ class Comparisons:
             self._mismatch(judge, dialogue, variant, foreign_reply), control=None
         )
 
-    def known_answer(
-        self, kind: str, dialogue: Dialogue, variant: str, sides: Sides
-    ) -> Sides | None:
-        """A control for people, with the sound reply first. It needs no call."""
-        if kind != "mismatch":
-            return self._against_itself(kind, lambda: sides, variant)
-        stranger = self._strangers.of(dialogue, variant)
-        return _beside_a_stranger(dialogue, stranger.reply) if stranger else None
+    def of_the_pool(self, judge: Judge, kind: str, dialogue: Dialogue, variant: str) -> Sides:
+        """A control that needs no model: the dataset's reply, and a worse one. Raises `Blocked`."""
+        if kind == "echo":
+            found = next(self._echo(judge, dialogue, variant), None)
+        else:
+            foreign_reply = self._foreign_reply(dialogue, variant)
+            found = (
+                self._mismatch(judge, dialogue, variant, foreign_reply) if foreign_reply else None
+            )
+        if found is None:
+            raise Blocked(UNSUPPORTED)
+        if kind in ("mismatch", "echo"):
+            return found.sides()
+        own = Side(HUMAN, self._shown(dialogue, variant).reply)
+        voiced = partial(self.voiced_for, judge.modality, (own, own), variant)
+        return self._against_itself(kind, voiced, variant)
+
+    def degraded(self, side: Side, variant: str) -> Side:
+        return self._against_itself("degraded", lambda: (side, side), variant)[1]
 
     def _foreign_reply(self, dialogue: Dialogue, variant: str) -> str | None:
         stranger = self._strangers.of(dialogue, variant)

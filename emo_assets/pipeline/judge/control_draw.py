@@ -36,7 +36,9 @@ class ControlDraw:
         shared = controls.by_share(judge, study.seed, kind, product(ids, variants))
         pairs = control_pairs(study, judge)
         playable = [v for v in variants if any(all(study.takes(m, v) for m in p) for p in pairs)]
-        places = set(product(ids, playable))
+        # A scorer's controls are on the dataset's replies, which every variant shares.
+        places = set(product(ids, playable if judge.mode == "compare" else variants[:1]))
+        shared = shared if judge.mode == "compare" else shared & places
         # A repeat is one call, not two, and the noisiest of the checks.
         least = 2 * judge.min_controls if kind == "repeat" else judge.min_controls
         if not least or places <= shared:

@@ -26,6 +26,8 @@ def detected_by(axis: Axis, judge: Judge) -> list[str]:
 
 def kinds_of(judge: Judge, axes: Iterable[Axis]) -> list[str]:
     kinds = ["self", "mismatch", "padded", "repeat"]
+    if judge.mode == "score":
+        kinds = ["mismatch", "padded"]
     if judge.modality == "audio":
         kinds.append("degraded")
     if judge.echo_control and any("echo" in detected_by(axis, judge) for axis in axes):

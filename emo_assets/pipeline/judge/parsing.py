@@ -16,6 +16,7 @@ _CHOICE = re.compile(
     r"(?:(?P<position>[12])(?:\.0|번)?|tie|draw|equal|무승부|동점)[\]*.\s]*(?:\([^\d]*\))?",
     re.IGNORECASE,
 )
+_SCORE = re.compile(r"([1-5])(?:\.0)?\s*(?:/\s*5|out of 5|점)?\s*(?:\([^\d]*\))?")
 _ONE_REPLY = re.compile(r"((reply|response|answer|응답|답변)[ _#]*)?[12ab]|first|second", re.I)
 _OBJECT_START = re.compile(r'\{\s*"')
 # Repair is slow on long text, and no verdict is this long.
@@ -41,6 +42,30 @@ def parse_ruling(text: str, axes: Collection[str]) -> Ruling | None:
     return None
 
 
+def parse_scores(text: str, axes: Collection[str]) -> Ruling | None:
+    """None unless every axis has one whole score from 1 to 5."""
+    for objects in (_objects(text), _repaired_objects(text)):
+        rulings = []
+        for fields in filter(None, (_by_axis(found, axes) for found in objects)):
+            scores = {axis: _score(fields[axis.lower()]) for axis in axes}
+            if all(scores.values()):
+                rulings.append(Ruling(scores, _reason(fields)))
+        if rulings:
+            return rulings[0] if all(r.choices == rulings[0].choices for r in rulings) else None
+    return None
+
+
+def _score(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get("score")
+    found = _SCORE.fullmatch(unicodedata.normalize("NFKC", str(value)).strip())
+    return found[1] if found else ""
+
+
+def _reason(fields: dict[str, Any]) -> str | None:
+    return str(fields.get("reason") or "").encode(errors="replace").decode() or None
+
+
 def _by_axis(found: dict[str, Any], axes: Collection[str]) -> dict[str, Any] | None:
     fields = {str(key).strip().lower(): value for key, value in found.items()}
     return fields if all(axis.lower() in fields for axis in axes) else None
@@ -62,9 +87,7 @@ def _ruling(fields: dict[str, Any], axes: Collection[str]) -> Ruling | None:
         ):
             return None
         choices[axis] = match["position"] or "tie"
-    return Ruling(
-        choices, str(fields.get("reason") or "").encode(errors="replace").decode() or None
-    )
+    return Ruling(choices, _reason(fields))
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:

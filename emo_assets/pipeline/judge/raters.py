@@ -10,7 +10,7 @@ from pathlib import Path
 from emo_assets.errors import InputError
 from emo_assets.names import rater_name
 from emo_assets.records import digest
-from emo_assets.store.imports import imported_verdict_files
+from emo_assets.store.imports import imported_files
 from emo_assets.store.migrate import PSEUDONYMS
 from emo_assets.store.store import Store
 from emo_assets.study.schema import Study
@@ -63,7 +63,7 @@ def excluded_raters(store: Store, study: Study) -> list[str]:
 
 def _raters(store: Store) -> set[str]:
     names = {vote["rater"] for vote in store.votes.values()}
-    for file in imported_verdict_files(store):
+    for file in imported_files(store):
         stat = file.stat()
         key = digest("raters", file.name, stat.st_size, stat.st_mtime_ns)
         names.update(store.derive(key, partial(_raters_in, file)))

@@ -1,14 +1,15 @@
 """One comparison before one judge: its call, and the verdict in each order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import Any
 
 from emo_assets.calls.call import Answer, Call
 from emo_assets.calls.speech import transcribe
 from emo_assets.calls.state import OK, Blocked, State
 from emo_assets.pipeline.judge.comparisons import Comparison, Side
-from emo_assets.pipeline.judge.parsing import parse_ruling
+from emo_assets.pipeline.judge.parsing import Ruling, parse_ruling
 from emo_assets.pipeline.stage import Details, Materials, Row, content_of, result_row
 from emo_assets.providers.asking import Match
 from emo_assets.records import COMMON_VOICE, Dialogue, Media, Part, Request, transcript
@@ -106,41 +107,49 @@ class Rulings:
 
     def _ruled(self, name: str, verdict: Verdict) -> Verdict:
         judge, study = self._study.judges[name], self._study.in_language_of(verdict.variant)
-        axes = verdict.axes
-        sides = verdict.first, verdict.second
-        shown: Sequence[Part] = [side.audio or side.text or "" for side in sides]
-        if judge.ears:
-            clips = [side.audio for side in sides if side.audio]
-            try:
-                shown = transcribe(
-                    self._answers, f"judges.{name}.ears", judge.ears, clips, study.wording
-                )
-            except Blocked as blocked:
-                return replace(verdict, state=blocked.state)
-        elif self._study.match_loudness and not judge.is_baseline:
-            level = self._answers.derived.at_matched_loudness
-            shown = [level(part) if isinstance(part, Media) else part for part in shown]
+        try:
+            shown = self.as_given(name, study, (verdict.first, verdict.second))
+        except Blocked as blocked:
+            return replace(verdict, state=blocked.state)
         tone = verdict.tone and self._options(verdict.variant)[verdict.tone]
         dialogue, (first, second) = self._shown(verdict.dialogue, verdict.variant), shown
         request = judge_request(study, judge, dialogue, first, second, tone)
         if verdict.control == "repeat":
             request = replace(request, options={**request.options, "repeat": 1})
+        return replace(
+            verdict, **self.asked(name, request, partial(parse_ruling, axes=verdict.axes))
+        )
 
-        ruling_in = cache(partial(parse_ruling, axes=axes))
+    def as_given(self, name: str, study: Study, sides: Sequence[Side]) -> Sequence[Part]:
+        """Replies as this judge gets them. Raises `Blocked` while a transcript is to come."""
+        judge = study.judges[name]
+        if judge.ears:
+            clips, entry = [side.audio for side in sides if side.audio], f"judges.{name}.ears"
+            return transcribe(self._answers, entry, judge.ears, clips, study.wording)
+        given = [side.audio or side.text or "" for side in sides]
+        if study.match_loudness and not judge.is_baseline:
+            level = self._answers.derived.at_matched_loudness
+            return [level(part) if isinstance(part, Media) else part for part in given]
+        return given
+
+    def asked(
+        self, name: str, request: Request, parse: Callable[[str], Ruling | None]
+    ) -> dict[str, Any]:
+        """The fields that the judge's answer gives its result."""
+        ruling_in = cache(parse)
 
         def fault(answer: Answer) -> str | None:
             cause = "truncated" if answer.truncated else "malformed"
             return answer.problem or (None if ruling_in(answer.text) else cause)
 
-        call = Call(f"judges.{name}", judge.engine, request)
+        call = Call(f"judges.{name}", self._study.judges[name].engine, request)
         state, answers = self._answers.ask(call, fault, _TRIES)
         raw = answers[-1].text if answers else None
         call_key = answers[-1].call_key if answers else self._answers.failed_call_key(state)
+        fields = {"state": state, "raw": raw, "call_key": call_key}
         if state is OK and (ruling := ruling_in(raw or "")):
-            return replace(
-                verdict, choices=ruling.choices, reason=ruling.reason, raw=raw, call_key=call_key
-            )
-        return replace(verdict, state=state, raw=raw, call_key=call_key)
+            return fields | {"choices": ruling.choices, "reason": ruling.reason}
+        return fields
 
 
 def _orders(comparison: Comparison) -> list[tuple[Side, Side, State, str | None]]:
@@ -162,10 +171,9 @@ def _orders(comparison: Comparison) -> list[tuple[Side, Side, State, str | None]
 
 
 def _side(position: str, side: Side) -> Row:
-    length = side.audio.seconds if side.audio else len(side.text) if side.text else None
     return {
         f"{position}_model": side.model,
-        f"{position}_length": length,
+        f"{position}_length": side.length,
         f"{position}_audio_path": side.audio and side.audio.path,
     }
 

@@ -81,7 +81,7 @@ class _Reader:
         self._setting = _Part(partial(_setting, default_judge), *_SETTING)
         self._sample_id = _Part(lambda row: row.identifier("sample_id"), "sample_id")
         self._first_length, self._second_length = (
-            _Part(partial(_number, name=name), name, "modality")
+            _Part(partial(number_in, name=name), name, "modality")
             for name in ("first_length", "second_length")
         )
 
@@ -117,7 +117,7 @@ def _outcome(row: Row) -> tuple[str | None, float | None]:
     spelt = _unless_blank(row, "verdict").lower()
     if spelt not in _VERDICTS:
         raise row.error(f"the verdict {spelt!r} is unknown. Use 1, 2, tie, or nothing for failed.")
-    p_first = _number(row, "p_first")
+    p_first = number_in(row, "p_first")
     if p_first is not None and p_first > 1:
         raise row.error(f"p_first is {p_first:g}. Give a number from 0 to 1.")
     if spelt and p_first is not None:
@@ -156,8 +156,8 @@ def _exported(file: Path, row: Row, reader: _Reader) -> ImportedVerdict:
         raise row.error("its status and its verdict disagree. Only the status ok has a verdict.")
     more["expected"] = _VERDICTS.get(row.text("expected").lower())
     more["via_transcript"] = row.text("via_transcript").lower() == "true"
-    more["repeat"] = int(_number(row, "repeat") or 1)
-    more["look_alpha"] = _number(row, "look_alpha")
+    more["repeat"] = int(number_in(row, "repeat") or 1)
+    more["look_alpha"] = number_in(row, "look_alpha")
     return verdict._replace(**more)
 
 
@@ -166,7 +166,7 @@ def _unless_blank(row: Row, name: str) -> str:
     return "" if (text := row.text(name)).lower() in _BLANKS else text
 
 
-def _number(row: Row, name: str) -> float | None:
+def number_in(row: Row, name: str) -> float | None:
     if not (text := _unless_blank(row, name)):
         return None
     # 1.200 is a plain number of seconds, but no count of characters.

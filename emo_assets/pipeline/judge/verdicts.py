@@ -53,7 +53,7 @@ class Verdicts(Stage[Verdict]):
 
     @classmethod
     def specs(cls, study: Study) -> Iterator[AssetSpec]:
-        for name, judge in study.active_judges.items():
+        for name, judge in study.judges_that("compare").items():
             models = {model for pair in control_pairs(study, judge) for model in pair} - {HUMAN}
             entries = study.entries_under(f"judges.{name}")
             yield AssetSpec(
@@ -120,7 +120,7 @@ class Verdicts(Stage[Verdict]):
         )
 
     def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
-        for name, judge in self._study.active_judges.items():
+        for name, judge in self._study.judges_that("compare").items():
             if not (self._study.pairs(judge) or self._study.own_rivals(judge) or judge.hearing):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."
             dialogues = self._materials.dialogues.values()
@@ -138,7 +138,7 @@ class Verdicts(Stage[Verdict]):
         yield from _unmatched_judges(self._study)
 
     def probes(self, dialogue: Dialogue) -> Iterator[Probe]:
-        for name, judge in self._study.active_judges.items():
+        for name, judge in self._study.judges_that("compare").items():
             if judge.hearing and not control_pairs(self._study, judge):
                 continue
             variant, comparison = self.comparisons.any_ready(judge, dialogue)

@@ -12,12 +12,15 @@ from emo_assets.tables.own_sql import load_own
 from emo_assets.tables.raw import RAW_TABLES
 
 FORMAT = 2
-MANIFEST = "manifest.json"
+MANIFEST, ABOUT, REPORT = "manifest.json", "about.json", "report"
 README = """\
-An export of an emo-assets study. To check its numbers, with no key and no network:
+An export of an emo-assets study. To read it, unpack it and open report/index.html in a browser.
+To check its numbers and its report, with no key and no network:
 
     emo verify FILE.zip
 
+report/         the findings, tables, figures and every reply; index.ko.html is in Korean
+about.json      what the report says of the study itself, which no table can confirm
 manifest.json   versions, and the SHA-256 of every other file
 settings.json   the study's settings, with the defaults filled in
 pool.json       the dialogues; their own licence applies

@@ -16,13 +16,15 @@ from pathlib import Path
 from typing import Any
 
 from emo_assets.errors import BAD_INPUT, InputError, WorkLeft
-from emo_assets.pipeline.judge.parsing import parse_ruling
+from emo_assets.pipeline.judge.parsing import parse_ruling, parse_scores
 from emo_assets.pipeline.stage import Row
 from emo_assets.pool.labels import category_in
 from emo_assets.report.export.comparison import difference
 from emo_assets.report.export.contents import (
+    ABOUT,
     FORMAT,
     MANIFEST,
+    REPORT,
     as_json,
     raw_file,
     rebuild,
@@ -31,6 +33,7 @@ from emo_assets.report.export.contents import (
 from emo_assets.report.export.limits import RAISE_THEM, Limits, Watch
 from emo_assets.report.export.verify import Verification
 from emo_assets.store.database import Database, identifier, open_database
+from emo_assets.store.files import sha256_of
 from emo_assets.tables.own_sql import own_problems
 from emo_assets.tables.raw import RAW_TABLES
 
@@ -45,6 +48,12 @@ FROM (
     UNION SELECT call_key, raw_reply, 'tone', verdict FROM tone_verdicts
 )
 WHERE verdict IS NOT NULL AND raw_reply IS NOT NULL
+GROUP BY call_key, raw_reply
+"""
+_SCORES = """
+SELECT raw_reply, list(axis), list(score::INTEGER::TEXT)
+FROM (SELECT DISTINCT call_key, raw_reply, axis, score FROM scores WHERE source = 'study')
+WHERE score IS NOT NULL
 GROUP BY call_key, raw_reply
 """
 _LABELS = "SELECT text, variant, label FROM outputs WHERE status = 'ok' AND label IS NOT NULL"
@@ -132,13 +141,18 @@ def inspect(export: Export, folder: Path, watch: Watch) -> Verification:
     with open_database(folder) as database:
         n_tables, wrong = len(database.query("SHOW TABLES").rows), wrong_tables(export, database)
         n_replies, n_misread = _read_again(database, export.manifest["categories"])
+        # Wrong tables say enough, and take less time.
+        if not problems and not wrong and not n_misread:
+            problems += wrong_pages(export, database, folder / REPORT)
     problems += [problem.replace(f"{folder}/", "") for problem in wrong.values()]
     if n_misread:
         problems.append(f"{n_misread} verdicts or labels are not what their raw reply says.")
     made_by = export.manifest["versions"]["emo-assets"]
     if problems and made_by != version("emo-assets"):
         problems.append(f"It was made by emo-assets {made_by}. Verify it with that version.")
-    done = f"{n_tables} tables were rebuilt, and {n_replies:,} raw replies read again."
+    done = (
+        f"{n_tables} tables and the report were rebuilt, and {n_replies:,} raw replies read again."
+    )
     return Verification(done, problems, list(wrong))
 
 
@@ -158,14 +172,34 @@ def wrong_tables(export: Export, database: Database) -> dict[str, str]:
     return wrong
 
 
+def wrong_pages(export: Export, database: Database, folder: Path) -> list[str]:
+    """A PDF is held to its checksum alone, and so is an SVG from another matplotlib."""
+    from emo_assets.report.about import About
+    from emo_assets.report.page_data import PackedMedia
+    from emo_assets.report.site import write_report
+
+    about, names = About(**json.loads(b"".join(export.lines(ABOUT)))), set(export.names)
+    write_report(database, about, folder, PackedMedia(names.__contains__), draws_pdf=False)
+    made = {f"{REPORT}/{file.relative_to(folder).as_posix()}": file for file in folder.rglob("*.*")}
+    given = {name for name in names if name.lower().startswith(REPORT)}
+    is_same_pen = export.manifest["versions"]["matplotlib"] == version("matplotlib")
+    wrong = made.keys() ^ given
+    for name in made.keys() & given:
+        is_compared = not name.endswith(".pdf" if is_same_pen else (".pdf", ".svg"))
+        if is_compared and sha256_of(made[name]) != export.manifest["sha256"][name]:
+            wrong.add(name)
+    return [f"{name} is not what the tables give." for name in sorted(wrong)]
+
+
 def _read_again(database: Database, categories: Mapping[str, Mapping[str, str]]) -> tuple[int, int]:
     """How many replies there are to parse, and how many do not give what the tables say."""
     holds = []
     for text, variant, label in database.query(_LABELS).rows:
         holds.append(category_in(text or "", categories[variant]) == label)
-    for reply, axes, verdicts in database.query(_RULINGS).rows:
-        ruling = parse_ruling(reply, axes)
-        holds.append(ruling is not None and [ruling.choices[axis] for axis in axes] == verdicts)
+    for sql, parse in ((_RULINGS, parse_ruling), (_SCORES, parse_scores)):
+        for reply, axes, choices in database.query(sql).rows:
+            ruling = parse(reply or "", axes)
+            holds.append(ruling is not None and [ruling.choices[axis] for axis in axes] == choices)
     [(n_baseless,)] = database.query(_BASELESS).rows
     return len(holds), holds.count(False) + n_baseless
 

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -16,12 +17,15 @@ from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.judge.raters import excluded_raters
 from emo_assets.pipeline.stage import Row
 from emo_assets.pool.writing import pool_json
+from emo_assets.report.about import About, about_study
 from emo_assets.report.export.cleaning import Cleaner
 from emo_assets.report.export.comparison import difference
 from emo_assets.report.export.contents import (
+    ABOUT,
     FORMAT,
     MANIFEST,
     README,
+    REPORT,
     as_json,
     raw_file,
     rebuild,
@@ -29,6 +33,8 @@ from emo_assets.report.export.contents import (
 )
 from emo_assets.report.export.in_use import InUse, settings_in_use
 from emo_assets.report.export.verify import verify_export
+from emo_assets.report.page_data import PackedMedia
+from emo_assets.report.site import write_report
 from emo_assets.store.database import FILE_NAME, Database, identifier, open_database
 from emo_assets.store.files import sha256_of
 from emo_assets.study.schema import Study
@@ -36,9 +42,9 @@ from emo_assets.tables.build import Source
 from emo_assets.tables.graph import table_graph
 from emo_assets.tables.own_sql import load_own, own_files, own_problems
 from emo_assets.tables.publish import current_tables
-from emo_assets.tables.raw import IMPORTED_VERDICTS, REQUESTS, raw_sources
+from emo_assets.tables.raw import IMPORTED_SCORES, IMPORTED_VERDICTS, REQUESTS, raw_sources
 
-_PACKAGES = ("emo-assets", "duckdb", "evalica", "numpy", "pandas", "scipy")
+_PACKAGES = ("emo-assets", "duckdb", "evalica", "matplotlib", "numpy", "pandas", "scipy")
 _OF_CALLS = ("raw.calls", "raw.lost_calls", REQUESTS)
 _TABLES_OF_CALLS = ("calls", "cost")
 # What an importer typed, where a rater's name may stand among other words.
@@ -77,8 +83,14 @@ def _pack_and_check(study: Study, folder: Path, file: Path, with_speech: bool) -
                 rows = rebuilt.stream(f"FROM {identifier(name)}")
                 _write(folder / table_file(name), map(as_json, rows))
         removed = {str(side.audio.path) for side in in_use.removed_replies if side.audio}
-        paths = [path for path in _media(database) if with_speech and path not in removed]
-    media = {cleaner.cleaned(path): Path(path) for path in paths}
+        named = list(map(cleaner.cleaned, _media(database)))
+
+    def file_of(name: str) -> Path:
+        return study.data_path / name.removeprefix("data/")
+
+    def is_packed(name: str) -> bool:
+        return with_speech and str(file_of(name)) not in removed and file_of(name).is_file()
+
     own = {query.name: query.file for query in load_own(folder / "sql", table_graph())}
     warnings = []
     while True:
@@ -89,12 +101,30 @@ def _pack_and_check(study: Study, folder: Path, file: Path, with_speech: bool) -
                 f"{own.pop(name).name} is left out, as a reader could not rebuild it from the "
                 "export. SQL that is exported reads no file, and gives the same rows every time."
             )
+        shown = _write_report(study, folder, cleaner, own.keys(), PackedMedia(is_packed))
+        media = {name: file_of(name) for name in sorted({*filter(is_packed, named), *shown})}
         _pack(folder, media, manifest, file)
         outcome = verify_export(file, _OWN_LIMITS_TIMES)
         if not outcome.problems:
             return warnings
         if not (left_out := {f"main.{name}" for name in outcome.wrong_tables} & own.keys()):
             raise WorkLeft(f"no export was written, as it fails its check: {outcome.problems[0]}")
+
+
+def _write_report(
+    study: Study, folder: Path, cleaner: Cleaner, own_tables: Collection[str], media: PackedMedia
+) -> list[str]:
+    """From the rebuilt tables, which hold nothing private. Returns the media that it shows."""
+    shutil.rmtree(folder / REPORT, ignore_errors=True)
+    with open_database(folder) as rebuilt:
+        fields = cleaner.cleaned(about_study(study, rebuilt).model_dump())
+        fields |= {name: cleaner.cleaned(fields[name], of_names=True) for name in ("title", "note")}
+        fields["own_tables"] = [
+            name for name in fields["own_tables"] if f"main.{name}" in own_tables
+        ]
+        _write(folder / ABOUT, [json.dumps(fields, ensure_ascii=False, indent=1)])
+        write_report(rebuilt, About(**fields), folder / REPORT, media)
+    return media.shown
 
 
 def _write(file: Path, lines: Iterable[str]) -> None:
@@ -133,7 +163,7 @@ def _raw_lines(name: str, source: Source, keys: Collection[str], cleaner: Cleane
         public = cleaner.cleaned(row)
         if row.get("rater") is not None:
             public["rater"] = cleaner.pseudonyms[row["rater"]]
-        for column in _FREE_COLUMNS if name == IMPORTED_VERDICTS else ():
+        for column in _FREE_COLUMNS if name in (IMPORTED_VERDICTS, IMPORTED_SCORES) else ():
             public[column] = cleaner.cleaned(row.get(column), of_names=True)
         yield as_json(public)
 
@@ -187,6 +217,7 @@ def _pack(folder: Path, media: Mapping[str, Path], manifest: Row, file: Path) ->
 def _media(database: Database) -> Iterator[str]:
     found = database.query(
         "SELECT path FROM artifacts WHERE modality <> 'text' UNION SELECT audio_path FROM outputs "
-        "UNION SELECT first_audio_path FROM verdicts UNION SELECT second_audio_path FROM verdicts"
+        "UNION SELECT first_audio_path FROM verdicts UNION SELECT second_audio_path FROM verdicts "
+        "UNION SELECT audio_path FROM scores UNION SELECT first_audio_path FROM tone_verdicts"
     )
-    return iter(sorted(path for (path,) in found.rows if path and Path(path).is_file()))
+    return (path for (path,) in found.rows if path)

@@ -1,8 +1,6 @@
 // The dialogues behind one win rate. The address after # says which, and holds the filters.
 "use strict";
 
-const PAGE_SIZE = 20;
-const samples = new Map(STUDY.samples);
 const choice = new URLSearchParams(location.hash.slice(1));
 // Where a model meets itself, it is the subject, and `model` and `opponent` are two variants.
 const subject = choice.get("subject") || "";
@@ -13,10 +11,8 @@ const UNJUDGED = {
   skipped: "Not needed: this pair stopped early.",
   no_audio: "No verdict: a reply has no speech.",
 };
-let page = Math.max(0, (parseInt(choice.get("page")) || 1) - 1);
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
-const words = (text) => text && element("p", { className: "words", lang: STUDY.language }, text);
 
 function scoresOf(call, axis) {
   return call.scores
@@ -43,34 +39,14 @@ function winner(score) {
   return Number.isInteger(score) ? name : `${name} (${Math.max(score, 1 - score).toFixed(2)})`;
 }
 
-function sent(unit, key) {
-  if (!key || !samples.has(unit.sample_id)) return null;
-  const fold = element("details", { className: "small" }, element("summary", {}, "Request and raw reply"));
-  const show = () => fold.append(...(CALLS[key] || []).map((text) => element("pre", {}, text || "Not kept.")));
-  const src = `data/calls-${[...samples.keys()].indexOf(unit.sample_id)}.js`;
-  fold.addEventListener("toggle", () => document.head.append(element("script", { src, onload: show })), { once: true });
-  return fold;
-}
-
-function stimulus(unit) {
-  const sample = samples.get(unit.sample_id);
-  if (!sample) return [];
-  const [modality, content] = sample.stimuli[unit.variant || model] || ["text", sample.dialogue];
-  const situation = element("p", { className: "small", lang: STUDY.language }, sample.situation);
-  if (modality === "image") {
-    return [situation, element("img", { src: content, alt: sample.dialogue, loading: "lazy" })];
-  }
-  return modality === "audio"
-    ? [situation, words(sample.dialogue), player(content)]
-    : [situation, words(content)];
-}
-
 function repliesOf(unit, name) {
-  const own = unit.replies.filter((entry) => entry.name === name && (entry.text || entry.audio || entry.call_key));
-  return own.map(({ text, audio, truncated, repeat, call_key }) => {
+  const own = unit.replies.filter((entry) => entry.name === name && (entry.text || entry.audio || entry.cause || entry.call_key));
+  return own.map(({ text, audio, truncated, repeat, cause, call_key }) => {
     const title = element("b", {}, own.length > 1 ? `${name}, repeat ${repeat}` : name);
     const cut = truncated && element("p", { className: "small" }, "Cut off by the token limit.");
-    return element("div", {}, title, words(text), cut, player(audio), sent(unit, call_key));
+    // Where a model meets itself, each side had a stimulus of its own.
+    const given = subject ? element("div", { className: "given" }, ...stimulus(unit.sample_id, "respond", name)) : null;
+    return element("div", {}, title, given, words(text), small(whyNone(cause)), cut, player(audio), sent(unit.sample_id, call_key));
   });
 }
 
@@ -80,19 +56,20 @@ function ruling(unit, call, axes) {
     .map((axis) => [axis, scoresOf(call, axis).map(winner).join(", ")])
     .filter(([, names]) => names)
     .map(([axis, names]) => element("div", {}, element("span", { className: "small" }, `${axis}: `), names));
-  const failure = call.status === "failed" && `No verdict (${call.cause}). ${call.raw || ""}`;
+  const failure = call.status === "failed" && `No verdict. ${whyNone(call.cause) || ""} ${call.raw || ""}`;
   return element(
     "div",
     { className: "ruling" },
     element("div", {}, element("b", {}, about.filter(Boolean).join(", ")), ...winners),
-    element("div", {}, call.reason || UNJUDGED[call.status] || failure, sent(unit, call.call_key)),
+    element("div", {}, call.reason || UNJUDGED[call.status] || failure, sent(unit.sample_id, call.call_key)),
   );
 }
 
 function card(unit, axes) {
   const title = [unit.sample_id, unit.category, unit.variant].filter(Boolean).join(" · ");
   const replies = element("div", { className: "replies" }, ...repliesOf(unit, model), ...repliesOf(unit, opponent));
-  const parts = [element("h3", {}, title), ...stimulus(unit), replies, ...unit.calls.map((call) => ruling(unit, call, axes))];
+  const given = [small(samples.get(unit.sample_id)?.situation), ...(subject ? [] : stimulus(unit.sample_id, "respond", unit.variant))];
+  const parts = [element("h3", {}, title), ...given, replies, ...unit.calls.map((call) => ruling(unit, call, axes))];
   return element("article", {}, ...parts);
 }
 
@@ -106,23 +83,15 @@ function render(axes) {
   );
   const scores = units.map((unit) => unitScore(unit, axis.value)).filter((score) => score !== null);
   byId("summary").textContent = scores.length
-    ? `Win rate of ${model}: ${mean(scores).toFixed(3)}, over ${scores.length} units.` +
+    ? `Win rate of ${model}: ${mean(scores).toFixed(3)}, over ${scores.length} comparisons.` +
       (units.length > scores.length ? ` ${units.length - scores.length} more have no verdict.` : "")
-    : "No scored unit matches these filters.";
-  const pageCount = Math.max(1, Math.ceil(units.length / PAGE_SIZE));
-  page = Math.min(page, pageCount - 1);
-  choice.set("page", page + 1);
-  history.replaceState(null, "", `#${choice}`);
+    : "No comparison with a verdict matches these filters.";
   const isJudged = ([judge, modality, name]) => judge === choice.get("judge") && modality === choice.get("modality") && name === axis.value;
-  const failed = STUDY.distrusted.find(isJudged);
-  const withheld = STUDY.withheld.filter(isJudged).find(([, , , own, pair]) => own === subject && pair.includes(model) && pair.includes(opponent));
+  const failed = JUDGED.distrusted.find(isJudged);
+  const withheld = JUDGED.withheld.filter(isJudged).find(([, , , own, pair]) => own === subject && pair.includes(model) && pair.includes(opponent));
   byId("standing").hidden = !failed && !withheld;
   byId("standing").textContent = failed ? `Do not rely on this judge on ${axis.value}. It failed: ${failed[3]}.` : withheld?.[5] ?? "";
-  const visible = units.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
-  byId("units").replaceChildren(...visible.map((unit) => card(unit, axes)));
-  byId("page").textContent = `Page ${page + 1} of ${pageCount}`;
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = page + 1 === pageCount;
+  paged(units, choice, (unit) => card(unit, axes));
 }
 
 function start() {
@@ -136,20 +105,13 @@ function start() {
   form.elements.disagree.checked = Boolean(choice.get("disagree"));
   form.onchange = ({ target }) => {
     choice.set(target.name, target.type === "checkbox" && !target.checked ? "" : target.value);
-    page = 0;
+    choice.delete("page");
     render(axes);
   };
-  for (const [id, step] of [["previous", -1], ["next", 1]]) {
-    byId(id).onclick = () => {
-      page += step;
-      render(axes);
-      scrollTo(0, 0);
-    };
-  }
   render(axes);
 }
 
-const number = STUDY.pairs.findIndex(
+const number = JUDGED.pairs.findIndex(
   ([judge, modality, own, ...pair]) =>
     own === subject &&
     judge === choice.get("judge") &&

@@ -10,3 +10,5 @@ function element(tag, properties, ...children) {
 
 const byId = (id) => document.getElementById(id);
 const player = (src) => src && element("audio", { src, controls: true, preload: "none" });
+const small = (text) => text && element("p", { className: "small" }, text);
+const inWords = (code) => code?.replaceAll("_", " ");

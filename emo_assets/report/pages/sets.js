@@ -4,7 +4,6 @@
 const HEADINGS = { classify: "Asked how the speaker sounds", respond: "Asked for a reply" };
 const [WIDTH, HEIGHT, MARGIN] = [300, 90, 26];
 const number = Math.min(INDEX.names.length - 1, Math.max(0, (parseInt(location.hash.slice(1)) || 1) - 1));
-const small = (text) => text && element("div", { className: "small" }, text);
 const words = (text) => text && element("p", { className: "words", lang: INDEX.language }, text);
 
 function drawn(tag, attributes, ...children) {

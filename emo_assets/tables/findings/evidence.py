@@ -10,6 +10,7 @@ import pandas as pd
 from emo_assets.pipeline.judge.checks import overall_first
 from emo_assets.stats.contrasts import Variants
 from emo_assets.stats.outcomes import Outcomes
+from emo_assets.study.entries import LABELLING_PEOPLE
 
 Row = dict[str, Any]
 PAIR = ("judge", "modality", "model", "opponent")
@@ -92,6 +93,22 @@ class Evidence:
     def _vote_counts(self) -> pd.DataFrame:
         return self.frames["votes"].groupby(list(AXIS))["is_checked"].agg(["sum", "size"])
 
+    def raters_behind(self, row: Row) -> list[Row]:
+        """Of people's scores or labels. Empty for anything else."""
+        names = filter(None, (row["model"], row.get("opponent")))
+        if any(self.one("models", {"model": name}, "model").get("is_people") for name in names):
+            found = self.like("raters", {"judge": LABELLING_PEOPLE}, "judge")
+            modality = self.family(row["variant"])["modality"]
+            found = [rater for rater in found if rater["modality"] == modality]
+        elif row.get("judge") and self.scores(row):
+            found = self.like("raters", row, "judge", "modality")
+        else:
+            return []
+        return [rater for rater in found if not rater["is_excluded"]]
+
+    def scores(self, row: Row) -> bool:
+        return self.one("judges", row, "judge", "modality").get("mode") == "score"
+
     def is_people(self, row: Row) -> bool:
         return self.one("judges", row, "judge", "modality")["is_people"]
 
@@ -142,4 +159,4 @@ class Evidence:
         return f"{judge['judge']} ({', '.join(about)})" if about else judge["judge"]
 
     def judged(self, row: Row) -> str:
-        return f"Judged by {self.judge(row)} on {row['axis']}"
+        return f"{'Scored' if self.scores(row) else 'Judged'} by {self.judge(row)} on {row['axis']}"

@@ -8,7 +8,7 @@ from emo_assets.stats.intervals import ALPHA
 from emo_assets.tables.findings.claim import UNDECIDED, Claim, Doubt
 from emo_assets.tables.findings.evidence import Evidence, Row
 from emo_assets.tables.findings.measurement import Measurement
-from emo_assets.tables.findings.qualifiers import length_caution, qualifiers
+from emo_assets.tables.findings.qualifiers import length_caution, names_among, qualifiers
 from emo_assets.tables.findings.rules import trust_of
 from emo_assets.tables.findings.withheld import SEPARATOR
 
@@ -25,6 +25,7 @@ class Finding:
     cautions: Sequence[str] = ()
     doubts: Sequence[Doubt] = field(default_factory=list)
     standing: str | None = None
+    qualifiers: Sequence[str] = ()
     is_headline: bool = False
 
     @property
@@ -41,7 +42,7 @@ class Finding:
             row[name] = getattr(self, name)
         row["caution"] = " ".join(self.cautions) or None
         row["withheld"] = SEPARATOR.join(doubt.rule for doubt in self.doubts) or None
-        return row
+        return row | {"qualifiers": list(self.qualifiers)}
 
 
 def finding_of(evidence: Evidence, claim: Claim) -> Finding:
@@ -67,6 +68,7 @@ def finding_of(evidence: Evidence, claim: Claim) -> Finding:
         cautions_of(evidence, claim),
         claim.doubts,
         standing_of(evidence, claim.measurements),
+        names_among(sentences),
     )
 
 

@@ -14,6 +14,7 @@ SHARES = {"pairs": 10, "hearing": 5, "variants": 4, "accuracy": 3, "other axes":
 SHARE_OF_LAST_LOOK = 0.9
 _PARTS = {
     "pair": "pairs",
+    "score": "pairs",
     "rating": "ratings",
     "accuracy": "accuracy",
     "contrast": "variants",
@@ -56,4 +57,8 @@ def _adjust(evidence: Evidence, claims: Sequence[Claim]) -> None:
 
 
 def _part(evidence: Evidence, claim: Claim) -> str:
-    return _PARTS[claim.kind] if evidence.is_on_headline_axis(claim.about) else "other axes"
+    if not evidence.is_on_headline_axis(claim.about):
+        return "other axes"
+    return (
+        "variants" if claim.kind == "score" and claim.about.get("baseline") else _PARTS[claim.kind]
+    )

@@ -9,7 +9,9 @@ from emo_assets.tables.findings.evidence import Evidence
 from emo_assets.tables.findings.finding import Finding, cautions_of, explanations, standing_of
 from emo_assets.tables.findings.phrases import counted, figures, so_far
 from emo_assets.tables.findings.qualifiers import (
+    Qualifier,
     length_caution,
+    names_among,
     on_cuts,
     on_forfeits,
     on_standing,
@@ -54,6 +56,7 @@ class Leader:
             self._cautions(),
             doubts,
             standing_of(self._evidence, [pair.measurements[0] for pair in contest.pairs]),
+            [*names_among(sentences), *(["apart"] if contest.is_apart else [])],
         )
 
     def _opening(self) -> str:
@@ -100,7 +103,7 @@ class Leader:
         yield from dict.fromkeys(cuts)
         if longer := self._explained_by_length():
             rivals = [name for pair in longer for name in models_of(pair) if name != self._top]
-            yield f"Length may explain its lead over {listed(rivals)}."
+            yield Qualifier("length", f"Length may explain its lead over {listed(rivals)}.")
         standings = (said for pair in own for said in on_standing(evidence, pair.measurements[0]))
         yield from dict.fromkeys(standings)
 

@@ -11,11 +11,26 @@ from emo_assets.stats.outcomes import Outcomes
 from emo_assets.tables.findings.claim import Claim
 from emo_assets.tables.findings.evidence import AXIS, Evidence
 from emo_assets.tables.findings.measurement import Measurement
-from emo_assets.tables.findings.phrases import number_like
+from emo_assets.tables.findings.phrases import counted, number_like
 from emo_assets.tables.findings.rules import trust_of
 
 _NOTABLE_CUTS = 0.05
 _NO_OVERLAP = "Their lengths barely overlap, so quality cannot be told from length."
+
+
+class Qualifier(str):
+    """A sentence with a short name, by which the report says it in other words or languages."""
+
+    name: str
+
+    def __new__(cls, name: str, sentence: str) -> "Qualifier":
+        made = super().__new__(cls, sentence)
+        made.name = name
+        return made
+
+
+def names_among(sentences: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(own.name for own in sentences if isinstance(own, Qualifier)))
 
 
 def qualifiers(evidence: Evidence, claim: Claim) -> list[str]:
@@ -24,12 +39,19 @@ def qualifiers(evidence: Evidence, claim: Claim) -> list[str]:
         found += on_gaps(measurement)
         found += on_forfeits([measurement])
         if claim.is_decided and length_caution(evidence, measurement):
-            found.append(_on_length(measurement))
+            found.append(Qualifier("length", _on_length(measurement)))
         found += on_cuts(evidence, measurement)
         found += _on_tone(evidence, measurement)
         found += _on_hearing(evidence, measurement)
+        found += _on_labellers(evidence, measurement)
         found += on_standing(evidence, measurement)
     return list(dict.fromkeys(found))
+
+
+def _on_labellers(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
+    if not measurement.about.get("judge") and (raters := evidence.raters_behind(measurement.about)):
+        said = f"The people are {counted(len(raters), 'rater')}, and others might do otherwise."
+        yield Qualifier("these_raters", said)
 
 
 def on_standing(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
@@ -39,15 +61,22 @@ def on_standing(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
         return
     if trust["standing"] == "untested":
         checks = "too few checks" if trust["had_controls"] else "no check with a known answer"
-        yield f"The judge {trust['judge']} is untested: it has had {checks}."
+        yield Qualifier(
+            "untested_judge", f"The judge {trust['judge']} is untested: it has had {checks}."
+        )
     elif trust["standing"] == "unclear" and not trust["missed_a_known_answer"]:
-        yield f"The judge {trust['judge']} is unclear: it neither passed nor failed its checks."
+        yield Qualifier(
+            "unclear_judge",
+            f"The judge {trust['judge']} is unclear: it neither passed nor failed its checks.",
+        )
 
 
 def on_gaps(measurement: Measurement) -> Iterator[str]:
     if any(outcomes.has_gaps for outcomes in measurement.outcomes):
         low, high = (number_like(measurement.reread(Outcomes.with_gaps_moved, w)) for w in (-1, 1))
-        yield f"With the missing results, it could be anywhere from {low} to {high}."
+        yield Qualifier(
+            "missing", f"With the missing results, it could be anywhere from {low} to {high}."
+        )
 
 
 def on_forfeits(measurements: Iterable[Measurement]) -> Iterator[str]:
@@ -62,7 +91,7 @@ def on_forfeits(measurements: Iterable[Measurement]) -> Iterator[str]:
         answered = measurements[0].reread(Outcomes.without_forfeits)
         if len(measurements) == 1 and answered.interval:
             said += f" Without them it is {number_like(answered)}."
-        yield said
+        yield Qualifier("forfeits", said)
 
 
 def on_cuts(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
@@ -77,7 +106,9 @@ def on_cuts(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
         n_cut = sum(row["n_cut_audio" if is_own_speech else "n_cut_text"] for row in rows)
         n_replies = sum(row["n"] for row in rows)
         if n_cut and n_cut >= _NOTABLE_CUTS * n_replies:
-            yield f"{n_cut:,} of the {n_replies:,} replies of {name} were cut short."
+            yield Qualifier(
+                "cut_short", f"{n_cut:,} of the {n_replies:,} replies of {name} were cut short."
+            )
 
 
 def length_caution(evidence: Evidence, measurement: Measurement) -> str | None:
@@ -136,14 +167,21 @@ def _on_hearing(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
     if not about.get("is_on_hearing"):
         return
     if evidence.one("models", about, "model").get("via_transcript"):
-        yield "It gets a transcript, so the tone reaches it only through words and punctuation."
+        yield Qualifier(
+            "transcript",
+            "It gets a transcript, so the tone reaches it only through words and punctuation.",
+        )
     if changes := evidence.family(about["variant"])["tone_changes"]:
-        yield (
+        yield Qualifier(
+            "robotic_voice",
             f"The voice is robotic: a tone changes only its {changes}, so this says nothing of "
-            "emotion in people's voices."
+            "emotion in people's voices.",
         )
     if evidence.tone_check(about["task"], about["variant"]).get("is_separable") is None:
-        yield "Whether its tones differ is unchecked, for want of clips to measure."
+        yield Qualifier(
+            "unchecked_tones",
+            "Whether its tones differ is unchecked, for want of clips to measure.",
+        )
 
 
 def _on_tone(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
@@ -153,4 +191,4 @@ def _on_tone(evidence: Evidence, measurement: Measurement) -> Iterator[str]:
     }
     for name, row in evidence.variants.rows.items():
         if row["is_emotional"] and name in names:
-            yield f"The tone of {name} came from the gold label."
+            yield Qualifier("tone_from_label", f"The tone of {name} came from the gold label.")

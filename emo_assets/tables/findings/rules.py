@@ -70,16 +70,21 @@ def own_model(evidence: Evidence, measurement: Measurement) -> Objection:
 
 def unchecked_raters(evidence: Evidence, measurement: Measurement) -> Objection:
     about = measurement.about
-    if not about.get("judge") or not evidence.is_people(about):
+    remedy = "It would be settled once each has passed two attention checks"
+    if raters := evidence.raters_behind(about):
+        n_votes = sum(rater["n_votes"] for rater in raters)
+        n_checked = sum(rater["n_votes"] for rater in raters if rater["is_checked"])
+    elif not about.get("judge") or not evidence.is_people(about):
         return None
-    n_checked, n_votes = evidence.checked_votes(about)
+    elif evidence.scores(about):
+        return "Its scores name no rater, so none is checked.", f"{remedy}."
+    else:
+        n_checked, n_votes = evidence.checked_votes(about)
+        remedy += ", or has rated ten pairs in agreement with another"
     if n_checked >= _LEAST_CHECKED_VOTES * n_votes:
         return None
     why = f"{n_votes - n_checked:,} of the {n_votes:,} votes are by raters who are unchecked."
-    return why, (
-        "It would be settled once each has passed two attention checks, or has rated ten pairs in "
-        "agreement with another."
-    )
+    return why, f"{remedy}."
 
 
 def unequal_information(evidence: Evidence, measurement: Measurement) -> Objection:
@@ -142,9 +147,12 @@ def unequal_loudness(evidence: Evidence, measurement: Measurement) -> Objection:
     judge = evidence.one("judges", about, "judge", "modality")
     if (judge["via_transcript"] or judge["is_baseline"]) and not about.get("people"):
         return None
-    for side in measurement.sides:
-        subject = about["model"] if side.names in measurement.contrasted else ""
-        for louder, softer in (side.names, side.names[::-1]):
+    pairs = [side.names for side in measurement.sides]
+    if evidence.scores(about):
+        pairs = list(measurement.contrasted) or [(about["model"], about["opponent"])]
+    for names in pairs:
+        subject = about["model"] if names in measurement.contrasted else ""
+        for louder, softer in (names, names[::-1]):
             pair = {"subject": subject, "model": louder, "opponent": softer}
             gap = evidence.one("loudness_gaps", pair, *pair)
             if gap and gap["gap"] >= _AUDIBLE_LU and gap["n_louder"] >= _STEADY * gap["n"]:

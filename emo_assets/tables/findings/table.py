@@ -17,6 +17,7 @@ from emo_assets.tables.findings.leaders import Leader
 from emo_assets.tables.findings.matching import matching_claims, untestable_matchings
 from emo_assets.tables.findings.pairs import pair_claims, pair_finding, voice_claims
 from emo_assets.tables.findings.phrases import so_far
+from emo_assets.tables.findings.scores import score_claims, score_leaders
 from emo_assets.tables.findings.variants import contrast_claims, head_to_head_claims
 
 _MOST_LEADERS = 3
@@ -31,6 +32,7 @@ def findings(*frames: pd.DataFrame) -> Iterator[Row]:
     others = [
         *voice_claims(evidence),
         *hearing_claims(evidence),
+        *score_claims(evidence),
         *matching_claims(evidence),
         *head_to_head_claims(evidence),
         *Classifications(evidence).claims(),
@@ -42,6 +44,7 @@ def findings(*frames: pd.DataFrame) -> Iterator[Row]:
     on_pairs = [pair_finding(evidence, claim) for claim in pairs]
     found = [Leader(evidence, contest).finding() for contest in groups] + on_pairs
     found += [finding_of(evidence, claim) for claim in others]
+    found += score_leaders(evidence, others)
     found += untestable_matchings(evidence, others)
     found.sort(key=lambda finding: _place(evidence, finding))
     found += _undecided_variants(evidence, found)
@@ -51,7 +54,10 @@ def findings(*frames: pd.DataFrame) -> Iterator[Row]:
 
 
 def _place(evidence: Evidence, finding: Finding) -> tuple[object, ...]:
-    about, kinds = finding.about, ("leader", "pair", "hearing", "accuracy", "matching", "contrast")
+    about, kinds = (
+        finding.about,
+        ("leader", "pair", "score", "hearing", "accuracy", "matching", "contrast"),
+    )
     return (
         finding.standing == "distrusted",
         kinds.index(finding.kind),
@@ -65,7 +71,7 @@ def _place(evidence: Evidence, finding: Finding) -> tuple[object, ...]:
 
 
 def _on_variants(found: Sequence[Finding]) -> list[Finding]:
-    return [f for f in found if f.kind == "contrast" and f.about.get("variant")]
+    return [f for f in found if f.kind in ("contrast", "score") and f.about.get("variant")]
 
 
 def _undecided_variants(evidence: Evidence, found: Sequence[Finding]) -> list[Finding]:

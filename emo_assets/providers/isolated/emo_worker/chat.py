@@ -20,6 +20,10 @@ _MARKS_REASONING = (
 )
 
 
+def _choices(item: Item) -> Any:
+    return item["options"].get("choices", VERDICTS)
+
+
 class Adapter:
     def __init__(self, settings: dict[str, Any]) -> None:
         config = transformers.AutoConfig.from_pretrained(**weights.source_of(settings))
@@ -168,17 +172,16 @@ class Adapter:
     def _ends_in_reasoning(self, tokens: list[int]) -> bool:
         return self.tokenizer.decode(tokens[-12:]).rstrip().endswith(_OPENS_REASONING)
 
-    def _verdict_tokens(self) -> tuple[list[int], list[int]]:
-        """What all three answers begin with, such as a space, and then the token of each."""
-        spellings = [self._tokens(verdict) for verdict in VERDICTS]
+    def _verdict_tokens(self, item: Item) -> tuple[list[int], list[int]]:
+        """What all its answers begin with, such as a space, and then the token of each."""
+        spellings = [self._tokens(choice) for choice in _choices(item)]
         lead = spellings[0][:1] if len({spelling[0] for spelling in spellings}) == 1 else []
         return lead, [spelling[len(lead)] for spelling in spellings]
 
     def _judge(self, items: list[Item]) -> Any:
-        lead, _ = self._verdict_tokens()
         groups = [
             [
-                self._tokens(self._prompt(item, question)) + lead
+                self._tokens(self._prompt(item, question)) + self._verdict_tokens(item)[0]
                 for question in item["options"]["questions"].values()
             ]
             for item in items
@@ -194,11 +197,11 @@ class Adapter:
                 "this model thinks before it answers, so its first token is no verdict. "
                 "Switch that off in template_options, or serve it as an endpoint."
             )
-        _, candidates = self._verdict_tokens()
+        _, candidates = self._verdict_tokens(item)
         by_axis = dict(zip(item["options"]["questions"], logits[:, candidates], strict=True))
         return {
             "text": json.dumps(
-                {axis: VERDICTS[int(row.argmax())] for axis, row in by_axis.items()}
+                {axis: _choices(item)[int(row.argmax())] for axis, row in by_axis.items()}
             ),
             "logits": {axis: row.tolist() for axis, row in by_axis.items()},
         }

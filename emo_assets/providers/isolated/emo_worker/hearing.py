@@ -88,12 +88,12 @@ class Adapter(chat.Adapter):
             except _Unfit as unfit:
                 yield unfit.reply
             else:
-                logits = torch.stack([self._verdict_logits(inputs) for inputs in asked])
+                logits = torch.stack([self._verdict_logits(item, inputs) for inputs in asked])
                 yield self._ruling(item, asked[0]["input_ids"][0].tolist(), logits)
 
-    def _verdict_logits(self, inputs: Any) -> Any:
+    def _verdict_logits(self, item: Item, inputs: Any) -> Any:
         """Through `generate`, which alone knows each architecture's positions and masks."""
-        lead, candidates = self._verdict_tokens()
+        lead, candidates = self._verdict_tokens(item)
         output = self.model.generate(
             **inputs,
             do_sample=False,
