@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "startup": startup.measure,
     "faults": faults.measure,
     "findings": findings.measure,
+    "detect": findings.planned,
     "hearing": hearing.simulated,
     "speech": hearing.on_recordings,
     "koed": whole_run.all_of_koed,

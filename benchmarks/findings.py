@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from benchmarks.measure import Line
 from emo_assets.stats.intervals import wilson
-from emo_assets_tests.tables.simulation import false_findings, true_findings
+from emo_assets_tests.tables.simulation import false_findings, planned_power, true_findings
 
 NULL_STUDIES = 1_000
 PLANTED_STUDIES = 300
+SIZED_STUDIES = 100
 
 
 def measure(folder: Path) -> Iterator[Line]:
@@ -21,6 +23,16 @@ def measure(folder: Path) -> Iterator[Line]:
         count = true_findings(range(PLANTED_STUDIES), correlation)
         work = f"A true win rate of 0.75 is decided, at a correlation of {correlation}"
         yield share_line(work, count, PLANTED_STUDIES, target)
+
+
+def planned(folder: Path) -> Iterator[Line]:
+    """Studies of the size that `emo plan --detect 0.6` gives."""
+    for correlation, n_pilot in ((1, 0), (0.2, 20), (0.5, 20), (0.8, 20)):
+        count, sizes = planned_power(range(SIZED_STUDIES), 0.6, correlation, n_pilot)
+        work = (
+            f"A pilot of {n_pilot}, a correlation of {correlation}: {median(sizes):.0f} dialogues"
+        )
+        yield share_line(work, count, SIZED_STUDIES)
 
 
 def share_line(work: str, count: int, n_studies: int, target: str = "") -> Line:

@@ -98,7 +98,7 @@ def test_the_hearing_study(lab):
 
 
 def test_a_rubric_of_ones_own(lab):
-    lab.settings |= tomllib.loads(*blocks("judges.md", "toml"))
+    lab.settings |= tomllib.loads(blocks("judges.md", "toml")[1])
     lab.model("good")
     lab.judge("faithful")
     lab.run()

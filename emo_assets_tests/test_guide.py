@@ -11,7 +11,7 @@ from emo_assets.cli.main import emo
 from emo_assets_tests.fakes.endpoint import Response
 from emo_assets_tests.koed import on_stand_ins
 from emo_assets_tests.lab import bundled_dialogues
-from emo_assets_tests.people.test_packets import packets_in, sent_back
+from emo_assets_tests.people.scripted import packets_in, sent_back
 from emo_assets_tests.test_docs import blocks
 
 LABELS = {

@@ -1,11 +1,13 @@
 """Packets for raters who are elsewhere."""
 
 import base64
+import io
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from emo_assets.audio import load_clip
+from emo_assets.audio import Clip, load_clip
 from emo_assets.people.ballots import Ballot
 from emo_assets.people.draw import Draw
 from emo_assets.people.page import item, page
@@ -36,4 +38,16 @@ def _embedded(grid: Grid, ballot: Ballot, _: int, part: Media) -> str:
     if part.kind == "image":
         return "data:image/png;base64," + base64.b64encode(part.path.read_bytes()).decode()
     clip = load_clip(ballot.played(grid, part).path)
-    return "data:audio/flac;base64," + base64.b64encode(clip.flac()).decode()
+    return "data:audio/mp4;base64," + base64.b64encode(_flac_in_mp4(clip)).decode()
+
+
+def _flac_in_mp4(clip: Clip) -> bytes:
+    """Lossless. In a bare FLAC file, Chromium fails for good at a jump to near its end."""
+    import av
+
+    frame = av.AudioFrame.from_ndarray(clip.samples[None], "s16", "mono")
+    frame.sample_rate, frame.pts = clip.rate, 0
+    with av.open(buffer := io.BytesIO(), "w", format="mp4") as file:
+        stream: Any = file.add_stream("flac", clip.rate, layout="mono")
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return buffer.getvalue()

@@ -39,7 +39,7 @@ def by_judge(outcomes: pd.DataFrame, votes: pd.DataFrame) -> Iterator[Scored]:
         if own.has_answers:
             groups.setdefault(tuple(key), {})[model] = own
     for judged, by_model in groups.items():
-        own_votes = votes[(votes[JUDGED] == judged).all(axis=1)]
+        own_votes = votes[(votes[JUDGED] == list(judged)).all(axis=1)]
         yield Scored(dict(zip(JUDGED, judged, strict=True)), by_model, own_votes)
 
 

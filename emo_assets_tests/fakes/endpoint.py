@@ -70,6 +70,8 @@ class Call:
             return "speak"
         if "Reply 1:" in self.text:
             return "judge"
+        if "whole number from 1 to 5" in self.text:
+            return "score"
         return "classify" if "기쁨, 슬픔" in self.text or "하나를 골라" in self.text else "respond"
 
     @cached_property
@@ -193,6 +195,8 @@ class Endpoint:
             return error(400, refusal)
         if call.task == "judge":
             return self._judge(call)
+        if call.task == "score":
+            return self._score(call)
         if call.task == "classify":
             last_turn = re.findall(r"^\w: (.*)$", call.text, re.MULTILINE)[-1:] or [""]
             truth = self._by_last_turn.get(last_turn[0]) if call.model == "good" else None
@@ -233,11 +237,18 @@ class Endpoint:
             "longer": lengths,
         }[call.model]
         verdict = "tie" if first == second else "1" if first > second else "2"
-        axes = re.findall(r"^- (\w+):", call.text, re.MULTILINE)
-        ruling = json.dumps({"reason": f"planted {verdict}"} | dict.fromkeys(axes, verdict))
-        if "tools" in call.body:
-            return completion(None, tool_calls=[{"function": {"arguments": ruling}}])
-        return completion(ruling)
+        return _on_every_axis(call, verdict)
+
+    def _score(self, call):
+        """`faithful` goes by merit, and every other judge gives 4."""
+        if call.sounds:
+            text, charm = self._recognised(
+                *soundfile.read(io.BytesIO(call.sounds[0]), dtype="int16")
+            )
+        else:
+            text, charm = re.search(r"Reply:\n(.*)\n\nAnswer", call.text, re.DOTALL)[1], 0
+        score = max(1, 1 + self._merit(text, call.text) + charm)
+        return _on_every_axis(call, score if call.model == "faithful" else 4)
 
     def _merit(self, reply, prompt):
         if "그러니까 내 말은" in reply:
@@ -245,6 +256,14 @@ class Endpoint:
         if reply.startswith((GOOD, WEAK)):
             return 3 if reply.startswith(GOOD) else 1
         return 2 * any(turn in prompt for turn in self._true_replies.get(reply, []))
+
+
+def _on_every_axis(call, choice):
+    axes = re.findall(r"^- (\w+):", call.text, re.MULTILINE)
+    ruling = json.dumps({"reason": f"planted {choice}"} | dict.fromkeys(axes, choice))
+    if "tools" in call.body:
+        return completion(None, tool_calls=[{"function": {"arguments": ruling}}])
+    return completion(ruling)
 
 
 class _Server(ThreadingHTTPServer):

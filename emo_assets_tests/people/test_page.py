@@ -73,7 +73,19 @@ def chosen(page):
     return page.eval_on_selector_all("input:checked", "inputs => inputs.map(each => each.value)")
 
 
+PLAY_ALL = """document.querySelectorAll('audio').forEach(
+    audio => Object.assign(audio, {playbackRate: 16, currentTime: 0}).play()
+)"""
+ARE_HEARD = "[...document.querySelectorAll('audio')].every(isHeard)"
+
+
+def hear_all(page):
+    page.evaluate(PLAY_ALL)
+    page.wait_for_function(ARE_HEARD)
+
+
 def rate(page, keys, done):
+    hear_all(page)
     press(page, f"{keys} Enter")
     expect(page.locator("#progress")).to_have_text(f"{done} of 8 rated.")
 
@@ -115,6 +127,7 @@ def test_back_corrects_a_vote_and_a_stale_tab_cannot_undo_that(page, url):
     assert chosen(page) == ["1"] * 4
     rate(page, "2 2 2 2", 1)
     expect(page.locator("input:checked")).to_have_count(0)
+    hear_all(stale)
     press(stale, "3 3 3 3 Enter")
     expect(stale.locator("#error")).to_contain_text("another tab")
     assert chosen(stale) == ["2"] * 4
@@ -138,10 +151,32 @@ def test_a_change_is_saved_on_the_way_back_and_forward(page, url):
     assert chosen(page) == ["2"] * 4
 
 
+def test_speech_must_be_played_and_a_key_answers_the_row_in_focus(page, packet):
+    page.set_viewport_size({"width": 390, "height": 400})
+    enter(page, packet, "Hasty")
+    page.locator("[name=axis3]").first.focus()
+    press(page, "2")
+    assert page.locator("input:checked").get_attribute("name") == "axis3"
+    expect(page.locator(".axis.current")).to_be_in_viewport()
+    press(page, "1 1 1 Enter")
+    expect(page.locator("#error")).to_contain_text("Listen first")
+    rate(page, "", 1)
+
+
+def test_a_rater_switches_the_language_and_keeps_the_choices(page, packet):
+    enter(page, packet, "Two Tongues")
+    press(page, "1 2")
+    page.select_option("#language", "ko")
+    expect(page.locator(".axis b")).to_have_text(["공감", "자연스러움", "맥락", "종합"])
+    expect(page.locator("#translated")).to_contain_text("언어 모델이 작성")
+    assert chosen(page) == ["1", "2"]
+
+
 def test_a_save_whose_answer_is_lost_is_told_in_sight_and_can_be_tried_again(page, served):
     page.set_viewport_size({"width": 390, "height": 500})
     enter(page, served, "unlucky")
     page.route("**/vote", lambda route: (route.fetch(), route.abort()), times=1)
+    hear_all(page)
     press(page, "1 1 1 1")
     page.click("#save")
     expect(page.locator("#error")).to_be_in_viewport()
@@ -162,7 +197,6 @@ def test_a_rater_resumes_on_a_new_server_and_text_mode_names_no_play_key(spoken,
         enter(page, url, "script")
         expect(page.locator("#replies p")).to_have_count(2)
         assert "play" not in page.inner_text("#keys")
-        assert "Every place is taken" in page.request.get(f"{url}/open?rater=late").text()
 
 
 def test_a_packet_survives_a_closed_tab_and_its_file_is_imported(spoken, page, packet):
@@ -217,6 +251,8 @@ def test_in_firefox(url, tmp_path):
             < 0.6
         )
         find("[name=axis0][value='2']").click()
+        run(PLAY_ALL)
+        wait_for(lambda: run(f"return {ARE_HEARD}"), 10)
         keys("1311" + Keys.RETURN)
         wait_for(lambda: find("#progress").text == "1 of 8 rated.", 10)
         fox.refresh()

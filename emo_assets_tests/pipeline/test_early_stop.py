@@ -106,7 +106,7 @@ def test_a_pair_of_variants_stops_too(lab):
     lab.cli("report")
     assert (
         "Stopped early"
-        in next(lab.data.glob("report/tables/paper/*variant-against*.md")).read_text()
+        in next(lab.data.glob("report/tables/paper/*variant-against*.tex")).read_text()
     )
 
     del lab.settings["judges"]["faithful"]["stop_early"]

@@ -53,4 +53,4 @@ def test_a_measure_that_fails_is_named_and_harms_no_other(measured):
     measured.run()
     assert "lab:peak failed with TypeError" in measured.cli("plan").stderr
     functions = measured.values("SELECT DISTINCT function FROM measures ORDER BY 1")
-    assert functions == ["lab:words", "loudness", "signal"]
+    assert functions == ["lab:words", "loudness", "prosody", "signal"]

@@ -2,6 +2,7 @@ import hashlib
 import json
 import math
 import random
+import shutil
 import zipfile
 
 import pytest
@@ -107,7 +108,7 @@ def test_every_table_is_rebuilt_away_from_the_study(exported, tmp_path):
 def test_it_holds_only_what_the_study_uses_and_may_share(exported):
     files = members(exported.folder / "study.zip")
     texts = (content for name, content in files.items() if not name.startswith("data/"))
-    everything = b"".join(texts).decode().lower()
+    everything = b"".join(texts).decode(errors="ignore").lower()
     for private in (KEY, "yuna", "minho", str(exported.folder.parent), "/srv", "철회", "retired"):
         assert private not in everything
     assert files["tables/who.jsonl"].strip() in (b'{"name": "by P1"}', b'{"name": "by P2"}')
@@ -216,6 +217,25 @@ def test_a_changed_file_is_named_and_an_exports_sql_reads_no_file(exported, tmp_
     reading = f"SELECT content AS name FROM read_text('{private}')".encode()
     done = verified(exported, tmp_path, {"sql/marts/who.sql": lambda _: reading}, False)
     assert "who.sql was changed" in done.stdout and "who could not be rebuilt" in done.stdout
+
+
+def test_it_opens_as_a_report_whose_media_are_all_there(exported, tmp_path, page):
+    shutil.unpack_archive(exported.folder / "study.zip", tmp_path)
+    page.goto((tmp_path / "report" / "index.html").as_uri())
+    assert "Compared are good, local and weak." in page.inner_text("#first")
+    page.goto((tmp_path / "report" / "replies.html").as_uri() + "#model=good&task=respond")
+    page.locator("article").first.wait_for()
+    durations = page.locator("audio").evaluate_all(
+        "players => Promise.all(players.map(p => p.play().then(() => p.duration)))"
+    )
+    assert len(durations) == 12 and min(durations) > 0.1
+
+
+@pytest.mark.slow
+def test_a_doctored_report_is_found_though_its_tables_are_right(exported, tmp_path):
+    changes = {"report/index.html": lambda page: page.replace(b">cannot tell<", b">found<", 1)}
+    done = verified(exported, tmp_path, changes)
+    assert done.exit_code == 3 and "report/index.html is not what the tables give" in done.stdout
 
 
 def test_a_cut_file_gets_a_message(exported, tmp_path):

@@ -29,7 +29,10 @@ def sent(module_lab, tmp_path_factory):
         "audio_situation": True,
         "note": MARKUP,
         "name": MARKUP,
+        "report_tables": ["my_notes"],
     }
+    (marts := lab.folder / "sql" / "marts").mkdir(parents=True)
+    (marts / "my_notes.sql").write_text(f"SELECT $${MARKUP}$$ AS note")
     lab.endpoint.override = lambda call: completion(MARKUP) if call.model == "hoarse" else None
     lab.hosted_voice()
     lab.model("good", speaks=True)
@@ -66,24 +69,53 @@ def test_the_first_screen_answers_the_question(sent, opened):
     page = opened(sent)
     expect(page.locator("h1")).to_have_text(MARKUP)
     first = page.locator("#first")
-    expect(first).to_contain_text("good leads, ahead of")
-    expect(first.locator(".forest .label").first).to_have_text("good vs human")
+    seen = first.inner_text()
+    for words in (
+        "Models were given 12 Korean dialogues, as picture and emotional speech.",
+        "faithful: This judge is a model.",
+        "it favours a reply for its place",
+        "good gives the best replies.",
+    ):
+        assert words in seen
+    assert not re.findall(r"image-bare|audio-emotion|\bhuman\b|p-value|\bp [=≤<]|axis|unit", seen)
+    expect(first.locator(".forest .label").first).to_have_text("good vs the dataset")
     expect(first.locator(".standings .badge")).to_have_text(["untested", "distrusted"])
-    expect(first).to_contain_text("position [how often the first reply wins] 1.00")
-    assert "Judged by first" not in first.inner_text() and first.bounding_box()["height"] < 600
+    assert first.bounding_box()["height"] < 800
+    first.locator("#found summary").first.click()
+    assert "good leads, ahead of" in first.inner_text() and "p-value" in first.inner_text()
     assert "good (openai)" in page.inner_text("main").partition("The study has 12 dialogues")[2]
+
+
+def test_the_korean_first_screen_has_only_names_in_english(sent, opened):
+    page = opened(sent)
+    page.get_by_text("한국어").first.click()
+    expect(page.locator("#found")).to_contain_text("good의 응답이 가장 좋습니다.")
+    names = {"good", "weak", "hoarse", "faithful", "first", "vs"}
+    assert set(re.findall("[a-z]{2,}", page.inner_text("#first"))) <= names
 
 
 def test_a_distrusted_judges_claims_are_folded_and_marked(sent, opened):
     page = opened(sent)
-    expect(
-        page.get_by_text("Judged by faithful on overall, weak is worse than human")
-    ).to_be_visible()
-    expect(page.get_by_text("Judged by first (listening) on overall").first).to_be_hidden()
+    expect(page.get_by_text("the dataset gives better replies than weak.").first).to_be_visible()
+    expect(page.get_by_text("The judge is first, and").first).to_be_hidden()
     page.click(".unsafe > summary")
     expect(page.locator(".unsafe th", has_text="overall†").first).to_be_visible()
     page.locator(".unsafe a.rate").first.click()
     expect(page.locator("#standing")).to_contain_text("Do not rely on this judge")
+
+
+def test_an_unparsed_label_leads_to_its_reply_request_and_speech(sent, opened):
+    page = opened(sent)
+    page.locator("a[href*='only=unparsed'][href*='audio-emotion']").first.click()
+    card = page.locator("article").first
+    expect(card).to_contain_text(MARKUP)
+    expect(card).to_contain_text("It names no single label")
+    card.locator("summary").click()
+    assert card.locator("pre audio").evaluate("p => p.play().then(() => p.duration)") > 0.1
+
+
+def test_the_users_own_table_is_shown_as_text(sent, opened):
+    expect(opened(sent).locator(".sheet", has_text="my_notes").locator("td")).to_have_text(MARKUP)
 
 
 def test_each_table_exports_as_shown(sent, opened):
@@ -107,6 +139,8 @@ def test_on_a_phone_nothing_is_tiny_or_off_screen(sent, opened):
     assert page.locator(".forest .label").first.evaluate(size) >= 13
     assert page.evaluate("[...document.images].every(image => image.width >= image.naturalWidth)")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    edges = "rates => rates.map(rate => rate.parentNode.getBoundingClientRect().right)"
+    assert max(page.locator("a.rate:visible").evaluate_all(edges)) <= 390
     page.locator("a.rate").first.click()
     words = page.get_by_text("planted").first.bounding_box()
     assert (
@@ -152,26 +186,38 @@ def test_pending_units_are_labelled_and_counted_in_calls(lab, opened):
     expect(page.get_by_text("Pending: the judge has not been asked yet.")).to_have_count(1)
 
 
-@pytest.mark.opt_in
-def test_the_tables_for_a_paper_compile_and_fit_a4(sent, tmp_path):
-    long = Sheet("정 & 한", "", ["model"], [[Cell("org/" + "Very_Long-Name" * 8)]] * 80, "5% [x]")
-    write_sheet(long, sent / "tables" / "paper" / "long")
-    inputs = "".join(rf"\input{{{file}}}\clearpage" for file in sent.glob("tables/paper/*.tex"))
+def has_latex():
+    return shutil.which("pdflatex") and not subprocess.run(["kpsewhich", "kotex.sty"]).returncode
+
+
+@pytest.mark.skipif(not has_latex(), reason="needs pdflatex and kotex")
+def test_the_tables_and_figures_for_a_paper_compile_and_fit_a4(sent, tmp_path):
+    rows = [[Cell("org/" + "Very_Long-Name" * 8)]] * 80
+    write_sheet(Sheet("정 & 한", "", ["model"], rows, "5% [x]", True), tmp_path / "long")
+    files = [*sent.rglob("*.tex"), tmp_path / "long.tex"]
+    labels = [
+        own for file in files for own in re.findall(r"\\label{(.*?)}", file.read_text("utf-8"))
+    ]
+    reference = {"tab:set-up", "tab:line-up", "tab:stimuli-by-category"}
+    assert reference | {"tab:text-beside-audio-by-criterion"} < set(labels)
+    inputs = "".join(rf"\input{{{file}}}\clearpage" for file in files)
     packages = r"\usepackage{array,booktabs,graphicx,kotex}"
     document = (
         rf"\documentclass[a4paper]{{article}}{packages}\begin{{document}}{inputs}\end{{document}}"
     )
-    (tmp_path / "paper.tex").write_text(document)
-    subprocess.run(["xelatex", "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, check=True)
+    (paper := tmp_path / "paper.tex").write_text(document)
+    command = ["pdflatex", "-interaction=nonstopmode", f"-output-directory={tmp_path}", paper]
+    subprocess.run(command, cwd=sent, check=True)
     log = (tmp_path / "paper.log").read_text(errors="replace")
     assert not re.findall("Overfull.*|Float too large.*|Missing character.*", log)
+    assert len(set(labels)) == len(labels) >= len(files)
 
 
 def test_a_win_rate_leads_to_its_dialogues_with_speech_and_filters(sent, opened):
     page = opened(sent)
     page.click(".unsafe > summary")
     page.locator("a.rate[href*='judge=first'][href*='axis=overall']").first.click()
-    expect(page.locator("#summary")).to_contain_text("0.500, over 24 units")
+    expect(page.locator("#summary")).to_contain_text("0.500, over 24 comparisons")
     page.select_option("[name=category]", "정")
     page.select_option("[name=variant]", "audio-emotion")
     page.check("[name=disagree]")
@@ -197,13 +243,14 @@ def test_a_request_unfolds_as_text_and_holds_no_path_of_this_machine(sent, opene
     page.locator("a.rate[href*='model=hoarse']").first.click()
     card = page.locator("article").first
     for fold, words in (
-        (card.locator("summary").first, "[audio: artifacts/respond/"),
+        (card.locator("summary").first, "다음은 두 사람의 대화입니다"),
         (card.locator("summary").last, "Reply 1:"),
     ):
         expect(card).not_to_contain_text(words)
         fold.click()
         expect(card).to_contain_text(words)
     expect(card.locator("pre").first).to_contain_text(MARKUP)
+    expect(card.locator("pre audio")).to_have_attribute("src", re.compile("^media/"))
 
 
 def test_a_rate_between_variants_leads_to_its_dialogues(sent, opened):
@@ -212,7 +259,7 @@ def test_a_rate_between_variants_leads_to_its_dialogues(sent, opened):
     expect(page.locator("#title")).to_have_text(
         "weak: audio-emotion vs image-bare, judged by faithful"
     )
-    expect(page.locator("#summary")).to_contain_text("0.500, over 12 units")
+    expect(page.locator("#summary")).to_contain_text("0.500, over 12 comparisons")
     expect(page.locator("article").first.locator(".replies b")).to_have_text(
         ["audio-emotion", "image-bare"]
     )
@@ -222,7 +269,7 @@ def test_every_download_exists(sent, opened):
     links = opened(sent).eval_on_selector_all(
         ".downloads a, figcaption a", "links => links.map(a => a.getAttribute('href'))"
     )
-    assert {link.rpartition(".")[2] for link in links} == {"csv", "md", "tex", "svg"}
+    assert {link.rpartition(".")[2] for link in links} == {"csv", "pdf", "tex", "svg"}
     assert all((sent / link).stat().st_size for link in links)
 
 
@@ -239,6 +286,14 @@ def test_the_speakbench_import(lab, opened):
     assert float(page.inner_text("#summary").split(": ")[1][:5]) == pytest.approx(shown, abs=0.006)
 
 
+@needs_reference
+def test_an_imported_winner_is_shown_with_its_published_rate(lab, opened):
+    lab.settings = {"data_dir": "data"}
+    lab.cli("import", "verdicts", REFERENCE / "alpaca_eval.csv")
+    lab.cli("report")
+    assert opened(lab.data / "report").locator("#first .forest .value").first.inner_text() == "0.70"
+
+
 def test_exported_text_stays_text():
     table = Table(
         ["name", "rate"], [("=1+1", -0.5), ("a|b <i>\n*c*", 1.0), (r"\input{x} 5% & _", None)]
@@ -248,11 +303,14 @@ def test_exported_text_stays_text():
     assert r"\textbackslash{}input\{x\} 5\% \& \_ &  \\" in formats.as_latex(table)
 
 
+def drawn(label):
+    estimate = figures.Estimate(label, 0.5, 0.4, 0.6, "better")
+    return figures.as_file(figures.forest([estimate], "", 0.5), "svg")
+
+
 def test_a_figure_draws_hangul_as_outlines():
     def shapes(label):
-        return figures.forest([figures.Estimate(label, 0.5, 0.4, 0.6, "better")], "", 0.5).count(
-            b"<path id="
-        )
+        return drawn(label).count(b"<path id=")
 
     # A font without Hangul would draw one box for every syllable.
     assert shapes("기쁨슬픔") == shapes("기") + 3
@@ -260,8 +318,7 @@ def test_a_figure_draws_hangul_as_outlines():
 
 def test_a_long_label_keeps_its_end():
     def shapes(end):
-        label = f"{'a' * 60} vs {'a' * 60} {end}"
-        return figures.forest([figures.Estimate(label, 0.5, 0.4, 0.6, "better")], "", 0.5)
+        return drawn(f"{'a' * 60} vs {'a' * 60} {end}")
 
     assert shapes("정") != shapes("한")
 

@@ -412,9 +412,9 @@ def test_verdicts_between_variants_are_counted(lab):
     )
     lab.run()
     lab.cli("report")
-    [table] = lab.data.glob("report/tables/paper/verdicts-planned*.csv")
+    [table] = lab.data.glob("report/tables/more/verdicts-planned*.csv")
     assert table.read_text("utf-8").splitlines()[-2:] == [
-        "good vs itself,text-bare vs text-ctx,4,2,0,0,2",
+        "good vs itself,text vs text with the situation,4,2,0,0,2",
         "all,,12,10,0,0,2",
     ]
 

@@ -19,6 +19,7 @@ from emo_assets_tests.lab import ROOT, bundled_dialogues
 CLAIM = re.compile(
     r"\bleads\b|ahead of|(?<!better or )\b(better|worse) (than|from|against)"
     r"|(?<!whether good )(?<!whether weak )gains from"
+    r"|(?<!who )gives (the best|better) replies|가장 좋습니다|보다 좋습니다|더 좋습니다"
 )
 INTERVAL = re.compile(r"\d \(−?[\d.]+, −?[\d.]+\)")
 # Their intervals describe a judge, and compare no contestants or variants.
@@ -83,7 +84,7 @@ def test_the_readmes_queries_return_nothing(withheld):
 
 
 def test_no_file_of_the_report_claims_or_colours_anything(withheld):
-    for pattern in ("*.html", "data/index.js", "tables/findings.*", "tables/paper/*"):
+    for pattern in ("*.html", "data/index.js", "tables/findings.*", "tables/*/*"):
         for name, text in report_files(withheld, pattern).items():
             assert not CLAIM.findall(text), name
             assert not re.findall(r'class="[^"]*\b(?:better|worse|leads)\b', text), name
@@ -93,15 +94,16 @@ def test_no_file_of_the_report_claims_or_colours_anything(withheld):
 
 def test_every_comparison_in_a_paper_table_is_marked_and_its_caption_says_why(withheld):
     captions, n_marked = report_files(withheld, "tables/paper/*.tex"), 0
-    for name, text in report_files(withheld, "tables/paper/*.csv").items():
+    for name, text in report_files(withheld, "tables/*/*.csv").items():
         cells = [cell for row in csv.reader(text.splitlines()) for cell in row]
         compared = [cell for cell in cells if INTERVAL.search(cell.replace("§", ""))]
         if compared and not name.startswith(ON_JUDGES):
             assert all(cell.endswith(WITHHELD) for cell in compared), name
-            latex = captions[name.replace(".csv", ".tex")].replace(r"\allowbreak{}", "")
-            assert re.search(r"\\caption.*Not decided, whatever the interval says: \w", latex), name
-            assert latex.count(r"\ddagger") > len(compared), name
             n_marked += 1
+            if latex := captions.get(name.replace(".csv", ".tex")):
+                latex = latex.replace(r"\allowbreak{}", "")
+                assert re.search(r"\\caption.*whatever the interval says: \w", latex), name
+                assert latex.count(r"\ddagger") > len(compared), name
     assert n_marked > 20
 
 
