@@ -10,10 +10,16 @@ SAMPLE_POOL = _ROOT / "data" / "sample_pool.json"
 TEMPLATES = {
     "quickstart": _ROOT / "study.toml",
     "english": _PACKAGE / "study" / "templates" / "english.toml",
+    "endpoints": _PACKAGE / "study" / "templates" / "endpoints.toml",
     "hearing": _PACKAGE / "study" / "templates" / "hearing.toml",
     "koed": _PACKAGE / "study" / "templates" / "koed.toml",
 }
-POOLS = {"quickstart": SAMPLE_POOL, "english": _ROOT / "data" / "english_pool.json"}
+POOLS = {
+    "quickstart": SAMPLE_POOL,
+    "endpoints": SAMPLE_POOL,
+    "english": _ROOT / "data" / "english_pool.json",
+}
+SLURM_JOB = _PACKAGE / "study" / "templates" / "job.sbatch"
 DAGSTER_YAML = _PACKAGE / "study" / "templates" / "dagster.yaml"
 CLUSTER_DAGSTER_YAML = _PACKAGE / "study" / "templates" / "cluster.dagster.yaml"
 LANGUAGES_DIR = _PACKAGE / "study" / "languages"

@@ -189,3 +189,5 @@ class Raw:
 
     format: str
     body: bytes
+    # Of a stream: from when its input began to be sent.
+    first_audio_seconds: float | None = None

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import uuid
 from unittest.mock import patch
 
 import pytest
@@ -30,7 +31,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 # No test may reach the developer's own instance, study or accounts.
-for name in ("DAGSTER_HOME", "EMO_STUDY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
+_KEYS = [f"{maker}_API_KEY" for maker in ("OPENAI", "GEMINI", "DASHSCOPE", "OPENROUTER")]
+for name in ("DAGSTER_HOME", "EMO_STUDY", "CUDA_VISIBLE_DEVICES", *_KEYS):
     os.environ.pop(name, None)
 
 
@@ -112,3 +114,14 @@ def page(browser):
         local = ("http://127.0.0.1:", "file:", "data:", "blob:")
         context.route(lambda url: not url.startswith(local), lambda route: route.abort())
         yield context.new_page()
+
+
+@pytest.fixture
+def cards(tmp_path, monkeypatch):
+    """An nvidia-smi that lists four GPUs, which no other test has. It gives their UUIDs."""
+    uuids = [f"GPU-{uuid.uuid4()}" for _ in range(4)]
+    lines = "".join(f"echo '{n}, {own}, RTX 3090, 24576 MiB'\n" for n, own in enumerate(uuids))
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{lines}")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    return uuids

@@ -246,11 +246,13 @@ class Lab:
         import dagster as dg
 
         from emo_assets.defs.factory import build_definitions
+        from emo_assets.defs.outcome import WORK_IS_LEFT
+        from emo_assets.defs.private.runs import step_failures
 
         def execute(job, instance, **options):
             whole = build_definitions(self.study()).resolve_job_def(job.job_name)
             result = whole.execute_in_process(instance=instance, raise_on_error=False, **options)
-            assert result.success
+            assert all(WORK_IS_LEFT in failure for failure in step_failures(result))
             return MagicMock(success=True)
 
         with patch.object(dg, "execute_job", execute), patch.object(environment, "CAN_FORK", False):

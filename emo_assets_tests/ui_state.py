@@ -1,7 +1,12 @@
 """What Dagster's UI would show of a study, and what the store says that it should."""
 
-import dagster as dg
+import asyncio
 
+import dagster as dg
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.loader import LoadingContextForTest
+
+from emo_assets.defs.factory import build_definitions
 from emo_assets.defs.keys import PROGRESS_CHECK, Names, partition_key
 from emo_assets.defs.private.events import recorded_versions
 from emo_assets.pipeline.stage import is_settled, version_of
@@ -49,3 +54,21 @@ def hold_up(instance, key):
     check = dg.AssetCheckKey(key, PROGRESS_CHECK)
     result = instance.get_latest_asset_check_evaluation_record(check).evaluation
     return None if result.passed else (result.severity.value, result.metadata["reason"].text)
+
+
+def unsynced(instance, lab):
+    graph = build_definitions(lab.study()).resolve_asset_graph()
+    resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+    published = Names().published(lab.study())
+    return [key for key in published if resolver.get_status(key).value != "FRESH"]
+
+
+def unevaluated(instance, lab):
+    """By the rule of Dagster's own UI."""
+    checks = [dg.AssetCheckKey(Names().asset(a), PROGRESS_CHECK) for a in lab.grid().assets]
+    records = map(instance.get_latest_asset_check_evaluation_record, checks)
+
+    async def is_shown(record):
+        return await record.targets_latest_materialization(LoadingContextForTest(instance))
+
+    return [record.key for record in records if not asyncio.run(is_shown(record))]

@@ -11,7 +11,7 @@ SELECT
     ) AS prompt,
     raw_reply, failure, host,
     make_timestamp((made_at * 1e6)::BIGINT) AS made_at,
-    seconds, usd, served_model
+    seconds, usd, served_model, first_audio_seconds
 FROM raw.calls
 LEFT JOIN prompts USING (key)
 CROSS JOIN raw.settings

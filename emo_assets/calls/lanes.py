@@ -25,7 +25,7 @@ from emo_assets.store.journal import Record
 
 # Before the last chance, a server in trouble gets as long as this many retries would give it.
 _RETRIES_OF_GRACE = 4
-_NEVER_REACHED_THE_MODEL = ("unreachable", "storage", "bad_key")
+_NEVER_REACHED_THE_MODEL = ("unreachable", "storage", "bad_key", "proxy", "certificate", "moved")
 
 
 class Lanes:
@@ -190,7 +190,7 @@ class MeteredLanes(Lanes):
         try:
             return provider.answer(request)
         except (CallFailed, Stopped) as failure:
-            if failure.cause in _NEVER_REACHED_THE_MODEL:
+            if failure.cause in (*_NEVER_REACHED_THE_MODEL, "too_long"):
                 self._budget.quota.give_back()
             else:
                 is_paid = failure.cause in LOST_REPLIES
@@ -209,6 +209,8 @@ class MeteredLanes(Lanes):
         if failure.cause in _NEVER_REACHED_THE_MODEL:
             if not has_retries:
                 raise Stopped(failure.cause, f"{failure}. Check that its server is running.")
+        elif failure.cause == "too_long":
+            self._keep(call, failure, started)
         else:
             self._breaker.failed(failure)
             if is_last_chance or not has_retries:

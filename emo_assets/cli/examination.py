@@ -15,7 +15,8 @@ from emo_assets.pipeline.entries import (
 from emo_assets.pipeline.render.recordings import Recordings
 from emo_assets.pool.dialogues import study_dialogues
 from emo_assets.providers.base import Stopped
-from emo_assets.providers.devices import OnDevice, installed_gpus
+from emo_assets.providers.cards import card_of, visible_cards
+from emo_assets.providers.devices import OnDevice
 from emo_assets.providers.engine import Use
 from emo_assets.store.files import read_json
 from emo_assets.store.migrate import open_store
@@ -83,17 +84,22 @@ def _disk(study: Study, n_samples: int) -> Finding:
 
 def _gpus(study: Study) -> Iterator[Finding]:
     local = [engine for _, engine in study.engines() if isinstance(engine, OnDevice)]
-    present = installed_gpus() if local else {}
+    present = [card.number for card in visible_cards() if card.description] if local else []
     # In a cluster the GPUs are on the workers' hosts, where this check is worth running too.
     level = "warning" if study.cluster else "error"
     for gpu in study.gpus if local else []:
-        if gpu in present:
-            yield Finding("ok", f"gpus: {gpu}", present[gpu])
+        try:
+            card = card_of(gpu)
+        except Stopped as stop:
+            yield Finding(level, f"gpus: {gpu}", "no such GPU", str(stop).partition(". ")[2])
+            continue
+        if card.description or card.name.startswith("MIG-"):
+            yield Finding("ok", f"gpus: {gpu}", card.description or card.name)
         else:
-            fix = f"Set gpus = {sorted(present)}, which is what nvidia-smi lists here."
-            yield Finding(level, f"gpus: {gpu}", "no such GPU", fix)
+            fix = "Run `emo doctor` where the GPUs are, or remove `gpus`."
+            yield Finding(level, f"gpus: {gpu}", "nvidia-smi does not list it here", fix)
     if present and not study.gpus:
-        fix = f"Add gpus = {sorted(present)} to the top of study.toml."
+        fix = f"Add gpus = {present} to the top of study.toml."
         yield Finding("warning", "gpus", "models would run on the CPU", fix)
 
 

@@ -10,6 +10,7 @@ from emo_assets.errors import InputError
 _NEXT_STEP = {
     "quickstart": "emo run",
     "english": "pip install piper-tts && emo run",
+    "endpoints": "put the keys that study.toml names in .env, then emo doctor",
     "hearing": "name your folder of recordings as `pool` in study.toml, then emo run",
     "koed": "emo pool /path/to/KoED.json --out sample_pool.json && emo doctor",
 }
@@ -24,6 +25,8 @@ def init(folder: Path, template: str) -> None:
     files = {"study.toml": study.replace("data/sample_pool.json", "sample_pool.json")}
     if template in bundle.POOLS:
         files["sample_pool.json"] = bundle.POOLS[template].read_text(encoding="utf-8")
+    if template == "koed":
+        files["job.sbatch"] = bundle.SLURM_JOB.read_text(encoding="utf-8")
     for name in files:
         if (folder / name).exists():
             raise InputError(f"{folder / name} exists and was left alone. Choose another folder.")

@@ -9,6 +9,7 @@ from emo_assets.cli import (
     doctor,
     env,
     export,
+    fetch,
     import_,
     init,
     listen,
@@ -67,6 +68,6 @@ def emo() -> None:
 for command in (
     *(init.init, pool.pool, env.env, import_.import_, doctor.doctor, try_.try_, plan.plan),
     *(run.run, status.status, show.show, query.query, report.report, ui.ui, listen.listen),
-    *(export.export, verify.verify, worker.worker),
+    *(export.export, verify.verify, fetch.fetch, worker.worker),
 ):
     emo.add_command(command)

@@ -8,6 +8,7 @@ import dagster as dg
 
 from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_dialogues, whole_range
 from emo_assets.defs.liveness import fail_dead_runs, live_runs
+from emo_assets.defs.private.runs import HIDDEN
 from emo_assets.defs.reconcile import Reconciliation
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.stage import is_settled
@@ -25,7 +26,7 @@ _AFTER_RESET = timedelta(minutes=5)
 _TICK_SECONDS = 10
 # A stop runs out, and a file may be put in by hand, with nothing in the stamp to show it.
 _LOOK_ANYWAY_SECONDS = 600
-_TABLES_TAG = "emo/tables"
+_TABLES_TAG = f"{HIDDEN}tables"
 _UNCHANGED = "Nothing has changed."
 _BUSY = "A run is at work."
 
@@ -83,7 +84,9 @@ def refresh_tables_sensor(names: Names, study: Study) -> dg.SensorDefinition:
         context.update_cursor(stamp)
         if not _has_begun(grid := Grid(current)):
             return dg.SkipReason("There are no results yet.")
-        if (view := Reconciliation(instance, names, grid)).is_published():
+        # The partitions come first, or the tables would be older than they are.
+        (view := Reconciliation(instance, names, grid)).apply()
+        if view.is_published():
             return dg.SkipReason("The tables are current.")
         tags = {_TABLES_TAG: view.version}
         tries = instance.get_runs(dg.RunsFilter(tags=tags), limit=2)

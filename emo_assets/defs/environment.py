@@ -4,6 +4,7 @@ import importlib.util
 import multiprocessing
 import os
 import re
+import tempfile
 from pathlib import Path
 
 from emo_assets import bundle
@@ -16,6 +17,8 @@ POSTGRES_VARIABLE = "EMO_POSTGRES_URL"
 # Set for runs that `emo ui` will show, which alone serves the files behind their links.
 SERVES_FILES_VARIABLE = "EMO_SERVES_FILES"
 CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
+# A run keeps sockets there, and the whole path of one has at most 103 bytes.
+_LONGEST_TEMPORARY_FOLDER = 64
 # Imported once by the process that every step is forked from.
 PRELOAD = ["emo_assets.defs.preload"]
 
@@ -47,6 +50,8 @@ def prepare_environment(study: Study) -> Path:
         write_atomically(home / "dagster.yaml", template.read_bytes())
     os.environ["DAGSTER_HOME"] = str(home)
     os.environ[STUDY_VARIABLE] = str(study.file)
+    if len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER and CAN_FORK:
+        os.environ["TMPDIR"] = tempfile.tempdir = "/tmp"
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     return home
 

@@ -23,9 +23,8 @@ from emo_assets.records import Media, digest, transcript
 from emo_assets.store.database import Table
 from emo_assets.study.schema import Study
 
-# What the data version of a waiting partition, and a run's tag for a waiting step, begin with.
+# What the data version of a waiting partition begins with.
 WAITING = "waiting-"
-WAITING_TAG = "emo/waiting/"
 _LARGEST_INLINE_PICTURE = 300_000
 _PREVIEW_CHARACTERS = 120
 

@@ -42,7 +42,7 @@ def _definitions(names: Names, study: Study) -> dg.Definitions:
     job = dg.define_asset_job(
         names.job,
         dg.AssetSelection.assets(*names.every_asset(study)),
-        description="For `emo run` and the schedule. To backfill, select assets, not this job.",
+        description="Every asset of the study. `emo run` and the schedule launch it.",
     )
     schedules = list(resume_schedules(names, study)) if study.pool else []
     ours = dg.Definitions(assets=assets, jobs=[job], sensors=sensors, schedules=schedules)

@@ -1,12 +1,19 @@
 """What Dagster calls the parts of a study: its assets, and sample × variant, its partitions."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import dagster as dg
 
-from emo_assets.defs.private.runs import RANGE_END_TAG, RANGE_START_TAG
+from emo_assets.defs.private.runs import (
+    BACKFILL_TAG,
+    HIDDEN,
+    PARTITION_TAG,
+    RANGE_END_TAG,
+    RANGE_START_TAG,
+)
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.render.artifacts import Artifacts
 from emo_assets.pipeline.stage import POOL, Asset, Partition
@@ -15,7 +22,7 @@ from emo_assets.study.schema import Study
 from emo_assets.tables.graph import own_queries, table_graph
 
 # A backfill counts only its own runs' events, so only other launches may leave some out.
-SKIP_RECORDED_TAG = "emo/skip_recorded"
+SKIP_RECORDED_TAG = f"{HIDDEN}skip_recorded"
 # A range of partitions has no gaps, so `emo run --sample` names its dialogues here, in JSON.
 SAMPLES_TAG = "emo/samples"
 PROGRESS_CHECK = "is_not_held_up"
@@ -87,12 +94,40 @@ def partition_key(grid: Grid, partition: Partition) -> dg.MultiPartitionKey:
 
 
 def selected_partitions(
-    grid: Grid, assets: Sequence[Asset], keys: Sequence[str]
-) -> Iterator[Partition]:
-    wanted = set(map(str, keys))
-    for partition in grid.partitions(assets):
-        if partition_key(grid, partition) in wanted:
-            yield partition
+    instance: dg.DagsterInstance,
+    run: dg.DagsterRun,
+    names: Names,
+    grid: Grid,
+    assets: Sequence[Asset],
+) -> list[Partition]:
+    """Those of these assets that a run is for. Its range counts, if it has one.
+
+    In a job's backfill every run also has the tags of one stray partition, which Dagster prefers.
+    """
+    first, last = (
+        run.tags.get(tag, run.tags.get(PARTITION_TAG)) for tag in (RANGE_START_TAG, RANGE_END_TAG)
+    )
+    if not (first and last):
+        return []
+    (first_id, first_variant), (last_id, last_variant) = first.split("|"), last.split("|")
+    ids = set(_between(instance.get_dynamic_partitions(names.samples), first_id, last_id))
+    variants = set(_between(grid.study.variants, first_variant, last_variant))
+    if run.job_name == names.job and BACKFILL_TAG in run.tags:
+        # Its runs take a variant each, and none follows for what is made of several.
+        variants |= {
+            v for spec in grid.specs for own in variants for v in spec.also_needs.get(own, ())
+        }
+    named = set(json.loads(run.tags[SAMPLES_TAG])) if SAMPLES_TAG in run.tags else grid.dialogues
+    chosen = {own for own in named if own in grid.dialogues and dialogue_key(grid, own) in ids}
+    return [
+        own
+        for own in grid.partitions(assets)
+        if own.sample_id in chosen and own.variant in variants
+    ]
+
+
+def _between(keys: Sequence[str], first: str, last: str) -> Sequence[str]:
+    return keys[keys.index(first) : keys.index(last) + 1] if {first, last} <= set(keys) else []
 
 
 def sync_dialogues(instance: dg.DagsterInstance, names: Names, grid: Grid) -> list[str]:

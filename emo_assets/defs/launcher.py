@@ -12,6 +12,7 @@ from emo_assets.defs import keys
 from emo_assets.defs.at_rest import RunEnd, mark_at_rest
 from emo_assets.defs.instance import open_instance
 from emo_assets.defs.liveness import as_launcher, fail_dead_runs
+from emo_assets.defs.outcome import WORK_IS_LEFT
 from emo_assets.defs.private import runs
 from emo_assets.defs.reconcile import Reconciliation
 from emo_assets.pipeline.grid import Grid
@@ -67,4 +68,6 @@ def _execute(
             asset_selection=selection,
         )
     with result:
-        return [] if result.success else runs.step_failures(result) or ["the run was interrupted"]
+        errors = [] if result.success else runs.step_failures(result) or ["the run was interrupted"]
+    # The terminal has its own words for that.
+    return [error for error in errors if f"Failure: {WORK_IS_LEFT}" not in error]

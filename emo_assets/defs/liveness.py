@@ -13,12 +13,12 @@ import dagster as dg
 from filelock import Timeout
 
 from emo_assets.defs.keys import Names
-from emo_assets.defs.private.runs import fail_run, is_from_the_ui, is_of_every_asset
+from emo_assets.defs.private.runs import HIDDEN, fail_run, is_from_the_ui, is_of_every_asset
 from emo_assets.store.store import named_lock
 from emo_assets.study.schema import Study
 
 # Names the lock that a run's `emo run` or `emo ui` holds for as long as it lives.
-LAUNCHER_TAG = "emo/launcher"
+LAUNCHER_TAG = f"{HIDDEN}launcher"
 _UNDER_WAY = [dg.DagsterRunStatus[n] for n in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 _POLL_SECONDS = 0.5
 # Reading a run costs as much as recording two partitions.
@@ -58,8 +58,7 @@ def adopt_runs(
 def fail_dead_runs(instance: dg.DagsterInstance, names: Names, study: Study) -> None:
     """A killed run stays "started" for ever, and would hold its pools in the queue."""
     for run in live_runs(instance, names, study):
-        is_from_here = run.tags.get(LAUNCHER_TAG, "").startswith(f"{socket.gethostname()}-")
-        if is_from_here and _is_orphan(run, study):
+        if _is_orphan(run, study):
             current = instance.get_run_by_id(run.run_id)
             if current and not current.is_finished:
                 fail_run(instance, current, "The `emo run` or `emo ui` that started it has ended.")

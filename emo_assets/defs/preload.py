@@ -28,6 +28,6 @@ with suppress(InputError):
 importlib.import_module("openai.resources.chat")
 # The first client loads the certificates, as the study's .env may name them.
 with suppress(OSError):
-    importlib.import_module("emo_assets.providers.http_client").new_client().close()
+    importlib.import_module("emo_assets.providers.http_client").new_client("").close()
 # Otherwise a step's first collection would write to, and so copy, all these pages.
 gc.freeze()

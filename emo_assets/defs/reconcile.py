@@ -8,7 +8,13 @@ import dagster as dg
 from emo_assets.defs import events
 from emo_assets.defs.keys import PROGRESS_CHECK, Names, partition_key
 from emo_assets.defs.liveness import live_runs
-from emo_assets.defs.private.events import DATA_VERSION_TAG, latest_check, observe_in
+from emo_assets.defs.outcome import WAITING_TAG
+from emo_assets.defs.private.events import (
+    DATA_VERSION_TAG,
+    is_check_shown,
+    latest_check,
+    observe_in,
+)
 from emo_assets.defs.private.history import Event, partition_history, refile
 from emo_assets.pipeline.exchanges import Witness
 from emo_assets.pipeline.grid import Grid, Survey
@@ -17,7 +23,6 @@ from emo_assets.pipeline.status import HoldUps
 from emo_assets.store.database import built_from
 from emo_assets.tables.fingerprint import fingerprint
 
-_TOLD_TAG = "emo/told"
 _RECENT_RUNS = 50
 
 News = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
@@ -28,9 +33,14 @@ class Reconciliation:
 
     def __init__(self, instance: dg.DagsterInstance, names: Names, grid: Grid) -> None:
         self._instance, self._names, self.grid = instance, names, grid
-        self._history = {t: partition_history(instance, names.asset(t)) for t in grid.assets}
+        self._history = self._read_history()
         self.survey: Survey = {
             partition: self._results(partition) for partition in grid.partitions()
+        }
+
+    def _read_history(self) -> dict[Asset, dict[str, list[Event]]]:
+        return {
+            t: partition_history(self._instance, self._names.asset(t)) for t in self.grid.assets
         }
 
     @cached_property
@@ -59,8 +69,9 @@ class Reconciliation:
         data_path, version = self.grid.study.data_path, self.version
         keys = self._names.published(self.grid.study)
         entries = [record.asset_entry for record in self._instance.get_asset_records(keys)]
+        made = [e.last_materialization_record for e in entries if e.last_materialization_record]
         return (
-            len(entries) == len(keys)
+            len(made) == len(keys)
             # A later run that made nothing was killed or failed, and shows as red.
             and all(
                 _version(e.last_materialization) == version
@@ -68,9 +79,18 @@ class Reconciliation:
                 and e.last_run_id == e.last_materialization.run_id
                 for e in entries
             )
+            and self._last_change() < min(record.storage_id for record in made)
             and built_from(data_path) == version
             and (data_path / "report" / "index.html").exists()
         )
+
+    def _last_change(self) -> int:
+        """A table that is older than this event may show as unsynced."""
+        latest = 0
+        for asset in [POOL, *self.grid.assets]:
+            records = self._instance.fetch_materializations(self._names.asset(asset), 1).records
+            latest = max([latest, *(record.storage_id for record in records)])
+        return latest
 
     def apply(self, before_a_run: bool = False) -> bool:
         """Does nothing, and returns False, while a run is at work: its news is newer than ours.
@@ -80,19 +100,24 @@ class Reconciliation:
         with self.grid.store.lock("reconcile"):
             if live_runs(self._instance, self._names, self.grid.study):
                 return False
+            # Another sensor may have made its pass meanwhile.
+            self._history = self._read_history()
             hold_ups = HoldUps(self.grid)
             failed = self._failed_runs()
-            waiting_runs = [r for r in self._instance.get_runs(limit=_RECENT_RUNS) if _reasons(r)]
+            waiting_runs = [
+                r for r in self._instance.get_runs(limit=_RECENT_RUNS) if _has_waited(r)
+            ]
             for asset in self.grid.assets:
                 news = self._refile(asset, hold_ups, failed, bool(waiting_runs))
-                for event in [] if before_a_run else [*news, *self._check(asset, hold_ups)]:
+                for event in [] if before_a_run else news:
                     if waiting_runs and isinstance(event, dg.AssetObservation):
                         observe_in(self._instance, waiting_runs[0], event)
                     else:
                         self._instance.report_runless_asset_event(event)
+                for event in [] if before_a_run else self._check(asset, hold_ups):
+                    self._instance.report_runless_asset_event(event)
             if not before_a_run:
                 self._pool()
-            self._close(waiting_runs)
             return True
 
     def _events(self, partition: Partition) -> Sequence[Event]:
@@ -150,9 +175,10 @@ class Reconciliation:
             for result in self.survey[partition]
         ]
         now = events.progress_check(key, hold_ups, results)
-        last = latest_check(self._instance, dg.AssetCheckKey(key, PROGRESS_CHECK))
+        last = latest_check(self._instance, check := dg.AssetCheckKey(key, PROGRESS_CHECK))
         is_untouched = not last and not self._history[asset] and now.passed
-        if is_untouched or (last and last.metadata == now.metadata):
+        is_same = last and last.metadata == now.metadata and is_check_shown(self._instance, check)
+        if is_untouched or is_same:
             return []
         about = key, PROGRESS_CHECK, bool(now.passed), now.metadata
         return [dg.AssetCheckEvaluation(*about, severity=now.severity)]
@@ -167,17 +193,9 @@ class Reconciliation:
             )
             self._instance.report_runless_asset_event(event)
 
-    def _close(self, waiting_runs: Sequence[dg.DagsterRun]) -> None:
-        """A run that left work says Success, so its log ends with the reasons."""
-        for run in waiting_runs:
-            if run.is_finished and run.tags.get(_TOLD_TAG) != run.run_id:
-                self._instance.report_engine_event(f"Work is left. {_reasons(run)}", run)
-                self._instance.add_run_tags(run.run_id, {_TOLD_TAG: run.run_id})
 
-
-def _reasons(run: dg.DagsterRun) -> str:
-    own = {why for tag, why in run.tags.items() if tag.startswith(events.WAITING_TAG)}
-    return " ".join(sorted(own))
+def _has_waited(run: dg.DagsterRun) -> bool:
+    return run.tags.get(WAITING_TAG) == run.run_id
 
 
 def _latest(found: Sequence[Event], kind: str, version: str) -> Event | None:

@@ -1,6 +1,5 @@
 """The asset of the pool, and the partitioned assets as the stages declare them."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 import dagster as dg
 
 from emo_assets.defs.events import (
-    WAITING_TAG,
     materialization,
     pool_metadata,
     pool_version,
@@ -26,6 +24,7 @@ from emo_assets.defs.keys import (
     sync_dialogues,
 )
 from emo_assets.defs.liveness import RunWatch, end_with_parent
+from emo_assets.defs.outcome import WAITING_TAG, fail_if_work_is_left
 from emo_assets.defs.overlap import Overlap
 from emo_assets.defs.private import events
 from emo_assets.defs.private.runs import APART, BACKFILL_TAG
@@ -90,9 +89,11 @@ def _step(names: Names, study: Study, name: str, specs: Sequence[AssetSpec]) -> 
             own = [each for each in left if each.asset == asset]
             results = grid.results_in(own if chosen else grid.partitions([asset]))
             yield progress_check(check.asset_key, hold_ups, results)
-        if reasons := " ".join(hold_ups.own(grid.results_in(left))):
+        if left:
+            reasons = " ".join(hold_ups.own(grid.results_in(left)))
             context.log.warning(f"{len(left)} partitions wait. {reasons}")
-            context.instance.add_run_tags(context.run.run_id, {WAITING_TAG + name: reasons})
+            context.instance.add_run_tags(context.run.run_id, {WAITING_TAG: context.run.run_id})
+        fail_if_work_is_left(context, names, study, overlap)
 
     return work
 
@@ -140,13 +141,10 @@ def _settle_and_record(
     is_fed: Callable[[], bool],
 ) -> list[Partition]:
     """Returns the run's partitions that still have work."""
-    partitions = list(selected_partitions(grid, assets, context.partition_keys))
+    partitions = selected_partitions(context.instance, context.run, names, grid, assets)
     tags = context.run.tags
-    if SAMPLES_TAG in tags:
-        chosen = set(json.loads(tags[SAMPLES_TAG]))
-        partitions = [partition for partition in partitions if partition.sample_id in chosen]
     if not partitions:
-        context.log.warning("No partition of this run is a dialogue of the pool.")
+        raise dg.Failure("No partition of this run is a dialogue of the pool.")
     recorded = {
         asset: events.recorded_versions(context.instance, names.asset(asset))
         for asset in (assets if SKIP_RECORDED_TAG in tags else [])

@@ -8,7 +8,9 @@ import dagster as dg
 from emo_assets.defs.events import file_metadata, preview
 from emo_assets.defs.keys import Names
 from emo_assets.defs.liveness import end_with_parent
+from emo_assets.defs.outcome import fail_if_work_is_left
 from emo_assets.defs.overlap import Overlap
+from emo_assets.defs.private.events import look_at_parents_again
 from emo_assets.pipeline.stage import POOL
 from emo_assets.pipeline.stages import specs_of
 from emo_assets.store.database import Database, Table, built_from, open_database
@@ -74,6 +76,7 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         overlap.wait_for(spec.asset for spec in stage_specs if spec.is_rendering)
         import_statistics()
         overlap.wait_for(spec.asset for spec in stage_specs)
+        look_at_parents_again(context)
         try:
             # The file is swapped whole, so every table is rebuilt whichever were selected.
             publish_tables(study)
@@ -87,6 +90,7 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
             yield from table_results(context, names, database, made)
             for check in chosen:
                 yield check_result(names, check, *run_check(database, check))
+        fail_if_work_is_left(context, names, study, overlap)
 
     return tables
 
@@ -133,15 +137,16 @@ def report_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         group_name=names.of("report"),
         description="A folder that opens offline: findings, figures, tables and every dialogue.",
     )
-    def report() -> dg.MaterializeResult:
+    def report(context: dg.AssetExecutionContext) -> Iterator[Any]:
         # Its figures are slow to import.
         from emo_assets.report.site import publish_report
 
         version = built_from(study.data_path)
         page = publish_report(study)
-        return dg.MaterializeResult(
+        yield dg.MaterializeResult(
             metadata=file_metadata(names, study, "file", page),
             data_version=dg.DataVersion(version or "unknown"),
         )
+        fail_if_work_is_left(context, names, study, Overlap(study, context.run.run_id))
 
     return report

@@ -11,6 +11,7 @@ from pathlib import Path
 from emo_assets.defs.instance import open_instance
 from emo_assets.defs.keys import Names
 from emo_assets.defs.liveness import adopt_runs, as_launcher, fail_dead_runs
+from emo_assets.defs.private.history import move_links
 from emo_assets.study.schema import Study
 
 _WORKSPACE = """load_from:
@@ -30,6 +31,7 @@ def serve_ui(study: Study, port: int) -> int:
     os.environ.setdefault("DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS", "900")
     with open_instance(study) as instance:
         fail_dead_runs(instance, Names(), study)
+        move_links(instance, study.files_port)
         workspace = Path(instance.root_directory) / "workspace.yaml"
         workspace.write_text(_WORKSPACE)
         options = ["-w", str(workspace), "--host", "127.0.0.1", "--port", str(port)]

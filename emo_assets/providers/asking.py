@@ -86,3 +86,12 @@ class Line:
 
     def voice_among(self, names: Sequence[str] | None) -> dict[str, Any]:
         return {"voice": names[self.speaker % len(names)]} if names else {}
+
+
+def verdict_function(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What a judge is to call, from its request's options."""
+    # Scores are strings too, since Gemini takes no other enum.
+    choice = {"type": "string", "enum": list(options.get("choices", ("1", "2", "tie")))}
+    properties = {"reason": {"type": "string"}, **dict.fromkeys(options["axes"], choice)}
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return {"name": "record_verdict", "description": "Record the verdict.", "parameters": schema}

@@ -9,9 +9,10 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from emo_assets.audio import BadAudio, Clip, is_bare_pcm, join, read_clip
-from emo_assets.providers.hidden_errors import hidden_error, stream_payloads
+from emo_assets.providers.hidden_errors import hidden_error, is_stream, stream_payloads
 from emo_assets.providers.http_errors import server_words
 from emo_assets.providers.reasoning import separate_reasoning
+from emo_assets.providers.session_decoding import live_reply, realtime_reply
 from emo_assets.records import Raw, Reply, Usage
 
 # Decoded sound is cached under this number: raise it when a decoder's result changes.
@@ -45,6 +46,8 @@ def decode(raw: Raw) -> Reply:
     try:
         if name == "chat-stream":
             reply = _chat_stream(raw.body, int(pcm_rate))
+        elif name == "gemini-live":
+            reply = live_reply(raw.body, wants_speech=raw.format == name)
         elif name == "sound":
             reply = _voice(raw.body, int(pcm_rate or _USUAL_PCM_RATE))
         else:
@@ -57,12 +60,13 @@ def decode(raw: Raw) -> Reply:
 def served_model(raw: Raw) -> str | None:
     """The name that a server gave the model which answered."""
     name = raw.format.partition("/")[0]
-    if name not in ("chat", "chat-stream", "chat-linked", "gemini"):
+    if name not in ("chat", "chat-stream", "chat-linked", "gemini", "openai-realtime"):
         return None
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         body = json.loads(raw.body)["reply"].encode() if name == "chat-linked" else raw.body
-        for document in stream_payloads(body) if name == "chat-stream" else [body]:
+        for document in stream_payloads(body) if is_stream(body) else [body]:
             fields = json.loads(document)
+            fields = fields.get("session") or fields
             # Azure's first event has an empty one.
             if served := fields.get("model") or fields.get("modelVersion"):
                 return served.encode(errors="replace").decode()[:_LONGEST_NAME]
@@ -198,9 +202,19 @@ def _gemini(body: bytes) -> Reply:
     parts = candidate.get("content", {}).get("parts", [])
     if not (inline := [part["inlineData"] for part in parts if "inlineData" in part]):
         return reply
+    if not reply.refused and candidate.get("finishReason", "STOP") != "STOP":
+        reply = replace(reply, truncated=True)
     rate = re.search(r"rate=(\d+)", inline[0].get("mimeType", ""))
     chunks = [base64.b64decode(piece["data"]) for piece in inline]
     return replace(reply, audio=_join_chunks(chunks, int(rate[1]) if rate else _USUAL_PCM_RATE))
+
+
+def _transcript(body: bytes) -> Reply:
+    response = json.loads(body)
+    counts = response.get("usage") or {}
+    heard = (counts.get("input_token_details") or {}).get("audio_tokens") or 0
+    read, written = (counts.get(f"{side}_tokens") or 0 for side in ("input", "output"))
+    return Reply(response["text"], usage=Usage(read - heard, written, heard))
 
 
 def _text(content: Any) -> str:
@@ -233,6 +247,8 @@ _DECODERS: dict[str, Callable[[bytes], Reply]] = {
     "chat": _chat,
     "chat-linked": _chat_linked,
     "gemini": _gemini,
+    "openai-realtime": realtime_reply,
+    "transcript": _transcript,
     # From a local voice: mono and 16-bit, so that it needs no second copy.
     "flac": lambda body: Reply(audio=body),
 }

@@ -1,20 +1,21 @@
 """Hands each worker a device of its own, through locks that die with their holder."""
 
 import socket
-import subprocess
-import tempfile
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
+from itertools import count
 
 from filelock import FileLock, Timeout
 
 from emo_assets.providers.base import Provider, Stopped
+from emo_assets.providers.cards import Card, card_of, hold
 from emo_assets.providers.engine import Count, Engine, Site
 
 _POLL_SECONDS = 0.1
+_POLLS_BEFORE_A_WORD = 20
 
 
 class OnDevice(Engine):
@@ -50,31 +51,27 @@ class OnDevice(Engine):
 @contextmanager
 def lease_device(site: Site, still_needed: Callable[[], bool]) -> Iterator[int | None]:
     """A free GPU's number. Without `gpus`, None: the CPU, which also takes one model at a time."""
-    # A GPU is the host's, whichever study or user asks for it.
-    shared = Path(tempfile.gettempdir())
-    paths: dict[int | None, Path] = {gpu: shared / f"emo-gpu-{gpu}.lock" for gpu in site.gpus}
-    paths = paths or {None: site.data_dir / "locks" / f"cpu-{socket.gethostname()}.lock"}
-    while still_needed():
-        for device, path in paths.items():
-            lock = FileLock(path, mode=0o666)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                continue
-            try:
-                yield device
-            finally:
-                lock.release()
-            return
+    cards = [card_of(gpu) for gpu in site.gpus]
+    devices: list[Card | None] = [*cards] or [None]
+    for polls in count():
+        if not still_needed():
+            raise Stopped("not_needed")
+        for card in devices:
+            if held := hold(card) if card else _hold_cpu(site):
+                with held:
+                    yield card.number if card else None
+                return
+        if cards and polls == _POLLS_BEFORE_A_WORD and "told of a wait" not in site.memo:
+            site.memo["told of a wait"] = True
+            numbers = " or ".join(str(card.number) for card in cards)
+            print(f"Waiting for GPU {numbers}, which another model or run has.", file=sys.stderr)
         time.sleep(_POLL_SECONDS)
-    raise Stopped("not_needed")
 
 
-def installed_gpus() -> dict[int, str]:
-    query = ["nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader"]
+def _hold_cpu(site: Site) -> ExitStack | None:
+    lock = FileLock(site.data_dir / "locks" / f"cpu-{socket.gethostname()}.lock", mode=0o666)
     try:
-        listing = subprocess.run(query, capture_output=True, text=True, check=True, timeout=20)
-    except (OSError, subprocess.SubprocessError):
-        return {}
-    rows = (line.split(", ", 1) for line in listing.stdout.splitlines())
-    return {int(index): description for index, description in rows}
+        (held := ExitStack()).enter_context(lock.acquire(blocking=False))
+    except Timeout:
+        return None
+    return held

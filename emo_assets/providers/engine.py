@@ -30,7 +30,7 @@ class Site:
     # That of study.toml.
     folder: Path
     data_dir: Path
-    gpus: Sequence[int] = ()
+    gpus: Sequence[int | str] = ()
     # The GPU that this provider was lent, if it is an `OnDevice`. None is the CPU.
     gpu: int | None = None
     # Set when the run is to stop.
@@ -279,6 +279,10 @@ class Engine(Settings):
     @property
     def most_per_batch(self) -> int:
         return 1
+
+    def fetch(self, site: Site, usual_voices: Sequence[str]) -> Iterator[str]:
+        """For `emo fetch`: downloads what it would at its first call, and names each."""
+        return iter(())
 
     def check(self, site: Site, use: Use) -> Iterator[Check]:
         """For `emo doctor`. It may raise `Stopped`, and never calls the model."""

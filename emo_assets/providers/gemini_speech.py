@@ -1,5 +1,6 @@
 """Gemini's voices, which follow a tone and can speak a whole dialogue at once."""
 
+import re
 from typing import Any, Literal
 
 from emo_assets.providers.base import CallFailed
@@ -8,6 +9,8 @@ from emo_assets.providers.endpoint import Endpoint
 from emo_assets.providers.engine import Site, Voices
 from emo_assets.providers.http_client import HttpProvider
 from emo_assets.records import Raw, Request
+
+_BROKEN_OFF = re.compile(rb'"finishReason":\s*"(OTHER|CONTINUATION)"')
 
 
 class GeminiSpeech(Endpoint):
@@ -26,7 +29,7 @@ class GeminiSpeech(Endpoint):
 
     @property
     def listing_url(self) -> str:
-        return f"{self.base_url}/openai"
+        return f"{self.host}/openai"
 
     def connect(self, site: Site) -> "GeminiVoice":
         return GeminiVoice(self)
@@ -42,6 +45,8 @@ class GeminiVoice(HttpProvider):
         if b'"inlineData"' not in raw.body and not _is_final(raw):
             words = " ".join(raw.body[:400].decode(errors="replace").split())
             raise CallFailed("server_error", f"no speech came: {words}", passing=True)
+        if _BROKEN_OFF.search(raw.body):
+            raise CallFailed("cut_stream", "the speech broke off before its end", passing=True)
         return raw
 
     def _body(self, request: Request) -> dict[str, Any]:

@@ -10,6 +10,10 @@ _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 # Spares the parsing of megabytes of speech.
 _WORTH_A_LOOK = [f'"{word}"'.encode() for word in _BROKEN_OFF]
 _NOT_IN_TEXT = re.compile(rb"[\x00-\x08\xff]")
+_SOUND_EVENT = re.compile(
+    rb'^data:(?:.*"(?:data|audio)": ?"[^"]|(?=.*"modality": ?"audio").*"content": ?"[^"]).*',
+    re.MULTILINE,
+)
 _STATUS_BY_WORDS = {
     429: re.compile(r"rate.?limit|quota|RESOURCE_EXHAUSTED|too many requests", re.IGNORECASE),
     401: re.compile(r"authentication_error|UNAUTHENTICATED"),
@@ -26,6 +30,12 @@ def stream_payloads(body: bytes) -> Iterator[bytes]:
     return (payload for payload in payloads if payload not in (b"", b"[DONE]"))
 
 
+def first_sound_ends_at(body: bytes) -> int | None:
+    """Where the first event of a chat stream that holds speech ends."""
+    found = is_stream(body) and _SOUND_EVENT.search(body)
+    return found.end() if found else None
+
+
 def hidden_error(body: bytes, wants_sound: bool = False) -> tuple[int, bytes] | None:
     """The status that it should have come with, and the server's words."""
     # Bare samples may begin with any byte, and soon have one that no text has.
@@ -37,7 +47,7 @@ def hidden_error(body: bytes, wants_sound: bool = False) -> tuple[int, bytes] | 
         if any(word in body for word in _WORTH_A_LOOK):
             documents = [body] if is_json else stream_payloads(body)
             if error := next(filter(None, map(_error_in, documents)), None):
-                return _status_of(error), json.dumps(error, ensure_ascii=False).encode(
+                return status_of(error), json.dumps(error, ensure_ascii=False).encode(
                     errors="replace"
                 )
         return (_BAD_GATEWAY, body) if wants_sound else None
@@ -64,7 +74,7 @@ def _error_in(document: bytes) -> Any:
     return None
 
 
-def _status_of(error: Any) -> int:
+def status_of(error: Any) -> int:
     for name in ("code", "status", "status_code") if isinstance(error, dict) else []:
         if re.fullmatch(r"[45]\d\d", str(error.get(name))):
             return int(error[name])

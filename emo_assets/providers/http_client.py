@@ -10,38 +10,61 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
 
 import httpx2
 
 from emo_assets.providers.base import CallFailed, Provider, Stopped
+from emo_assets.providers.credentials import VARIABLE
 from emo_assets.providers.endpoint import Endpoint
-from emo_assets.providers.hidden_errors import hidden_error
+from emo_assets.providers.hidden_errors import first_sound_ends_at, hidden_error
 from emo_assets.providers.http_errors import interpret
+from emo_assets.providers.network import (
+    connection_failure,
+    is_proxied,
+    moved_stop,
+    own_headers,
+    proxy_stop,
+)
 from emo_assets.providers.secrets import read_secret, redact, secrets_of, with_secrets
+from emo_assets.records import Raw
 
 _CONNECT_SECONDS = 20
-_MAX_REPLY_MB = 300
+MAX_REPLY_MB = 300
 _MOST_REDIRECTS = 5
 _LAST_EVENT = re.compile(rb"\ndata: ?\[DONE\]\s*$")
-_OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _loading_certificates = threading.Lock()
 
-Received = tuple[httpx2.Response, bytes]
 # Sends a request, and gives its response before the body is read.
 Sending = Callable[[], AbstractContextManager[httpx2.Response]]
 
 
+class Received(NamedTuple):
+    response: httpx2.Response
+    content: bytes
+    # For each chunk: the bytes so far, and the seconds since the request began.
+    arrivals: list[tuple[int, float]]
+
+    @property
+    def first_audio_seconds(self) -> float | None:
+        if end := first_sound_ends_at(self.content):
+            return next(seconds for size, seconds in self.arrivals if size >= end)
+        return None
+
+
 @cache
-def _tls() -> ssl.SSLContext:
+def _tls(bundle: str | None) -> ssl.SSLContext:
     """Shared, since loading the certificates for every lane would delay the first calls."""
     return httpx2.create_ssl_context()
 
 
-def new_client(**options: Any) -> httpx2.Client:
+def new_client(url: str, **options: Any) -> httpx2.Client:
     with _loading_certificates:
-        return httpx2.Client(verify=_tls(), max_redirects=_MOST_REDIRECTS, **options)
+        options |= {"verify": _tls(os.environ.get("SSL_CERT_FILE")), "trust_env": is_proxied(url)}
+    try:
+        return httpx2.Client(max_redirects=_MOST_REDIRECTS, **options)
+    except (ValueError, httpx2.InvalidURL):
+        raise proxy_stop("has an address that is none of http://, https:// or socks5://") from None
 
 
 def _timeout(seconds: float) -> httpx2.Timeout:
@@ -60,7 +83,8 @@ def fetch(sending: Sending, seconds: float) -> Received:
 
     httpx bounds only each wait for a byte, so the request gets a thread that can be left behind.
     """
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
+    arrivals: list[tuple[int, float]] = []
     responses: list[httpx2.Response] = []
     chunks: list[bytes] = []
     ending: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
@@ -71,11 +95,12 @@ def fetch(sending: Sending, seconds: float) -> Received:
                 responses.append(response)
                 size, tail = 0, b""
                 for chunk in response.iter_bytes():
-                    if time.monotonic() > deadline:
+                    if (elapsed := time.monotonic() - started) > seconds:
                         return
-                    if (size := size + len(chunk)) > _MAX_REPLY_MB * 1e6:
-                        detail = f"the reply is over the limit of {_MAX_REPLY_MB} MB"
+                    if (size := size + len(chunk)) > MAX_REPLY_MB * 1e6:
+                        detail = f"the reply is over the limit of {MAX_REPLY_MB} MB"
                         raise CallFailed("too_large", detail, rejected=True)
+                    arrivals.append((size, elapsed))
                     chunks.append(chunk)
                     # Some servers leave the connection open after their last event.
                     if _LAST_EVENT.search(tail := (tail + chunk[-64:])[-64:]):
@@ -93,7 +118,7 @@ def fetch(sending: Sending, seconds: float) -> Received:
     # A reply that came whole is paid for, however its connection ended.
     if error and not (isinstance(error, httpx2.RequestError) and _is_whole_json(content)):
         raise error
-    return responses[0], content
+    return Received(responses[0], content, arrivals)
 
 
 def _is_whole_json(content: bytes) -> bool:
@@ -103,10 +128,12 @@ def _is_whole_json(content: bytes) -> bool:
         return False
 
 
-def _transport_failure(error: httpx2.RequestError) -> CallFailed | Stopped:
+def _transport_failure(error: httpx2.RequestError, url: str) -> CallFailed | Stopped:
     """Its message can quote a header, so only its type is kept."""
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return CallFailed("unreachable", "could not connect to the endpoint", passing=True)
+        return connection_failure(error, url)
+    if isinstance(error, httpx2.ProxyError):
+        return proxy_stop("refused the connection")
     if isinstance(error, httpx2.TooManyRedirects):
         return Stopped("redirect_loop", "the endpoint redirects in a loop. Correct base_url.")
     if isinstance(error, httpx2.TimeoutException):
@@ -119,36 +146,55 @@ class HttpProvider(Provider):
         """The key is sent as a bearer token, or else in `key_header`."""
         super().__init__(with_secrets(endpoint.params))
         self._secrets = secrets_of(endpoint)
-        self._base_url = endpoint.base_url
-        self._timeout = endpoint.timeout
+        self._base_url, self._timeout = endpoint.host, endpoint.timeout
+        self._query = "".join(endpoint.base_url.partition("?")[1:])
+        self._quota_passes = endpoint.quirks.quota_passes
         self._key = read_secret(endpoint.key_variable) if endpoint.key_variable else None
+        self._headers = own_headers(endpoint)
+        has_own_key = bool(VARIABLE.search(str(endpoint.headers)))
         if key_header:
-            self._headers = {key_header: self._key} if self._key else {}
-        else:
+            self._headers |= {key_header: self._key} if self._key else {}
+        elif "authorization" not in map(str.lower, self._headers) and (
+            self._key or not has_own_key
+        ):
             # Some servers want the header, whatever is in it.
-            self._headers = {"Authorization": f"Bearer {self._key or 'none'}"}
-        if urlsplit(endpoint.base_url).hostname == "api.openai.com":
-            account = {h: os.environ[v] for h, v in _OPENAI_ACCOUNT.items() if os.environ.get(v)}
-            self._headers |= account
+            self._headers["Authorization"] = f"Bearer {self._key or 'none'}"
         # A redirect to another host loses a bearer token, but would carry any other header.
-        self.client = new_client(headers=self._headers, follow_redirects=not key_header)
+        follows = not key_header and not has_own_key
+        self.client = new_client(self._base_url, headers=self._headers, follow_redirects=follows)
 
     def send(self, path: str, body: object = None) -> bytes:
-        return self.receive(plain_request(self.client, self._base_url + path, body, self._timeout))
+        url = self._base_url + path + self._query
+        return self.receive(plain_request(self.client, url, body, self._timeout), "").body
 
-    def receive(self, sending: Sending, wants_sound: bool = False) -> bytes:
+    def receive(self, sending: Sending, form: str) -> Raw:
+        """`form` names the decoder."""
         try:
-            response, content = fetch(sending, self._timeout)
+            received = fetch(sending, self._timeout)
         except httpx2.RequestError as error:
-            raise _transport_failure(error) from None
+            raise _transport_failure(error, self._base_url) from None
+        response, content, _ = received
+        self._refuse_detours(response, content)
         for secret in self._secrets:
             content = redact(content, secret)
+        told = partial(interpret, secret=self._key, quota_passes=self._quota_passes)
         if not response.is_success:
-            raise interpret(response.status_code, response.headers, content, self._key)
-        if error_in_reply := hidden_error(content, wants_sound):
+            raise told(response.status_code, response.headers, content)
+        if error_in_reply := hidden_error(content, wants_sound=form == "sound"):
             status, words = error_in_reply
-            raise interpret(status, response.headers, words, self._key, response.status_code)
-        return content
+            raise told(status, response.headers, words, came_as=response.status_code)
+        return Raw(form, content, received.first_audio_seconds)
+
+    def _refuse_detours(self, response: httpx2.Response, content: bytes) -> None:
+        """Neither a redirect that drops the request's body nor a proxy's page is about the item."""
+        dropping = [step for step in response.history if step.status_code in (301, 302)]
+        if dropping or response.is_redirect:
+            raise moved_stop([*dropping, response][0].headers.get("location", "another address"))
+        is_barred = response.status_code == 403 and self._base_url.startswith("http:")
+        if response.status_code == 407 or (
+            is_barred and is_proxied(self._base_url) and not _is_whole_json(content)
+        ):
+            raise proxy_stop(f"answered HTTP {response.status_code}")
 
     def model_cards(self) -> dict[str, dict[str, Any]]:
         """What the endpoint says that it serves, by name. Asking costs no call."""
@@ -162,6 +208,17 @@ class HttpProvider(Provider):
         self.client.close()
 
 
+def only_these_headers(sdk: Any, headers: dict[str, str]) -> dict[str, Any]:
+    """The `openai` SDK takes headers from the environment, and would send them to any host."""
+    import openai
+
+    kept = {"accept", "content-type", "user-agent", *map(str.lower, headers)}
+    unwanted = [
+        name for name in (*sdk.default_headers, "Authorization") if name.lower() not in kept
+    ]
+    return dict.fromkeys(unwanted, openai.omit) | headers
+
+
 class OpenAIProvider(HttpProvider):
     """Calls through the `openai` SDK, with the reply's bytes kept and no retry of its own."""
 
@@ -172,15 +229,13 @@ class OpenAIProvider(HttpProvider):
         self._errors = openai.APIStatusError, openai.APIConnectionError
         self.sdk = openai.OpenAI(
             api_key=self._key or "none",
-            base_url=endpoint.base_url,
+            base_url=endpoint.host,
+            default_query=endpoint.query,
             max_retries=0,
             timeout=_timeout(endpoint.timeout),
             http_client=self.client,
         )
-        # The SDK takes headers from the environment, and would send them to any host.
-        plain = ("accept", "content-type", "user-agent")
-        unwanted = [name for name in self.sdk.default_headers if name.lower() not in plain]
-        self._sdk_headers = dict.fromkeys(unwanted, openai.omit) | self._headers
+        self._sdk_headers = only_these_headers(self.sdk, self._headers)
 
     def call(self, create: Callable[..., Any], body: dict[str, Any], *required: str) -> Sending:
         """`create` is a method under `with_streaming_response`, with its `required` arguments."""

@@ -14,7 +14,8 @@ from emo_assets.providers.secrets import without_key_fragments, without_url_sign
 LONGEST_WAIT_SECONDS = 300
 
 _QUOTA = re.compile(
-    r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded|per[ _-]?day|daily",
+    r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded|per[ _-]?day|daily"
+    r"|Arrearage|FreeTierOnly",
     re.IGNORECASE,
 )
 _BAD_KEY = re.compile(r"invalid_api_key|API_KEY_INVALID|API key not valid|a valid API key")
@@ -39,6 +40,7 @@ def interpret(
     body: bytes,
     secret: str | None,
     came_as: int | None = None,
+    quota_passes: bool = False,
 ) -> CallFailed | Stopped:
     """`came_as` is the true status of a reply that only held an error."""
     text = without_url_signatures(body.decode(errors="replace"))
@@ -50,7 +52,9 @@ def interpret(
     wait = _retry_after(headers, text)
     # Google's message for a limit per minute may also speak of days. Its quota ids do not.
     google_quotas = " ".join(_GOOGLE_QUOTA_ID.findall(text))
-    if status == 402 or (status in (403, 429) and _QUOTA.search(google_quotas or text)):
+    is_final = headers.get("x-should-retry") == "false"
+    says_quota = _QUOTA.search(google_quotas or text) and not (quota_passes and status == 429)
+    if status == 402 or (status in (403, 429) and says_quota) or (status == 429 and is_final):
         until = _quota_reset(wait, is_google=bool(google_quotas))
         return Stopped("quota", f"the endpoint says that its quota is used up ({detail})", until)
     if status in (404, 410) or _NO_MODEL.search(text):
@@ -65,7 +69,7 @@ def interpret(
         return CallFailed("rate_limited", detail, passing=True, retry_after=wait)
     # llama-server reports a missing projector as a 500, which no wait will mend.
     if (status >= 500 or status in (408, 409)) and "input is not supported" not in text:
-        return CallFailed("server_error", detail, passing=True, retry_after=wait)
+        return CallFailed("server_error", detail, passing=not is_final, retry_after=wait)
     return CallFailed("rejected", detail, rejected=True)
 
 

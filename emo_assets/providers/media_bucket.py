@@ -75,12 +75,12 @@ def with_downloaded_speech(reply: bytes, timeout: float) -> Raw:
         try:
             link = json.loads(reply)["choices"][0]["message"]["audio"]["data"]
             url = base64.urlsafe_b64decode(link + "==").decode()
-            with new_client() as client:
-                response, sound = fetch(plain_request(client, url, None, timeout), timeout)
+            with new_client(url) as client:
+                response, sound, _ = fetch(plain_request(client, url, None, timeout), timeout)
             response.raise_for_status()
             envelope["audio"] = base64.b64encode(sound).decode()
             break
-        except (LookupError, TypeError, ValueError, httpx2.InvalidURL, CallFailed):
+        except (LookupError, TypeError, ValueError, httpx2.InvalidURL, CallFailed, Stopped):
             break
         except httpx2.HTTPError:
             time.sleep(attempt)

@@ -10,27 +10,26 @@ import pybase64
 from pydantic import model_validator
 
 from emo_assets.audio import load_clip
-from emo_assets.providers.asking import Question
+from emo_assets.providers.asking import Question, verdict_function
 from emo_assets.providers.base import CallFailed
-from emo_assets.providers.dialects import DIALECTS, Dialect, known_hearing_limit
-from emo_assets.providers.endpoint import Endpoint
+from emo_assets.providers.dialects import Dialect, known_hearing_limit
+from emo_assets.providers.endpoint import CompatibleEndpoint
 from emo_assets.providers.engine import CANNOT_SPEAK, Check, Count, Positive, Site, Use
 from emo_assets.providers.hidden_errors import is_stream
 from emo_assets.providers.http_client import OpenAIProvider
 from emo_assets.providers.media_bucket import MediaBucket, MediaStorage, with_downloaded_speech
 from emo_assets.records import Media, Part, Raw, Request
 
-_VERDICT = "record_verdict"
+# For the chat template and the answer.
+_FURTHER_TOKENS = 400
+_PICTURE_TOKENS = 2_000
 _STREAM_END = re.compile(rb'data: ?\[DONE\]|"finish_reason": ?"\w')
 
 
-class ChatEndpoint(Endpoint):
+class ChatEndpoint(CompatibleEndpoint):
     DECISIVE = ("model", "params", "speaker")
 
     kind: Literal["openai"]
-    dialect: Literal[
-        "openai", "gemini", "kanana", "omniserve", "vllm", "vllm-omni", "llama-server"
-    ] = "openai"
     speaker: str | None = None
     # Each of these overrides what the dialect assumes.
     structured: Literal["tool", "schema", "text"] | None = None
@@ -38,6 +37,7 @@ class ChatEndpoint(Endpoint):
     stream_audio: bool | None = None
     pcm_rate: Count = 24_000
     max_audio_seconds: Positive | None = None
+    context_tokens: Count | None = None
     storage: MediaStorage | None = None
 
     @model_validator(mode="after")
@@ -49,15 +49,21 @@ class ChatEndpoint(Endpoint):
     @property
     def needs_audio(self) -> bool:
         """OpenAI's audio models refuse a request that has no speech in or out."""
-        return self.model.startswith("gpt-audio")
+        return self.model.rpartition("/")[2].startswith("gpt-audio")
 
     @cached_property
     def quirks(self) -> Dialect:
-        overrides = ("structured", "image_format", "stream_audio", "max_audio_seconds")
+        overrides = (
+            "structured",
+            "image_format",
+            "stream_audio",
+            "max_audio_seconds",
+            "context_tokens",
+        )
         chosen = self.model_dump(include=set(overrides), exclude_none=True)
         if self.structured:
             chosen["structured_after_hearing"] = None
-        return replace(DIALECTS[self.dialect], **chosen)
+        return replace(super().quirks, **chosen)
 
     @property
     def hearing_limit(self) -> float | None:
@@ -102,7 +108,7 @@ class ChatEndpoint(Endpoint):
             finding = "signed URLs are too long for an OmniServe on MinIO or SeaweedFS"
             fix = "Put the bucket on OmniServe's store, and set storage.shared_with_server = true."
             yield Check("warning", finding, fix)
-        if self.dialect.startswith("vllm") and use.is_judge and use.hears:
+        if self.dialect in ("vllm", "vllm-omni") and use.is_judge and use.hears:
             finding = "vLLM may move both clips to the front of the prompt, away from their labels"
             yield Check("warning", finding, "Serve with --interleave-mm-strings.")
         if self.storage:
@@ -120,17 +126,31 @@ class OpenAIChat(OpenAIProvider):
 
     def answer(self, request: Request) -> Raw:
         create = self.sdk.chat.completions.with_streaming_response.create
-        reply = self.receive(self.call(create, self._body(request), "model", "messages"))
+        self._refuse_past_context(request)
+        raw = self.receive(self.call(create, self._body(request), "model", "messages"), "chat")
+        reply = raw.body
         # Some servers stream whether or not they were asked to.
         if is_stream(reply):
             if not _STREAM_END.search(reply):
                 raise CallFailed("cut_stream", "the stream ended early", passing=True)
-            return Raw(f"chat-stream/{self._endpoint.pcm_rate}", reply)
+            return replace(raw, format=f"chat-stream/{self._endpoint.pcm_rate}")
         if not reply.rstrip().endswith((b"}", b"]")):
             raise CallFailed("cut_stream", "the reply ended early", passing=True)
         if self._bucket and request.want_audio:
             return with_downloaded_speech(reply, self._endpoint.timeout)
-        return Raw("chat", reply)
+        return raw
+
+    def _refuse_past_context(self, request: Request) -> None:
+        """By a count that is rather too high, since the server's tokenizer is not known."""
+        text = request.text + request.options.get("system", "")
+        tokens = _FURTHER_TOKENS + len(text.encode()) / 2.5
+        tokens += sum(32 * own.seconds if own.seconds else _PICTURE_TOKENS for own in request.media)
+        if (limit := self._dialect.context_tokens) and tokens > limit:
+            detail = (
+                f"the prompt and its answer may take {tokens:.0f} tokens, and context_tokens is "
+                f"{limit}. Raise the server's context, and set that key to it."
+            )
+            raise CallFailed("too_long", detail, rejected=True)
 
     def _body(self, request: Request) -> dict[str, Any]:
         dialect = self._dialect
@@ -151,7 +171,10 @@ class OpenAIChat(OpenAIProvider):
             extra |= _verdict_format(structured, request.options)
         if (extra | self.params).get("stream"):
             extra["stream_options"] = {"include_usage": True}
-        body = {"model": self._endpoint.model, "messages": messages} | extra | self.params
+            if "audio" in extra and dialect.streamed_format:
+                extra["audio"] |= {"format": dialect.streamed_format}
+        params = {dialect.renames.get(name, name): value for name, value in self.params.items()}
+        body = {"model": self._endpoint.model, "messages": messages} | extra | params
         # TOML has no null, and a strict server may refuse to be asked for its usage.
         return {
             key: value for key, value in body.items() if (key, value) != ("stream_options", False)
@@ -173,23 +196,23 @@ class OpenAIChat(OpenAIProvider):
         as_data_url = media.kind == "image" and self._dialect.image_format == "data-url"
         # On megabytes of speech, it is many times as fast as the module base64.
         encoded = pybase64.b64encode_as_string(data)
+        if (most := self._dialect.most_encoded_bytes) and len(encoded) > most:
+            detail = f"the {media.kind} is over the endpoint's limit of {most / 1e6:g} MB"
+            raise CallFailed("too_long", detail, rejected=True)
+        if media.kind == "audio":
+            return self._dialect.audio_prefix + encoded
         return f"data:image/png;base64,{encoded}" if as_data_url else encoded
 
 
 def _verdict_format(structured: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    # Scores are strings too, since Gemini takes no other enum.
-    choice = {"type": "string", "enum": list(options.get("choices", ("1", "2", "tie")))}
-    axes = options["axes"]
-    properties = {"reason": {"type": "string"}, **dict.fromkeys(axes, choice)}
-    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    function = verdict_function(options)
     if structured == "tool":
-        function = {"name": _VERDICT, "description": "Record the verdict.", "parameters": schema}
         return {
             "tools": [{"type": "function", "function": function}],
-            "tool_choice": {"type": "function", "function": {"name": _VERDICT}},
+            "tool_choice": {"type": "function", "function": {"name": function["name"]}},
         }
     if structured == "schema":
-        closed = schema | {"additionalProperties": False}
-        named = {"name": _VERDICT, "strict": True, "schema": closed}
+        closed = function["parameters"] | {"additionalProperties": False}
+        named = {"name": function["name"], "strict": True, "schema": closed}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
     return {}

@@ -1,6 +1,6 @@
 """Piper: a natural voice, with one model for each speaker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -33,6 +33,12 @@ class Piper(LocalVoice):
     def connect(self, site: Site) -> "PiperVoice":
         return PiperVoice(site.folder, self.revision)
 
+    def fetch(self, site: Site, usual_voices: Sequence[str]) -> Iterator[str]:
+        loader = self.connect(site)
+        for name in self.voices or usual_voices:
+            loader.voice(name)
+            yield name
+
 
 class PiperVoice(Provider):
     def __init__(self, folder: Path, revision: str | None) -> None:
@@ -41,7 +47,7 @@ class PiperVoice(Provider):
         except ImportError:
             raise Stopped("not_installed", "this voice needs: pip install piper-tts") from None
         self._piper = piper
-        self._voice = cache(lambda name: self._load(name, folder, revision))
+        self.voice = cache(lambda name: self._load(name, folder, revision))
 
     def _load(self, name: str, folder: Path, revision: str | None) -> Any:
         """`name` is one of rhasspy/piper-voices, or the path of an .onnx file."""
@@ -60,7 +66,7 @@ class PiperVoice(Provider):
             raise Stopped("no_voice", f"Piper cannot load '{name}': {error}. {fix}") from None
 
     def answer(self, request: Request) -> Raw:
-        voice = self._voice(request.options["voice"])
+        voice = self.voice(request.options["voice"])
         # At its full volume every clip would touch full scale.
         pace = self._piper.SynthesisConfig(length_scale=1 / request.options["rate"], volume=0.8)
         # Double brackets would be read as phonemes.

@@ -13,6 +13,9 @@ ENTRY_POINT_GROUP = "emo_assets.providers"
 # A kind's module is imported only when a study uses it.
 BUILT_IN = {
     "openai": "openai_chat:ChatEndpoint",
+    "openai-realtime": "openai_realtime:RealtimeEndpoint",
+    "gemini-live": "gemini_live:LiveEndpoint",
+    "openai-transcription": "openai_transcription:TranscriptionEndpoint",
     "transformers": "hub_models:Transformers",
     "whisper": "hub_models:Whisper",
     "qwen-omni": "omni:QwenOmni",

@@ -1,5 +1,6 @@
 """Supertonic: a natural voice in several languages."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +28,10 @@ class Supertonic(LocalVoice):
 
     def connect(self, site: Site) -> "SupertonicVoice":
         return SupertonicVoice(site.path(self.model_dir) if self.model_dir else None)
+
+    def fetch(self, site: Site, usual_voices: Sequence[str]) -> Iterator[str]:
+        self.connect(site)
+        yield "Supertonic"
 
 
 class SupertonicVoice(Provider):

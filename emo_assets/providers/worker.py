@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from emo_assets.providers.base import CallFailed, CallOutcome, Provider, Stopped
+from emo_assets.providers.cards import VISIBLE, card_of
 from emo_assets.providers.engine import Site
 from emo_assets.providers.secrets import with_secrets
 from emo_assets.records import Raw, Request
@@ -92,7 +93,7 @@ class Worker(Provider):
             # Huge pages spare large CPU tensors most of their page faults.
             "THP_MEM_ALLOC_ENABLE": "1",
             "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
-            "CUDA_VISIBLE_DEVICES": "" if self._gpu is None else str(self._gpu),
+            VISIBLE: "" if self._gpu is None else card_of(self._gpu).name,
         }
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("ab") as log:

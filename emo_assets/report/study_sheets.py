@@ -187,5 +187,12 @@ def upkeep(rows: Rows) -> Iterator[Sheet]:
     yield sheet(
         "Price and time of one answer", "reply_costs", "model task n median_seconds usd_per_answer"
     )
+    streamed = (
+        row for row in rows("reply_costs") if row["n_streamed"] and row["task"] == "respond"
+    )
+    delays = {"median": "first_audio_median", "90th percentile": "first_audio_p90"}
+    grid = listing(streamed, {"model": "model", "n": "n_streamed", **delays})
+    note = "They include the network, and the upload of the stimulus."
+    yield Sheet("Seconds to the first sound", "reply_costs", *grid, note, True)
     tokens = "text_tokens_in text_tokens_out audio_tokens_in audio_tokens_out"
     yield sheet("Calls and cost", "cost", f"owner task n_calls n_lost {tokens} usd")

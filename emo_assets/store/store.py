@@ -168,6 +168,8 @@ class Store:
             fields["blob"] = blob
         else:
             fields["body"] = raw.body.decode(errors="surrogateescape")
+        if raw.first_audio_seconds is not None:
+            fields["first_audio_seconds"] = round(raw.first_audio_seconds, 3)
         self.add("answer", format=raw.format, **fields)
 
     def log_request(self, key: str, prompt: str) -> None:

@@ -91,7 +91,7 @@ class Study(Settings):
     name: str | None = None
     note: str | None = None
     exclude_raters: list[str] = []
-    gpus: list[Annotated[int, Field(ge=0)]] = []
+    gpus: list[Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern="^(GPU|MIG)-")]] = []
     resume_daily: bool = False
     files_port: Annotated[int, Field(ge=1, le=65_535)] = 3_070
     tts: Voice = Field(default="espeak", validate_default=True)

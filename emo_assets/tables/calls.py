@@ -13,7 +13,7 @@ from emo_assets.store.journal import Record
 CALL_COLUMNS = (
     "call_key TEXT, key TEXT, owner TEXT, model TEXT, task TEXT, failure TEXT, raw_reply TEXT, "
     "host TEXT, made_at DOUBLE, seconds DOUBLE, text_in BIGINT, text_out BIGINT, audio_in BIGINT, "
-    "audio_out BIGINT, usd DOUBLE, served_model TEXT"
+    "audio_out BIGINT, usd DOUBLE, served_model TEXT, first_audio_seconds DOUBLE"
 )
 
 
@@ -35,6 +35,7 @@ def call_rows(grid: Grid, survey: Survey) -> Iterator[Row]:
         answer, prices = grid.answers.readings.decoded(record), bill.prices(record)
         row = _about(record) | (vars(answer.usage) if answer.usage.is_reported else {})
         row["served_model"] = record["served"]
+        row["first_audio_seconds"] = record.get("first_audio_seconds")
         raw = grid.answers.readings.raw_reply(record, answer)
         yield row | {"raw_reply": raw, "usd": prices and prices.of(answer.usage)}
     for error in list(grid.store.errors.values()):

@@ -1,5 +1,4 @@
 import json
-import os
 from collections import namedtuple
 
 import pytest
@@ -26,7 +25,6 @@ def test_a_sound_study_has_no_finding(lab):
     [
         ({"api_key_env": "ABSENT_KEY"}, "Put ABSENT_KEY=... in the study's .env"),
         ({"model": "goood"}, "does not list goood Set model to one of: good"),
-        ({"model": "gpt-4o-audio-preview"}, "was retired on 2026-05-07 Use gpt-audio-1.5"),
     ],
 )
 def test_a_wrong_entry(lab, settings, finding):
@@ -46,10 +44,8 @@ def test_a_server_that_is_down_refuses_the_key_or_announces_a_shutdown(lab):
     assert "does not answer Start its server" in problems(lab)
 
 
-def test_a_missing_environment_gpu_and_disk(lab, tmp_path, monkeypatch):
-    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '0, RTX 3090, 24576 MiB'\n")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+def test_a_missing_environment_gpu_and_disk(lab, cards, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2")
     monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(1e6))
     lab.settings["gpus"] = [0, 1]
     lab.settings["models"]["qwen"] = {"kind": "qwen-omni", "model": "q", "python": "envs/qwen"}
@@ -71,3 +67,9 @@ def test_settings_that_are_known_to_mislead(lab):
     assert "system message" in problems(lab) and "--interleave-mm-strings" in problems(lab)
     qwen["system"] = "You are Qwen."
     assert "system message" not in problems(lab)
+
+
+def test_a_retired_name_is_fine_on_a_server_that_still_lists_it(lab):
+    lab.endpoint.override = lambda call: Response({"data": [{"id": "kanana-o"}]})
+    lab.model("kanana", model="kanana-o")
+    assert problems(lab) == ""

@@ -3,7 +3,6 @@
 import copy
 import random
 import signal
-import socket
 import sqlite3
 from contextlib import closing
 from unittest.mock import patch
@@ -15,7 +14,15 @@ from emo_assets.defs.at_rest import still_at_rest
 from emo_assets.defs.factory import build_definitions
 from emo_assets.defs.instance import open_instance
 from emo_assets.defs.keys import SKIP_RECORDED_TAG, Names, sync_dialogues, whole_range
-from emo_assets.defs.private.runs import BACKFILL_TAG, RANGE_END_TAG, RANGE_START_TAG
+from emo_assets.defs.liveness import LAUNCHER_TAG
+from emo_assets.defs.private.history import move_links
+from emo_assets.defs.private.runs import (
+    BACKFILL_TAG,
+    PARTITION_TAG,
+    RANGE_END_TAG,
+    RANGE_START_TAG,
+    step_failures,
+)
 from emo_assets.store.database import open_database
 from emo_assets.tables.publish import publish_tables
 from emo_assets_tests import ui_state
@@ -41,7 +48,8 @@ class Daemon:
         if keys is None:
             keys = [Names().asset(asset) for asset in self.lab.grid().assets]
             tags = whole_range(self.instance, Names(), study) | {SKIP_RECORDED_TAG: "1"} | tags
-        return job.execute_in_process(instance=self.instance, asset_selection=keys, tags=tags)
+        options = {"asset_selection": keys, "tags": tags, "raise_on_error": False}
+        return job.execute_in_process(instance=self.instance, **options)
 
     def tick(self, name):
         definitions = build_definitions(self.lab.study())
@@ -109,15 +117,68 @@ def test_a_quota_is_told_on_the_partition_the_asset_and_the_run_of_a_backfill(la
         None,
     )
     assert {seen.run_id for seen in instance.fetch_observations(GOOD, 9).records} == {run.run_id}
-    log = instance.all_logs(run.run_id)
-    assert notice in log[-1].message
-    assert {line.step_key for line in log if notice in line.user_message} - {None} == {
-        "outputs_good"
-    }
+    [failure] = step_failures(run)
+    assert notice in failure and "outputs/respond/good, verdicts/faithful" in failure
 
     lab.settings["models"]["good"]["daily_calls"] = 99
     daemon.tick("follow_study")
     assert ui_state.waiting(instance, GOOD) == {} and ui_state.hold_up(instance, GOOD) is None
+
+
+def test_a_backfill_of_the_job_makes_every_partition(lab, daemon):
+    lab.settings["variants"] = ["text-bare", "text-ctx"]
+    lab.settings["judges"]["faithful"]["variant_pairs"] = "all"
+    for variant in lab.settings["variants"]:
+        first, *_, last = (f"{sample}|{variant}" for sample in lab.grid().dialogues)
+        stray = {
+            f"{PARTITION_TAG}/sample": lab.pool[0]["id"],
+            f"{PARTITION_TAG}/variant": "text-bare",
+        }
+        tags = {BACKFILL_TAG: "b", RANGE_START_TAG: first, RANGE_END_TAG: last}
+        assert daemon.launch(**tags, **stray).success
+    assert None not in ui_state.shown(daemon.instance, lab).values()
+
+
+def test_a_verdict_before_its_replies_fails_and_says_why(lab, daemon):
+    one = f"{lab.pool[0]['id']}|text-bare"
+    [failure] = step_failures(daemon.launch([JUDGE], **{RANGE_START_TAG: one, RANGE_END_TAG: one}))
+    assert "They need results that no step of this run has made" in failure
+
+
+def test_a_run_that_is_launched_again_does_not_inherit_a_mended_fault(lab, daemon):
+    lab.endpoint.override = lambda call: error(401) if call.model == "good" else None
+    first = daemon.instance.get_run_by_id(daemon.launch().run_id)
+    assert first.is_failure and not [tag for tag in first.tags if tag.startswith("emo/")]
+    lab.endpoint.override = lambda call: None
+    assert step_failures(daemon.launch(**first.tags)) == []
+
+
+def test_a_dead_run_of_another_host_is_ended(lab, daemon):
+    kill_a_backfill(lab, daemon, random.Random(0))
+    daemon.tick("follow_study")
+    assert daemon.instance.get_runs()[-1].is_failure
+
+
+def test_links_follow_files_port(lab, daemon):
+    lab.settings["models"]["weak"]["outputs"] = ["text", "audio"]
+    daemon.launch()
+    move_links(daemon.instance, 4_070)
+    latest = daemon.instance.get_latest_materialization_event(WEAK)
+    for event in (latest, *daemon.instance.fetch_materializations(WEAK, 9).records):
+        assert "127.0.0.1:4070/" in str(event.asset_materialization.metadata)
+
+
+@pytest.mark.slow
+def test_no_table_is_unsynced_and_no_check_unevaluated_after_an_edit_and_its_undo(lab, daemon):
+    turn = lab.pool[0]["turns"][0]
+    for text in (turn["text"], "고친 대화", turn["text"]):
+        turn["text"] = text
+        lab.run()
+        daemon.tick("refresh_tables")
+        daemon.tick("follow_study")
+    assert (
+        ui_state.unsynced(daemon.instance, lab) == ui_state.unevaluated(daemon.instance, lab) == []
+    )
 
 
 def test_a_judges_two_steps_spend_its_day_on_whole_dialogues(lab, daemon):
@@ -159,9 +220,7 @@ def kill_a_backfill(lab, daemon, generator):
     lab.endpoint.override = lambda call: None
     study = lab.study()
     sync_dialogues(daemon.instance, Names(), lab.grid())
-    tags = whole_range(daemon.instance, Names(), study) | {
-        "emo/launcher": f"{socket.gethostname()}-0"
-    }
+    tags = whole_range(daemon.instance, Names(), study) | {LAUNCHER_TAG: "another-host-0"}
     job = build_definitions(study).resolve_job_def("whole_study")
     daemon.instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, tags=tags)
     assert "running" in ui_state.shown(daemon.instance, lab).values()

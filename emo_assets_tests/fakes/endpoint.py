@@ -5,6 +5,7 @@ says what `good` would in the voice of `weak`. Judges: `faithful`, `first`, `ran
 """
 
 import base64
+import email
 import hashlib
 import io
 import json
@@ -35,6 +36,8 @@ class Response:
     cut_at: int | None = None
     # Send the body a byte at a time, with this many seconds between.
     drip: float = 0
+    # In place of its single bytes.
+    pieces: list | None = None
     # Promise more than the body, and keep the connection open.
     lingers: bool = False
 
@@ -275,6 +278,16 @@ class _Server(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
+def _form_fields(kind, body):
+    form = email.message_from_bytes(f"Content-Type: {kind}\n\n".encode() + body)
+    fields = {}
+    for part in form.get_payload():
+        value = part.get_payload(decode=True)
+        name = part.get_param("name", header="content-disposition")
+        fields[name] = value if part.get_filename() else value.decode()
+    return fields
+
+
 def _handler(endpoint):
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -286,7 +299,9 @@ def _handler(endpoint):
             self._send(endpoint.override(call) or listing)
 
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            kind = self.headers["Content-Type"]
+            body = _form_fields(kind, body) if kind.startswith("multipart") else json.loads(body)
             headers = {name.lower(): value for name, value in self.headers.items()}
             self._send(endpoint.respond(Call(self.path, body, headers, time.monotonic())))
 
@@ -298,9 +313,8 @@ def _handler(endpoint):
                 self.send_header(name.replace("_", "-"), str(value))
             self.send_header("Content-Length", str(len(body) + response.lingers))
             self.end_headers()
-            for piece in (
-                (bytes([byte]) for byte in body) if response.drip else [body[: response.cut_at]]
-            ):
+            dripped = response.pieces or (bytes([byte]) for byte in body)
+            for piece in dripped if response.drip else [body[: response.cut_at]]:
                 self.wfile.write(piece)
                 time.sleep(response.drip)
             self.close_connection = response.cut_at is not None

@@ -61,7 +61,7 @@ def installed(tmp_path, monkeypatch):
     sys.modules.pop("emo_parrot", None)
 
 
-def test_it_is_a_model_a_judge_a_voice_and_ears_on_a_gpu_in_batches(lab):
+def test_it_is_a_model_a_judge_a_voice_and_ears_on_a_gpu_in_batches(lab, cards):
     parrot = {"kind": "parrot", "batch_size": 2}
     lab.settings |= {"variants": ["audio-neutral"], "gpus": [3], "tts": parrot}
     lab.settings["models"]["polly"] = parrot | {"inputs": ["audio"], "ears": parrot}

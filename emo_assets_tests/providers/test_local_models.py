@@ -154,3 +154,14 @@ def test_the_openai_provider_against_transformers_serve(lab, tmp_path):
         ("smolvlm", "image-bare"),
     ]
     assert lab.values("SELECT DISTINCT text_tokens_in > 0 FROM cost") == [True]
+
+
+@pytest.mark.opt_in
+def test_an_english_only_whisper_is_fetched_and_hears(lab):
+    lab.pool = english_dialogues(1)
+    lab.settings |= {"language": "en", "variants": ["audio-neutral"], "tts": {"kind": "piper"}}
+    lab.settings["intelligibility"] = "openai/whisper-tiny.en"
+    fetched = lab.cli("fetch")
+    assert fetched.exit_code == 0 and "whisper-tiny.en is here" in fetched.stdout
+    lab.run()
+    assert lab.values("SELECT max(character_error_rate) FROM speech_checks")[0] < 0.1

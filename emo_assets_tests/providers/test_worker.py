@@ -1,7 +1,6 @@
 """Worker processes and their devices."""
 
 import json
-import tempfile
 from collections import Counter
 from itertools import pairwise
 
@@ -11,12 +10,7 @@ import pytest
 from emo_assets_tests.fakes.worker import fake_python
 from emo_assets_tests.lab import Lab, wait_for
 
-
-@pytest.fixture(autouse=True)
-def own_gpu_locks(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("t")
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    monkeypatch.setenv("TMPDIR", str(folder))
+pytestmark = pytest.mark.usefixtures("cards")
 
 
 def omni(lab, name, words, **settings):

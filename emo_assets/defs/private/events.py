@@ -19,6 +19,11 @@ def record(context: dg.AssetExecutionContext, event: dg.AssetMaterialization) ->
     list(context.op_execution_context.consume_events())
 
 
+def look_at_parents_again(context: dg.AssetExecutionContext) -> None:
+    """Dagster notes them as a step begins, and takes all that they make later for news to it."""
+    context.get_step_execution_context().fetch_external_input_asset_version_info()
+
+
 def recorded_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping[str, str]:
     """The data version of each green partition."""
     tags = instance.event_log_storage.get_latest_tags_by_partition(
@@ -33,6 +38,17 @@ def latest_check(
     """None also when the last run that was to evaluate it did not get that far."""
     record = instance.get_latest_asset_check_evaluation_record(key)
     return record.evaluation if record and record.status.value != "PLANNED" else None
+
+
+def is_check_shown(instance: dg.DagsterInstance, key: dg.AssetCheckKey) -> bool:
+    """The UI says "Not evaluated" of a check that was not about its asset's latest event."""
+    record = instance.get_latest_asset_check_evaluation_record(key)
+    made = instance.fetch_materializations(key.asset_key, limit=1).records
+    if not (record and record.evaluation and made) or made[0].run_id == record.run_id != "":
+        return True
+    if target := record.evaluation.target_materialization_data:
+        return target.storage_id == made[0].storage_id
+    return made[0].timestamp < record.create_timestamp
 
 
 def observe_in(instance: dg.DagsterInstance, run: dg.DagsterRun, seen: dg.AssetObservation) -> None:

@@ -4,6 +4,7 @@ Dagster can only wipe a whole asset, which loses when and in which run each part
 So an event that no longer holds is filed under another asset key, where nothing looks for it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -24,6 +25,9 @@ _KINDS = {
     "ASSET_FAILED_TO_MATERIALIZE": "tried",
 }
 _IDS_PER_STATEMENT = 500
+_HERE = "http://127.0.0.1:"
+# In a model's text, the quotes would be escaped.
+_LINK = re.compile(rf'("url": ?"{re.escape(_HERE)})\d+')
 
 
 class Event(NamedTuple):
@@ -75,6 +79,20 @@ def refile(
     with storage.index_connection() as database:
         own = Assets.update().where(Assets.c.asset_key == key.to_string())
         database.execute(own.values(cached_status_data=None, **summary))
+
+
+def move_links(instance: dg.DagsterInstance, port: int) -> None:
+    """Points the links that were recorded under another `files_port` at this one."""
+    storage: Any = instance.event_log_storage
+    with storage.index_connection() as database:
+        for column in (Events.c.event, Assets.c.last_materialization):
+            number = column.table.c.id
+            is_dead = column.like(f"%{_HERE}%") & column.not_like(f"%{_HERE}{port}/%")
+            for row, text in database.execute(
+                sqlalchemy.select(number, column).where(is_dead)
+            ).all():
+                moved = {column.name: _LINK.sub(rf"\g<1>{port}", text)}
+                database.execute(column.table.update().where(number == row).values(moved))
 
 
 def _aside(key: dg.AssetKey) -> str:

@@ -3,7 +3,10 @@
 import dagster as dg
 from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
 
+# The UI shows no tag that begins so.
+HIDDEN = ".dagster/emo/"
 BACKFILL_TAG = "dagster/backfill"
+PARTITION_TAG = "dagster/partition"
 RANGE_START_TAG = "dagster/asset_partition_range_start"
 RANGE_END_TAG = "dagster/asset_partition_range_end"
 # In the environment: one planned event per asset, not one per partition before any work starts.

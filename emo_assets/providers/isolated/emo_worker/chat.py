@@ -12,6 +12,7 @@ from .media import Answers, Item, failed, load_parts
 
 VERDICTS = ("1", "2", "tie")
 MAX_NEW_TOKENS = {"classify": 24, "respond": 128}
+GREEDY = {"repetition_penalty": 1.0, "no_repeat_ngram_size": 0, "num_beams": 1}
 _OPENS_REASONING = ("<think>", "[THINK]", "<|channel>", "<|channel|>")
 # The only control tokens that stay in a reply: its reader finds the reasoning by them.
 _MARKS_REASONING = (
@@ -142,7 +143,9 @@ class Adapter:
         """`params` may hold a table for each task, which overrides the rest."""
         common = {key: value for key, value in self.params.items() if key not in MAX_NEW_TOKENS}
         defaults = {"do_sample": False, "max_new_tokens": MAX_NEW_TOKENS[task]}
-        return defaults | common | self.params.get(task, {})
+        options = defaults | common | self.params.get(task, {})
+        # A checkpoint's own settings are meant for sampling.
+        return options if options["do_sample"] else GREEDY | options
 
     def _text_inputs(self, prompts: list[list[int]], options: dict[str, Any]) -> dict[str, Any]:
         padded = self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt")

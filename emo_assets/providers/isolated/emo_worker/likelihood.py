@@ -48,11 +48,17 @@ class Adapter:
             enable_thinking=False,
         )
 
+    def _opened(self, tokens: list[int]) -> list[int]:
+        """With the first token that its model was trained on. A chat template has it already."""
+        start = [self.tokenizer.bos_token_id]
+        is_expected = self.tokenizer.encode("a")[:1] == start
+        return start + tokens if is_expected and tokens[:1] != start else tokens
+
     def _measure(self, wanted: set[Continuation]) -> None:
         new = sorted(wanted - self.means.keys())
         pairs = [
             (
-                self.tokenizer.encode(context, add_special_tokens=False),
+                self._opened(self.tokenizer.encode(context, add_special_tokens=False)),
                 self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True),
             )
             for context, text in new

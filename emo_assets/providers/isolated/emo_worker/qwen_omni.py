@@ -31,6 +31,8 @@ class Adapter:
             for key, value in params.items()
             if key not in self.speech_params
         }
+        if not self.text_params["do_sample"]:
+            self.text_params.setdefault("repetition_penalty", 1.0)
 
     def answer(self, items: list[Item]) -> Answers:
         for index, item in enumerate(items):

@@ -7,11 +7,9 @@ import torch
 import transformers
 
 from . import weights
-from .media import HEARING_RATE, Answers, Item, load_parts
+from .media import HEARING_RATE, Answers, Item, failed, load_parts
 
 WINDOW = 30 * HEARING_RATE
-# Start, language, task and no-timestamps.
-_PROMPT_TOKENS = 4
 _FRAME = HEARING_RATE // 10
 # A cap ends Whisper's loops on bad audio. Fast Korean needs about 7 tokens a second.
 TOKENS_PER_SECOND = {"ko": 8, "en": 8}
@@ -39,10 +37,15 @@ class Adapter:
             settings["model"], revision=settings["revision"]
         )
         self.params = settings["params"]
+        self.is_multilingual = getattr(self.model.generation_config, "is_multilingual", True)
 
     def answer(self, items: list[Item]) -> Answers:
         clips = [split_at_pauses(load_parts(item, "audio")[0]) for item in items]
         language = items[0]["options"].get("language", "ko")
+        if not self.is_multilingual and language != "en":
+            refusal = failed("this Whisper knows English only. Take one without `.en`.")
+            yield from enumerate([refusal] * len(items))
+            return
         texts = iter(self._transcribe([piece for pieces in clips for piece in pieces], language))
         for index, pieces in enumerate(clips):
             yield index, {"text": " ".join(next(texts) for _ in pieces)}
@@ -53,11 +56,13 @@ class Adapter:
         ).to(self.model.device, self.model.dtype)
         pace = TOKENS_PER_SECOND.get(language, _MOST_TOKENS_PER_SECOND)
         limits = [8 + pace * len(piece) // HEARING_RATE for piece in pieces]
-        options = {"language": language, "task": "transcribe", "max_new_tokens": max(limits)}
+        told = {"language": language, "task": "transcribe"} if self.is_multilingual else {}
+        options: dict[str, Any] = {**told, "max_new_tokens": max(limits)}
         torch.manual_seed(0)
         # Otherwise a stray timestamp token makes `generate` encode the clip all over again.
         options |= {"force_unique_generate_call": True} | self.params
-        rows = self.model.generate(**inputs, **options)[:, _PROMPT_TOKENS:].tolist()
+        # Its prompt is the start, what it is told, and no-timestamps.
+        rows = self.model.generate(**inputs, **options)[:, 2 + len(told) :].tolist()
         # Each clip keeps its own limit, so its transcript does not depend on its batch.
         return [
             self.processor.decode(row[:limit], skip_special_tokens=True).strip("\ufffd ")
