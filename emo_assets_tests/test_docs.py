@@ -43,8 +43,9 @@ def test_the_custom_provider(lab):
 
 def test_the_ready_entries_load(lab):
     for block in blocks("providers.md", "toml")[:-1]:
-        lab.settings["models"] |= tomllib.loads(block)["models"]
-    assert len(lab.study().active_models) == 7
+        tables = tomllib.loads(block)
+        lab.settings |= tables | {"models": lab.settings["models"] | tables.get("models", {})}
+    assert len(lab.study().active_models) == 9
 
 
 def test_the_experiment(lab):
@@ -132,7 +133,7 @@ SECTIONS = {
     ("judges.md", "Rubrics"): "Axis",
     ("providers.md", "Your own provider"): "Custom",
     ENTRY: "Entry Model Judge Engine",
-    ENDPOINT: "Endpoint ChatEndpoint MediaStorage",
+    ENDPOINT: "Endpoint CompatibleEndpoint ChatEndpoint SessionEndpoint MediaStorage",
     QUOTA: "Metered Prices",
     LOCAL: "OnDevice Local Transformers Whisper Embedding Likelihood SpeechProbe Omni",
     VOICES: "SpeechEndpoint GeminiSpeech Espeak Piper Supertonic ModelVoice",

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from emo_assets.font import FONT_PATH
@@ -55,6 +57,9 @@ def as_file(figure: Figure, form: str) -> bytes:
     """`form` is svg or pdf. The same figure gives the same bytes."""
     undated = {"Date": None} if form == "svg" else {"CreationDate": None, "Producer": None}
     with _style():
+        # As outlines: this font would be embedded as Type 3, which publishers refuse.
+        for text in figure.findobj(Text) if form == "pdf" else []:
+            text.set_path_effects([Normal()])
         figure.savefig(buffer := io.BytesIO(), format=form, metadata={"Creator": None, **undated})
     return buffer.getvalue()
 

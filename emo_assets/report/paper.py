@@ -54,7 +54,7 @@ def as_floats(sheet: Sheet, name: str) -> str:
         label = f"{name}-{number + 1}" if number else name
         floats.append(
             "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}\n"
-            f"\\caption[]{{{_breakable(caption)}}}\n\\label{{tab:{label}}}\n"
+            f"\\caption[]{{{_breakable(caption)}}}\n\\label{{tab:{label}}}\\smallskip\n"
             f"{formats.within_the_line(formats.tabular(alignment, header, lines))}\\end{{table}}\n"
         )
     return "".join(floats)

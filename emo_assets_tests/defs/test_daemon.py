@@ -98,3 +98,28 @@ def test_a_backfill_in_the_browser_stops_early_where_emo_run_does(lab, ui, page)
         assert ui_state.shown(instance, lab) == ui_state.stored(lab)
     assert n_judged(lab.endpoint.calls) == (14 + 30) * 4
     assert lab.values(RATES) == STOPPED
+
+
+def test_a_backfill_of_the_job_leaves_nothing_undone_unsynced_or_unevaluated(lab, ui, page):
+    page.set_default_timeout(PATIENCE_MS)
+    lab.pool = lab.pool[:3]
+    lab.model("good")
+    lab.settings["judges"]["faithful"]["variant_pairs"] = "all"
+    with ui(), open_instance(lab.study()) as instance:
+        wait_for(lambda: instance.get_dynamic_partitions("sample"), every=0.5)
+        backfill_all(page, lab.url, "locations/emo_assets/jobs/whole_study")
+        [done] = wait_for(
+            lambda: [b for b in instance.get_backfills() if b.backfill_end_timestamp], 900, 2
+        )
+        assert done.status.value == "COMPLETED_SUCCESS" and not done.is_asset_backfill
+        assert None not in ui_state.shown(instance, lab).values()
+        wait_for(lambda: not ui_state.unevaluated(instance, lab), 120, 2)
+        wait_for(lambda: not ui_state.unsynced(instance, lab), 120, 2)
+
+
+def test_slow_answers_leave_no_table_unsynced(lab):
+    lab.model("good")
+    lab.endpoint.latency = 6
+    lab.emo("run")
+    with open_instance(lab.study()) as instance:
+        assert ui_state.unsynced(instance, lab) == [] and len(instance.get_runs()) == 1

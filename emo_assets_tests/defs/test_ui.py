@@ -25,17 +25,10 @@ def starting_quickly(folder):
     return os.environ | {"PYTHONPATH": str(folder)}
 
 
-def open_launch_dialog(page, url):
-    page.goto(f"{url}/asset-groups")
-    for group in (
-        "pool",
-        "artifacts",
-        "outputs_classify",
-        "outputs_respond",
-        "verdicts",
-        "win_rates",
-        "report",
-    ):
+def open_launch_dialog(page, url, place="asset-groups"):
+    page.goto(f"{url}/{place}")
+    groups = "pool artifacts outputs_classify outputs_respond verdicts win_rates report"
+    for group in groups.split():
         expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=PATIENCE_MS)
     page.get_by_role("button", name="Materialize all").click()
     return page.get_by_role("dialog").filter(has_text="Partition selection")
@@ -53,8 +46,8 @@ def materialize_one(page, url, *keys):
     page.goto("about:blank")
 
 
-def backfill_all(page, url):
-    dialog = open_launch_dialog(page, url)
+def backfill_all(page, url, place="asset-groups"):
+    dialog = open_launch_dialog(page, url, place)
 
     def choose_all():
         for index in range(2):

@@ -271,6 +271,7 @@ def test_every_download_exists(sent, opened):
     )
     assert {link.rpartition(".")[2] for link in links} == {"csv", "pdf", "tex", "svg"}
     assert all((sent / link).stat().st_size for link in links)
+    assert not [pdf for pdf in sent.glob("figures/*.pdf") if b"/Type3" in pdf.read_bytes()]
 
 
 @needs_reference
