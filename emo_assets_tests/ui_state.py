@@ -1,6 +1,7 @@
 """What Dagster's UI would show of a study, and what the store says that it should."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
@@ -71,4 +72,6 @@ def unevaluated(instance, lab):
     async def is_shown(record):
         return await record.targets_latest_materialization(LoadingContextForTest(instance))
 
-    return [record.key for record in records if not asyncio.run(is_shown(record))]
+    # Playwright keeps a loop running in this thread.
+    with ThreadPoolExecutor(1) as apart:
+        return [own.key for own in records if not apart.submit(asyncio.run, is_shown(own)).result()]

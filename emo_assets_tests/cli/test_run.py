@@ -24,7 +24,7 @@ def undisturbed(module_lab):
     return len(lab.run()), lab.main_tables()
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_killed_and_then_interrupted_run_resumes_to_the_same_tables(lab, undisturbed):
     n_calls, results = undisturbed
     lab.endpoint.latency = 0.2

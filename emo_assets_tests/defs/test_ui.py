@@ -28,7 +28,8 @@ def starting_quickly(folder):
 def open_launch_dialog(page, url, place="asset-groups"):
     page.goto(f"{url}/{place}")
     groups = "pool artifacts outputs_classify outputs_respond verdicts win_rates report"
-    for group in groups.split():
+    # A job's page has no list of groups beside its graph, which draws only what is in view.
+    for group in groups.split() if place == "asset-groups" else []:
         expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=PATIENCE_MS)
     page.get_by_role("button", name="Materialize all").click()
     return page.get_by_role("dialog").filter(has_text="Partition selection")

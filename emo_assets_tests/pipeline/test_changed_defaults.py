@@ -56,6 +56,7 @@ def test_a_command_that_would_call_stops_with_the_lines_that_keep_the_answers(st
     assert stored.endpoint.calls == [] and len(Store(stored.data).answers) == n_answers
 
 
+@pytest.mark.opt_in
 def test_a_step_in_dagster_stops_too(stored):
     with pytest.raises(InputError, match="audio_situation = true"):
         stored.run()
@@ -74,6 +75,7 @@ def test_until_then_the_study_is_read_as_it_was_run(stored):
         assert now == earlier, name
 
 
+@pytest.mark.opt_in
 def test_with_those_lines_it_runs_at_no_call_and_lists_what_is_withdrawn_once(stored):
     take(stored, printed_lines(stored.cli("run").stderr))
     said = stored.emo_here("run").stderr

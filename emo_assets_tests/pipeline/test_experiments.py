@@ -148,7 +148,7 @@ def test_repeats_that_are_equal_are_warned_of_before_and_after(lab):
     assert "same reply in every repeat" in lab.cli("plan").stderr
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_pilot_of_chosen_dialogues(lab):
     lab.pool = bundled_dialogues(5)
     lab.model("good")

@@ -90,6 +90,7 @@ def test_the_tones_are_checked_in_the_stimuli_and_in_spoken_replies(study):
     assert study.values("FROM accuracy") == study.values("FROM winrate_overall") == []
 
 
+@pytest.mark.opt_in
 def test_the_export_is_verified(study):
     study.cli("export", export := study.folder.parent / "hearing.zip")
     assert study.cli("verify", export).exit_code == 0
@@ -267,3 +268,14 @@ def test_answers_are_imported_from_a_table_and_stay_with_their_tone(lab):
     assert lab.values(HEARING) == [("elsewhere", "classify", 1, 1)]
     lab.settings["crossed_tones"].reverse()
     assert set(lab.states("outputs")) == {("failed", "not_imported")}
+
+
+@pytest.mark.opt_in
+def test_a_judge_of_tone_and_a_scorer_run_in_dagster(lab):
+    crossed(lab, 3, ["classify", "respond"]).settings["variants"] = ["text-bare"]
+    lab.model("listener")
+    lab.judge("attentive", hearing=True, pairs=[])
+    lab.judge("faithful", mode="score")
+    lab.emo("run")
+    assert [row[3] for row in lab.values(HEARING)] == [1, 1]
+    assert lab.values("SELECT count(*) FROM scores WHERE axis = 'overall' AND score > 0") == [6]

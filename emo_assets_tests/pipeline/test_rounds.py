@@ -22,7 +22,7 @@ def step(lab, asset, sample_ids=None, **launch):
     return list(settle(grid, list(grid.partitions([asset], sample_ids)), Launch(**launch)))
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_neither_the_voice_nor_a_slow_model_holds_back_what_is_ready(lab):
     lab.settings["variants"] = ["text-bare", "audio-neutral"]
     lab.hosted_voice()

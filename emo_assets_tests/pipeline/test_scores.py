@@ -63,7 +63,7 @@ def test_the_report_has_the_scores_and_leads_to_their_replies(scored, page):
     page.get_by_text("planted 4").first.wait_for()
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_an_export_with_scores_is_verified(scored):
     scored.cli("export", file := scored.folder / "study.zip")
     assert scored.cli("verify", file).exit_code == 0

@@ -100,7 +100,7 @@ def test_speech_is_asked_for_in_the_prompt_and_downloaded_at_once(lab, hcx, s3, 
     assert status == "no_audio" or result.audio.path.read_bytes() == SPEECH
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_omniserve_can_name_an_embedding_after_a_shared_address(lab, hcx, s3):
     """It makes the whole address one segment of a key, which MinIO limits to 255 bytes."""
     lab.settings["variants"] = ["audio-neutral"]

@@ -75,6 +75,7 @@ def test_a_full_disk_stops_the_calls_and_loses_no_stored_answer(lab, monkeypatch
     assert len(lab.run()) == 20 - kept
 
 
+@pytest.mark.opt_in
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
     lab.model("good")

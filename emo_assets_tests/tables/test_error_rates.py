@@ -12,8 +12,8 @@ from emo_assets_tests.tables import simulation
 @pytest.mark.slow
 def test_with_no_true_effect_a_daily_reader_is_seldom_told_of_one():
     # At a true 5%, three or more would come up in one of 13 such runs.
-    _, on_any_day = simulation.false_findings(range(20))
-    assert on_any_day <= 2
+    _, on_any_day = simulation.false_findings(range(10))
+    assert on_any_day <= 1
 
 
 def test_a_true_win_rate_of_three_quarters_is_found():

@@ -32,7 +32,7 @@ def test_the_plan_to_detect_has_dialogues_calls_and_dollars_and_learns_from_a_pi
     assert after["usd"] == pytest.approx(after["calls"] * 110e-6, abs=0.01)
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_study_of_the_planned_size_decides_about_four_times_in_five():
     n_found, _ = planned_power(range(30), 0.7, correlation=0.5, n_pilot=30)
     assert n_found >= 21

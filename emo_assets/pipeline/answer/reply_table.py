@@ -50,7 +50,7 @@ def import_answers(
                 f"{model} already has another answer to '{sample_id}', in {task} and {key[1]}. "
                 "Keep one, or give each run a model name of its own."
             )
-    if not by_model:
+    if not any(answer["text"] for own in by_model.values() for answer in own.values()):
         raise InputError(f"{file}: holds no answer. Add rows under the header.")
     for name, other in lookalikes(by_model):
         raise InputError(

@@ -91,7 +91,7 @@ def _key(score: dict[str, Any]) -> tuple[Any, ...]:
 
 def _refuse_lookalikes(study: Study, file: Path, given: Scores, stored: Scores) -> None:
     configured = {"judge": [*study.judges], "model": [*study.models]}
-    for column in ("judge", "model", "axis", "variant"):
+    for column in ("judge", "model", "axis", "variant", "rater"):
         new, known = ({own[column] for own in each.values()} - {None} for each in (given, stored))
         for name, other in lookalikes(new, known.union(configured.get(column, ()))):
             raise InputError(
