@@ -114,9 +114,9 @@ def selected_partitions(
     variants = set(_between(grid.study.variants, first_variant, last_variant))
     if run.job_name == names.job and BACKFILL_TAG in run.tags:
         # Its runs take a variant each, and none follows for what is made of several.
-        variants |= {
-            v for spec in grid.specs for own in variants for v in spec.also_needs.get(own, ())
-        }
+        for _ in grid.study.variants:
+            needs = [spec.also_needs.get(own, ()) for spec in grid.specs for own in variants]
+            variants.update(*needs)
     named = set(json.loads(run.tags[SAMPLES_TAG])) if SAMPLES_TAG in run.tags else grid.dialogues
     chosen = {own for own in named if own in grid.dialogues and dialogue_key(grid, own) in ids}
     return [

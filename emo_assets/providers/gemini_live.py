@@ -71,6 +71,8 @@ class LiveSession(Session):
         return "gemini-live" if request.want_audio else "gemini-live/text"
 
     async def converse(self, request: Request, recording: Recording) -> None:
+        from websockets.exceptions import ConnectionClosedOK
+
         inputs = [own for part in request.parts for own in _inputs(part)]
         live = self._sdk.aio.live
         async with live.connect(model=self.endpoint.model, config=self._setup(request)) as session:
@@ -79,15 +81,18 @@ class LiveSession(Session):
                 await session.send_realtime_input(**own)
             # The SDK has no way to give an event unparsed.
             socket: Any = session._ws
-            while not recording.is_whole:
-                self._note(recording.add(await socket.recv(decode=False)), recording)
-            with suppress(TimeoutError):
+            while not self._ends_turn(recording.add(await socket.recv(decode=False)), recording):
+                pass
+            with suppress(TimeoutError, ConnectionClosedOK):
                 while True:
+                    # Before its usage, a drop may have cost the transcript its end.
+                    recording.is_whole = b"usageMetadata" in recording.body
                     recording.add(
                         await asyncio.wait_for(socket.recv(decode=False), _LINGER_SECONDS)
                     )
+            recording.is_whole = True
 
-    def _note(self, event: dict[str, Any], recording: Recording) -> None:
+    def _ends_turn(self, event: dict[str, Any], recording: Recording) -> bool:
         if "error" in event:
             raise self.refusal(event["error"])
         content = event.get("serverContent", {})
@@ -97,9 +102,7 @@ class LiveSession(Session):
             recording.sounded()
         status = content.get("interactionStatus")
         is_over = content.get("turnComplete") and status != "IN_PROGRESS"
-        recording.is_whole = bool(
-            is_over or (status == "IDLE" and b"turnComplete" in recording.body)
-        )
+        return bool(is_over or (status == "IDLE" and b"turnComplete" in recording.body))
 
     def _setup(self, request: Request) -> Any:
         voice = request.options.get("voice") or self.endpoint.speaker or "Kore"

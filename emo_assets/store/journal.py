@@ -41,6 +41,7 @@ class Journal:
         self._extents = folder.with_name("extents")
         self._segment: FileIO | None = None
         self._extent: FileIO | None = None
+        self._synced = 0
         self._own: set[str] = set()
         self._read_up_to: dict[str, int] = {}
         self.damaged: list[str] = []
@@ -57,6 +58,7 @@ class Journal:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}{ENDING}"
                 self._own.add(name)
+                self._synced = 0
                 if is_measured:
                     self._extents.mkdir(exist_ok=True)
                     self._extent = FileIO(self._extents / name, "w")
@@ -78,7 +80,9 @@ class Journal:
         if durable:
             os.fsync(segment.fileno())
             with self._writing:
-                if self._extent and segment is self._segment:
+                # Threads may come back from the disk in any order.
+                if self._extent and segment is self._segment and length > self._synced:
+                    self._synced = length
                     self._extent.seek(0)
                     self._extent.write(b"%020d" % length)
 

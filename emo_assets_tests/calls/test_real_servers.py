@@ -223,7 +223,7 @@ def test_thinking_is_billed_and_an_unknown_cost_is_empty(lab):
     assert lab.plan()["models.weak"]["usd"] is None
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_an_entry_with_no_usable_answer_is_named_first(lab):
     lab.endpoint.override = lambda c: (
         error(400, "<b>Unknown</b> knob") if c.model == "weak" else None

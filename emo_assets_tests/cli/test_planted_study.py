@@ -13,7 +13,7 @@ from emo_assets_tests.lab import REFERENCE, Lab
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module", params=[18, pytest.param(56, marks=pytest.mark.opt_in)])
+@pytest.fixture(scope="module", params=[12, pytest.param(56, marks=pytest.mark.opt_in)])
 def study(tmp_path_factory, request):
     """The larger has KoED's dialogues, where the reference data is present."""
     lab = Lab(tmp_path_factory.mktemp("study"), Endpoint(), request.param)

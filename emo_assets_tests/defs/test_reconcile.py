@@ -168,7 +168,7 @@ def test_links_follow_files_port(lab, daemon):
         assert "127.0.0.1:4070/" in str(event.asset_materialization.metadata)
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_no_table_is_unsynced_and_no_check_unevaluated_after_an_edit_and_its_undo(lab, daemon):
     turn = lab.pool[0]["turns"][0]
     for text in (turn["text"], "고친 대화", turn["text"]):

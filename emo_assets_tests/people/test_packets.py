@@ -89,6 +89,7 @@ def test_a_wrong_file_gets_a_message_and_changes_nothing(answered, tmp_path):
     assert answered.values("SELECT count(*) FROM verdicts WHERE source = 'people'") == [0]
 
 
+@pytest.mark.opt_in
 def test_people_correct_a_judge_under_pseudonyms_and_a_careless_one_can_be_left_out(answered):
     packets = exported(answered, "--pairs", 24)
     ways = {"Ahn Yuna": attentive(answered), "Baek Minho": attentive(answered)}

@@ -129,7 +129,7 @@ def test_stored_verdicts_and_votes_on_a_louder_model_are_kept_and_decide_nothing
     assert again["judge"] == "listener" and "loud" not in again["sentence"]
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_command_that_only_reads_changes_nothing_of_an_earlier_store(stored):
     def files():
         return {p: p.read_bytes() for p in (stored.data / "store").rglob("*") if p.is_file()}

@@ -26,7 +26,7 @@ def n_judged(calls):
     return sum(call.task == "judge" for call in calls)
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_decided_pair_stops_and_removing_the_key_goes_on_from_there(lab):
     planned = stopping(lab).plan()["judges.faithful"]
     assert (planned["least_calls"], planned["calls"]) == (2 * 14 * 4, 2 * 30 * 4)

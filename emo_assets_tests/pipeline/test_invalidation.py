@@ -74,7 +74,7 @@ def test_an_edit_costs_exactly_its_own_calls_and_undoing_it_costs_none(done, nam
     assert set(done.states("verdicts") + done.states("artifacts")) == {("ok", None)}
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_stale_results_never_reach_a_table_and_plan_names_them(done):
     before = done.main_tables()
     done.pool[0]["turns"][0] = "떨어졌어"

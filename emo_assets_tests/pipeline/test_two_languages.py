@@ -46,6 +46,13 @@ def test_each_call_is_in_one_language_and_the_labels_are_paired(parallel):
     assert parallel.values(paired) == [("accuracy", "text-bare", 3), ("winrate", "text-bare", 3)]
     assert parallel.values("SELECT task, share_changed FROM variant_changes") == [("classify", 1)]
 
+
+@pytest.mark.opt_in
+def test_its_export_is_verified(parallel):
+    parallel.model("good")
+    parallel.judge("faithful", variant_pairs="baselines")
+    parallel.endpoint.override = answer_in_kind
+    parallel.run()
     parallel.cli("export", export := parallel.folder / "study.zip")
     assert parallel.cli("verify", export).exit_code == 0
 

@@ -58,3 +58,10 @@ def test_another_tools_columns_are_named_beside_the_missing_ones():
         InputError, match=r"`sample_id`, `first_model`, `second_model`.*question_id"
     ):
         list(read_verdicts(cases.FOLDER / "mtbench-shape.jsonl", "j"))
+
+
+def test_one_rater_in_two_spellings_is_not_taken_for_two(lab):
+    lab.settings = {"data_dir": "data"}
+    file = lab.save().with_name("votes.csv")
+    file.write_text("sample_id,first_model,second_model,verdict,rater\n1,a,b,1,Kim\n1,a,b,1,kim\n")
+    assert "would be counted apart" in lab.cli("import", "verdicts", file).stderr

@@ -71,6 +71,16 @@ def test_doctor_launches_a_kernel_and_keeps_torchs_warning(lab, cards, tmp_path,
     assert "sm_70 is not compatible no kernel image" in told and "--torch-index" in told
 
 
+def test_env_takes_torch_from_another_index_and_the_rest_at_its_pins(lab, monkeypatch):
+    commands = []
+    monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command))
+    lab.settings["models"]["m"] = {"kind": "qwen-omni", "model": "q", "python": "envs/m"}
+    assert lab.cli("env", "m", "--torch-index", "file:///wheels").exit_code == 0
+    _, torch, rest = (" ".join(map(str, command[4:])) for command in commands)
+    assert "--index-url file:///wheels torch<=" in torch
+    assert "transformers==" in rest and "torch" not in rest
+
+
 def test_doctor_knows_whether_the_weights_are_here(lab, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

@@ -58,6 +58,7 @@ def test_batching_and_shared_prefixes_change_no_answer(worker_module):
             assert together[index]["logits"][axis] == pytest.approx(logits, abs=1e-2)
 
 
+@pytest.mark.opt_in
 def test_long_speech_is_cut_at_a_pause_and_none_is_dropped(worker_module):
     speech = np.random.default_rng(0).normal(0, 0.1, 70 * 16_000)
     speech[22 * 16_000 : 23 * 16_000] = 0

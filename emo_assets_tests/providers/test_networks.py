@@ -39,6 +39,14 @@ def test_an_unknown_authority_is_named(lab, tmp_path, kind):
     server.close()
 
 
+def test_an_authority_in_ssl_cert_file_is_trusted(lab, tmp_path, monkeypatch):
+    server = Realtime(trusted_tls(tmp_path, monkeypatch))
+    server.status = 401
+    lab.model("good", base_url=server.url)
+    assert "the key was refused" in lab.cli("doctor").stdout
+    server.close()
+
+
 @pytest.fixture
 def proxy(monkeypatch):
     server = Endpoint()

@@ -123,6 +123,23 @@ def test_a_drop_after_the_last_event_loses_nothing(lab, server):
     assert [output.text for output in lab.results("outputs")] == [GOOD] * 2
 
 
+def test_a_drop_before_lives_transcript_has_ended_is_no_answer(lab, live):
+    def then_drop(socket, events):
+        yield from events[:-2]
+        socket.socket.shutdown(2)
+
+    live.tamper = then_drop
+    lab.run()
+    assert set(lab.states("outputs")) == {("failed", "cut_stream")}
+
+
+def test_try_proves_that_speech_arrives(lab, server):
+    lab.settings["variants"] = ["text-bare", "audio-neutral"]
+    lab.hosted_voice()
+    tried = lab.cli("try")
+    assert tried.exit_code == 0 and GOOD in tried.stdout, tried.output
+
+
 def test_a_quota_and_a_cap_count_sessions(lab, server):
     lab.pool, server.entry["daily_calls"] = bundled_dialogues(6), 2
     lab.run()

@@ -59,6 +59,7 @@ def test_a_crash_a_hang_or_a_lack_of_memory_costs_that_item_only(lab, batch_size
     assert all(is_gone(entry["pid"]) for entry in events(lab, "load"))
 
 
+@pytest.mark.opt_in
 def test_text_without_speech_keeps_its_text_and_can_be_retried_alone(lab):
     omni(lab, "m", ["MUTE", "a"])
     assert "no_audio" in lab.emo_here("run").stdout

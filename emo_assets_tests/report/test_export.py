@@ -204,7 +204,7 @@ def test_endless_sql_is_ended(exported, tmp_path):
     assert done.exit_code == 2 and "runs for over the limit of 4 s" in done.stderr
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_verdict_that_its_judge_did_not_give_is_found(exported, tmp_path):
     changes = {"raw/verdicts.jsonl": lambda raw: raw.replace(b'verdict": "1"', b'verdict": "2"', 1)}
     done = verified(exported, tmp_path, changes)
@@ -231,7 +231,7 @@ def test_it_opens_as_a_report_whose_media_are_all_there(exported, tmp_path, page
     assert len(durations) == 12 and min(durations) > 0.1
 
 
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_doctored_report_is_found_though_its_tables_are_right(exported, tmp_path):
     changes = {"report/index.html": lambda page: page.replace(b">cannot tell<", b">found<", 1)}
     done = verified(exported, tmp_path, changes)

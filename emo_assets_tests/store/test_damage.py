@@ -12,6 +12,7 @@ from emo_assets.errors import InputError
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.status import grant_retries, stop_notices
 from emo_assets.store.files import sweep
+from emo_assets.store.journal import Journal
 from emo_assets.store.store import Store
 from emo_assets.study.load import load_study
 from emo_assets_tests.fakes.endpoint import Response, b64, completion, event_stream
@@ -170,6 +171,19 @@ def test_a_changed_or_cut_journal_is_named(lab, harm, is_upgraded):
     file.write_bytes(half if harm == "cut" else whole.replace(b"planted 1", b"planted 2", 1))
     for command in ("doctor", "plan"):
         assert file.name in lab.cli(command).output.replace("\n", "").replace(" ", "")
+
+
+def test_a_slow_sync_does_not_shorten_what_a_journal_is_known_to_hold(tmp_path, monkeypatch):
+    (journal := Journal(tmp_path / "journal")).open()
+
+    def overtaken(_):
+        monkeypatch.undo()
+        journal.append({"n": 2}, durable=True)
+
+    monkeypatch.setattr("os.fsync", overtaken)
+    journal.append({"n": 1}, durable=True)
+    [file] = journal.folder.iterdir()
+    assert int((tmp_path / "extents" / file.name).read_bytes()) == file.stat().st_size
 
 
 def test_a_changed_file_of_imported_verdicts_is_named(lab):

@@ -64,7 +64,7 @@ def test_descriptions_reach_a_prompt_and_a_missing_one_is_named(lab):
 def test_a_template_and_its_pool_load_and_no_dialogue_holds_its_label(lab, template):
     lab.cli("init", lab.folder / "new", "--template", template)
     lab.settings = tomllib.loads((lab.folder / "new" / "study.toml").read_text(encoding="utf-8"))
-    lab.settings["pool"] = "new/sample_pool.json"
+    lab.settings |= {"pool": "new/sample_pool.json", "per_category": 99}
     samples = lab.grid().dialogues.values()
     assert len(samples) == 56 and not any(map(holds_own_label, samples))
     assert len({sample.reply for sample in samples}) == 56

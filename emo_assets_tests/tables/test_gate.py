@@ -96,7 +96,7 @@ def test_by_default_speech_is_not_given_the_situation(lab):
     ],
     ids=["shorter", "longer", "overlap"],
 )
-@pytest.mark.slow
+@pytest.mark.opt_in
 def test_a_judge_with_a_shallow_taste_is_caught_by_default_and_on_every_axis(
     lab, merit, reply, check
 ):

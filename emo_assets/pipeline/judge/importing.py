@@ -18,7 +18,7 @@ from emo_assets.store.migrate import open_store
 from emo_assets.study.schema import Study
 
 _QUESTION = ("judge", "sample_id", "variant", "axis", "rater", "first_model", "second_model")
-_NAMED = {"judge": "judge", "axis": "axis", "variant": "variant"}
+_NAMED = {"judge": "judge", "axis": "axis", "variant": "variant", "rater": "rater"}
 _NAMED |= dict.fromkeys(("first_model", "second_model"), "model")
 _TO_COUNT = "If it is another round of judging, import it again with --repeat."
 
