@@ -7,7 +7,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import engine, faults, findings, hearing, local, startup, tables, whole_run
+from benchmarks import (
+    engine,
+    faults,
+    findings,
+    hearing,
+    large_study,
+    local,
+    startup,
+    tables,
+    whole_run,
+)
 from benchmarks.measure import Line
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
@@ -15,6 +25,8 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "run": whole_run.beside_inspect,
     "disk": whole_run.disk,
     "scale": whole_run.ten_times,
+    "plan": large_study.before_any_call,
+    "status": large_study.with_answers,
     "local": local.measure,
     "tables": tables.measure,
     "startup": startup.measure,

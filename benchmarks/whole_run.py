@@ -19,6 +19,8 @@ from emo_assets_tests.fakes.endpoint import Endpoint
 from emo_assets_tests.lab import EMO, REFERENCE, Lab, bundled_dialogues
 
 INSPECT = "inspect-ai==0.3.298"
+KOED = REFERENCE / "KoED.json"
+NEEDS_KOED = "skipped: set EMO_REFERENCE to a folder with KoED.json"
 
 
 def beside_inspect(folder: Path) -> Iterator[Line]:
@@ -46,10 +48,10 @@ def beside_inspect(folder: Path) -> Iterator[Line]:
 
 
 def disk(folder: Path) -> Iterator[Line]:
-    if not (REFERENCE / "KoED.json").exists():
-        yield Line("Disk", "skipped: set EMO_REFERENCE to a folder with KoED.json")
+    if not KOED.exists():
+        yield Line("Disk", NEEDS_KOED)
         return
-    cost_of(EMO, "pool", REFERENCE / "KoED.json", "--out", folder / "drawn.json")
+    cost_of(EMO, "pool", KOED, "--out", folder / "drawn.json")
     with closing(Endpoint(keep_calls=False)) as endpoint:
         _run(folder, endpoint, json.loads((folder / "drawn.json").read_bytes()))
     files = list((folder / "data").rglob("*"))
@@ -75,16 +77,20 @@ def ten_times(folder: Path) -> Iterator[Line]:
 
 
 def all_of_koed(folder: Path) -> Iterator[Line]:
-    if not (REFERENCE / "KoED.json").exists():
-        yield Line("All of KoED", "skipped: set EMO_REFERENCE to a folder with KoED.json")
+    if not KOED.exists():
+        yield Line("All of KoED", NEEDS_KOED)
         return
-    cost_of(EMO, "pool", REFERENCE / "KoED.json", "--all", "--out", folder / "all.json")
-    pool = json.loads((folder / "all.json").read_bytes())
+    pool = usable_koed(folder)
     with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
         first = _run(folder, endpoint, pool, weighs=True, categories="pool")
         again = _run(folder, endpoint, pool, categories="pool")
     work = f"All of KoED: {len(pool):,} dialogues, {endpoint.n_calls:,} calls"
     yield Line(work, _both(first), result=f"again: {again.seconds:.0f} s")
+
+
+def usable_koed(folder: Path) -> list[dict[str, Any]]:
+    cost_of(EMO, "pool", KOED, "--all", "--out", folder / "all.json")
+    return json.loads((folder / "all.json").read_bytes())
 
 
 def _run(

@@ -1,4 +1,4 @@
-from emo_assets.cli.main import emo
+from emo_assets.cli.main import main
 
 if __name__ == "__main__":
-    emo(prog_name="emo")
+    main()

@@ -13,6 +13,7 @@ from emo_assets.errors import WORK_LEFT, InputError, suggest
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.plan import plan_table
 from emo_assets.pipeline.status import calls_left, progress_table
+from emo_assets.pipeline.tally import Tally
 from emo_assets.store.database import Table, identifier, open_database
 from emo_assets.study.load import load_study
 from emo_assets.tables.build import add_macros
@@ -67,8 +68,8 @@ class OpenStudy:
         elif code:
             raise InputError(last_line.removeprefix("Error: "))
         grid = Grid(load_study(self._file))
-        survey = grid.survey()
-        return _frame(progress_table(survey, calls_left(grid, survey)))
+        tally = Tally.afresh(grid)
+        return _frame(progress_table(tally, calls_left(grid, tally)))
 
     def table(self, name: str) -> pd.DataFrame:
         names = list(self.query("SHOW TABLES")["name"])

@@ -87,20 +87,22 @@ class Answers:
         self.tracer.found(call, answers)
         for need in state.needs:
             self.tracer.missed((need.key, need.attempt))
-        own = OK if any(is_written_reply(call, answer) for answer in answers) else state
-        _, best = self._best_of.setdefault(call.entry, (call, own))
-        if best is not OK and (own is OK or (own.cause and not best.cause)):
-            self._best_of[call.entry] = call, own
+        _, best = self._best_of.setdefault(call.entry, (call, state))
+        if best is not OK:
+            own = OK if any(is_written_reply(call, answer) for answer in answers) else state
+            if own is OK or (own.cause and not best.cause):
+                self._best_of[call.entry] = call, own
         return state, answers
 
     def log_request(self, call: Call) -> None:
         self.store.log_request(call.key, prompt_of(call, self.store.relative))
 
     def _look_up(self, call: Call, fault: Fault, tries: int) -> tuple[State, list[Answer]]:
-        seconds = max((media.seconds or 0 for media in call.request.media), default=0)
-        if seconds and (limit := call.engine.hearing_limit) and seconds > limit:
-            detail = f"{seconds:.0f} s of audio, and max_audio_seconds is {limit:g}"
-            return impossible("too_long", detail), []
+        if limit := call.engine.hearing_limit:
+            seconds = max((media.seconds or 0 for media in call.request.media), default=0)
+            if seconds > limit:
+                detail = f"{seconds:.0f} s of audio, and max_audio_seconds is {limit:g}"
+                return impossible("too_long", detail), []
         answers: list[Answer] = []
         while record := self.store.answers.get((call.key, len(answers))):
             if self.provenance.is_another_models(call, record):
@@ -115,7 +117,7 @@ class Answers:
             answers.append(self.readings.decoded(record, pcm_rate))
             if fault(answers[-1]) is None:
                 return OK, answers
-        following = replace(call, attempt=len(answers), fault=fault)
+        following = call.as_attempt(len(answers), fault)
         last_granted_attempt = self.store.retries.get(call.key, {}).get("attempt", 0)
         if following.attempt >= tries and following.attempt > last_granted_attempt:
             cause = fault(answers[-1])

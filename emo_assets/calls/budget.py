@@ -7,8 +7,8 @@ from datetime import datetime
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.call import Call
-from emo_assets.calls.progress import say
 from emo_assets.calls.spending import Ledger
+from emo_assets.progress import say
 from emo_assets.providers.base import Stopped
 from emo_assets.providers.engine import Engine
 from emo_assets.providers.metered import Metered

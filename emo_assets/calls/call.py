@@ -8,6 +8,8 @@ from functools import cached_property
 from emo_assets.providers.engine import Engine
 from emo_assets.records import Media, Request, Usage, digest
 
+_UNREPORTED = Usage()
+
 
 class Phase(IntEnum):
     """A step makes all its calls of one phase before any of the next, to load each model once."""
@@ -18,7 +20,8 @@ class Phase(IntEnum):
     VOICE = 3
 
 
-@dataclass(frozen=True)
+# Calls, answers and results are never changed, but frozen ones are slow to make by the million.
+@dataclass
 class Call:
     # The place in study.toml that it is made for, such as `models.alpha`.
     entry: str
@@ -34,15 +37,21 @@ class Call:
     def key(self) -> str:
         return digest(self.engine.identity, self.request.fingerprint)
 
+    def as_attempt(self, attempt: int, fault: "Fault") -> "Call":
+        again = Call(self.entry, self.engine, self.request, attempt, self.phase, fault)
+        # Most calls come here, and need not be hashed twice.
+        again.key = self.key
+        return again
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Answer:
     """A stored reply, decoded. `problem` makes all of it unusable; `audio_problem`, its speech."""
 
     text: str = ""
     audio: Media | None = None
     truncated: bool = False
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = _UNREPORTED
     problem: str | None = None
     audio_problem: str | None = None
     reasoning: str = ""
@@ -58,3 +67,8 @@ Fault = Callable[[Answer], str | None]
 
 def call_key_of(key: str, attempt: int) -> str:
     return f"{key}-{attempt}" if attempt else key
+
+
+def attempt_of(call_key: str) -> tuple[str, int]:
+    key, _, attempt = call_key.partition("-")
+    return key, int(attempt) if attempt.isdecimal() else 0

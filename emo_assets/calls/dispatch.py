@@ -15,7 +15,7 @@ from emo_assets.calls.answers import Answers
 from emo_assets.calls.budget import record_stop
 from emo_assets.calls.call import Call
 from emo_assets.calls.lanes import Lanes, MeteredLanes
-from emo_assets.calls.progress import Meter
+from emo_assets.progress import Meter
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.metered import Metered
 from emo_assets.store.weights import folder_fingerprint

@@ -5,6 +5,7 @@ import re
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 
 from emo_assets.calls.call import Call
 from emo_assets.providers.engine import Engine
@@ -12,6 +13,7 @@ from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
 
 
+@cache
 def role_of(place: str) -> str:
     """A model and a judge may have equal settings, and be on different servers."""
     return "tts" if place.endswith(".voice") else place.partition(".")[0]
@@ -42,6 +44,9 @@ class Provenance:
         served = record["served"]
         if served is None or served in call.engine.moved_from:
             return False
+        with self._reading:
+            if self._sources_of(call.entry, call.engine).models.keys() == {served}:
+                return False
         names = self.models(call.entry, call.engine)
         return served != next((n for n in names if n not in call.engine.moved_from), served)
 

@@ -8,12 +8,13 @@ from emo_assets.audio import BadAudio, audible, load_clip, read_speech
 from emo_assets.calls.as_text import excerpt_of
 from emo_assets.calls.call import Answer, call_key_of
 from emo_assets.providers.decoding import DECODER_VERSION, Undecodable, decode
+from emo_assets.recent import Recent
 from emo_assets.records import MAX_REPLY_CHARACTERS, Usage, digest
 from emo_assets.store.journal import Record
 from emo_assets.store.store import Store
 
 QUOTED_CHARACTERS = 200
-_CLIPS_AT_HAND = 32
+_CLIPS_AT_HAND, _ANSWERS_AT_HAND = 32, 20_000
 
 
 class _Lost(Exception):
@@ -36,7 +37,7 @@ def _note_of(record: Record, version: int = DECODER_VERSION) -> str:
 class Readings:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._sound_answers: dict[tuple[str, int, str], Answer] = {}
+        self._sound_answers = Recent[tuple[str, int, str], Answer](_ANSWERS_AT_HAND)
         # A turn is checked and then joined for each task, all within moments.
         self.clip_in = lru_cache(_CLIPS_AT_HAND)(load_clip)
 

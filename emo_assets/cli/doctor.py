@@ -5,6 +5,7 @@ import click
 from emo_assets.cli.options import chosen_study, format_option, study_option
 from emo_assets.cli.printing import print_table
 from emo_assets.errors import BAD_INPUT
+from emo_assets.progress import doing
 
 
 @click.command()
@@ -15,7 +16,8 @@ def doctor(style: str) -> None:
     from emo_assets.cli.examination import Finding, examine
     from emo_assets.store.database import Table
 
-    findings = list(examine(chosen_study()))
+    with doing("Checking each entry"):
+        findings = list(examine(chosen_study()))
     if style == "table":
         for level, place, finding, fix in findings:
             click.echo(f"{level:8}{place}: {finding}")

@@ -28,6 +28,7 @@ from emo_assets.cli import (
 from emo_assets.cli.options import study_option
 from emo_assets.errors import BAD_INPUT, WORK_LEFT, InputError, WorkLeft
 from emo_assets.garbage import collect_rarely
+from emo_assets.progress import watch
 
 
 class _Emo(click.Group):
@@ -71,3 +72,8 @@ for command in (
     *(export.export, verify.verify, fetch.fetch, worker.worker),
 ):
     emo.add_command(command)
+
+
+def main() -> None:
+    watch()
+    emo(prog_name="emo")

@@ -32,17 +32,16 @@ def plan(style: str, detect: float | None, samples: tuple[str, ...]) -> None:
     grid = Grid(chosen_study(), only_reads=True)
     if detect is not None:
         return _plan_to_detect(grid, detect, style, samples)
-    survey = grid.survey()
     chosen = grid.tone_sets.with_their_sets(known("--sample", samples, grid.dialogues))
     print_table(plan_table(grid, chosen or None), style)
     if style == "table":
-        print_table(invalidated(grid, survey), title="Your edits make these results stale")
+        print_table(invalidated(grid), title="Your edits make these results stale")
         click.echo("\nControls are part of the calls. A run needs fewer where replies")
         click.echo("turn out equal, and more where it retries.")
         if grid.study.stops_early:
             click.echo("`calls` is the most. `least_calls` is if each pair stops at its next look.")
     about_entries = [notice.text for notice in entry_notices(grid.store, grid.study)]
-    for notice in (*about_entries, *stage_notices(grid, survey)):
+    for notice in (*about_entries, *stage_notices(grid)):
         click.echo(notice, err=True)
     for question in grid.questions():
         click.echo(question, err=True)

@@ -4,6 +4,7 @@ import click
 
 from emo_assets.cli.options import format_option, study_option
 from emo_assets.cli.printing import print_table
+from emo_assets.progress import doing
 
 
 @click.command()
@@ -16,4 +17,6 @@ def query(sql: str, style: str) -> None:
     from emo_assets.study.location import data_dir_of
 
     with open_database(data_dir_of(click.get_current_context().meta.get("study"))) as database:
-        print_table(database.query(sql), style)
+        with doing("Running the query"):
+            table = database.query(sql)
+        print_table(table, style)

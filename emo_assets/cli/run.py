@@ -29,14 +29,14 @@ from emo_assets.errors import WORK_LEFT
 @study_option
 def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> None:
     """Do whatever is not yet done, then build the tables and the report."""
-    from emo_assets.calls.progress import say
     from emo_assets.defs.at_rest import still_at_rest
     from emo_assets.defs.environment import prepare_cluster, start_forkserver
     from emo_assets.pipeline import status
     from emo_assets.pipeline.entries import entry_notices
     from emo_assets.pipeline.grid import Grid, grid_for_calls
-    from emo_assets.pipeline.stage import is_settled
     from emo_assets.pipeline.status import calls_left, calls_left_notice
+    from emo_assets.pipeline.tally import Tally
+    from emo_assets.progress import doing, say
     from emo_assets.store.database import FILE_NAME
     from emo_assets.store.files import sweep
 
@@ -75,7 +75,8 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
         say("Nothing to do.")
     else:
         # Only now, so that neither a wrong study nor a finished one waits for Dagster to load.
-        from emo_assets.defs.launcher import launch
+        with doing("Loading Dagster"):
+            from emo_assets.defs.launcher import launch
 
         sweep([grid.store.root, study.data_path / "artifacts"], before=started)
         try:
@@ -86,20 +87,21 @@ def run(only: tuple[str, ...], samples: tuple[str, ...], retry_failed: bool) -> 
     survey = {
         partition: results for partition, results in done.survey.items() if partition in wanted
     }
+    tally = Tally.of(survey)
     # The step of the user's own tables fails with a message that is printed below.
     errors = [error for error in done.errors if not error.startswith("own_tables:")]
     if not errors:
-        print_results(study, status.failure_table(survey))
+        print_results(study, status.failure_table(tally))
     notices = [
         *status.stage_notices(done.grid, survey),
-        *status.stop_notices(done.grid, survey, started),
+        *status.stop_notices(done.grid, tally, started),
     ]
     for notice in [*notices, *(f"Error: {error}" for error in errors)]:
         say(notice)
     has_wrong_sql = not errors and print_own_sql_messages(study)
-    has_work_left = bool(errors) or not all(map(is_settled, survey.values()))
+    has_work_left = bool(errors or tally.unsettled)
     if has_work_left:
-        left = calls_left(done.grid, survey)
+        left = calls_left(done.grid, tally)
         say(f"{calls_left_notice(left.total())} Every answer is stored; `emo run` goes on.")
     if has_work_left or done.errors or has_wrong_sql:
         click.get_current_context().exit(WORK_LEFT)

@@ -19,13 +19,14 @@ def status(style: str) -> None:
         progress_table,
         stop_notices,
     )
+    from emo_assets.pipeline.tally import Tally
 
     grid = Grid(chosen_study(), only_reads=True)
-    survey = grid.survey()
-    left = calls_left(grid, survey)
-    print_table(progress_table(survey, left), style)
+    tally = Tally.afresh(grid)
+    left = calls_left(grid, tally)
+    print_table(progress_table(tally, left), style)
     if style == "table":
         click.echo(f"\n{calls_left_notice(left.total())}")
-        print_table(failure_table(survey), title="Failures")
-        for notice in stop_notices(grid, survey):
+        print_table(failure_table(tally), title="Failures")
+        for notice in stop_notices(grid, tally):
             click.echo(f"\n{notice}")

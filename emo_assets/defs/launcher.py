@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import dagster as dg
 
-from emo_assets.calls.progress import say
 from emo_assets.defs import keys
 from emo_assets.defs.at_rest import RunEnd, mark_at_rest
 from emo_assets.defs.instance import open_instance
@@ -17,6 +16,7 @@ from emo_assets.defs.private import runs
 from emo_assets.defs.reconcile import Reconciliation
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.stage import POOL, Asset, Partition
+from emo_assets.progress import say
 from emo_assets.study.schema import Study
 
 _NAMES = keys.Names()

@@ -43,7 +43,7 @@ def fail_if_work_is_left(
     if left := [partition for partition in partitions if not is_settled(survey[partition])]:
         hold_ups = HoldUps(grid)
         reasons = " ".join(sorted({why for own in left for why in hold_ups.of(own, survey)}))
-        assets = list(dict.fromkeys("/".join(partition.asset.path) for partition in left))
+        assets = list(dict.fromkeys(partition.asset.label for partition in left))
         where = ", ".join(assets[:_MOST_NAMED]) + (" and more" if assets[_MOST_NAMED:] else "")
         reasons = reasons or "They need results that no step of this run has made."
         fix = "To go on, materialize them with all that is above them."

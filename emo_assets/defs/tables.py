@@ -1,5 +1,6 @@
 """The assets of the tables and the report, and their checks."""
 
+import multiprocessing
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from emo_assets.defs.overlap import Overlap
 from emo_assets.defs.private.events import look_at_parents_again
 from emo_assets.pipeline.stage import POOL
 from emo_assets.pipeline.stages import specs_of
+from emo_assets.progress import watch
 from emo_assets.store.database import Database, Table, built_from, open_database
 from emo_assets.study.schema import Study
 from emo_assets.tables.build import CheckFailed, describe, run_check
@@ -77,6 +79,7 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         import_statistics()
         overlap.wait_for(spec.asset for spec in stage_specs)
         look_at_parents_again(context)
+        _show_progress()
         try:
             # The file is swapped whole, so every table is rebuilt whichever were selected.
             publish_tables(study)
@@ -93,6 +96,12 @@ def tables_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         fail_if_work_is_left(context, names, study, overlap)
 
     return tables
+
+
+def _show_progress() -> None:
+    """Only where the step has a process of its own, which ends with it."""
+    if multiprocessing.parent_process():
+        watch()
 
 
 def table_results(
@@ -141,6 +150,7 @@ def report_asset(names: Names, study: Study) -> dg.AssetsDefinition:
         # Its figures are slow to import.
         from emo_assets.report.site import publish_report
 
+        _show_progress()
         version = built_from(study.data_path)
         page = publish_report(study)
         yield dg.MaterializeResult(

@@ -13,10 +13,12 @@ from emo_assets.people.draw import Draw
 from emo_assets.people.page import item, page
 from emo_assets.people.seats import Seats
 from emo_assets.pipeline.grid import Grid
+from emo_assets.progress import doing
 from emo_assets.records import Media, digest
 from emo_assets.store.files import write_atomically
 
 
+@doing("Writing the packets")
 def write_packets(draw: Draw, folder: Path, n_raters: int) -> Iterator[Path]:
     """The key to each, which says whose replies it holds, stays in the store."""
     seats = Seats(draw)

@@ -6,6 +6,7 @@ Assets, `emo plan`, `emo status` and the tables all read this one view, so they 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from emo_assets.calls.answers import Answers
+from emo_assets.calls.state import State
 from emo_assets.errors import InputError
 from emo_assets.pipeline.changed_defaults import Upgrade
 from emo_assets.pipeline.entries import changed_entries, refuse_borrowed_answers
@@ -13,11 +14,14 @@ from emo_assets.pipeline.judge.raters import excluded_raters
 from emo_assets.pipeline.stage import Asset, Materials, Partition, Result, Stage
 from emo_assets.pipeline.stages import STAGES, specs_of
 from emo_assets.pool.dialogues import study_dialogues
+from emo_assets.progress import counted
 from emo_assets.store.migrate import open_store
 from emo_assets.store.store import is_of_earlier_format
 from emo_assets.study.schema import Study
 
 Survey = Mapping[Partition, Sequence[Result]]
+READING = "Reading the results of each dialogue"
+COUNTING = "Counting the calls for each dialogue"
 
 
 class Grid(Materials):
@@ -37,6 +41,7 @@ class Grid(Materials):
         super().__init__(study, list(like.dialogues.values()), like.categories, like.answers)
         self.specs = specs_of(study)
         self.assets = [spec.asset for spec in self.specs]
+        self.calling_assets = [spec.asset for spec in self.specs if spec.entries]
 
     def refuse_unasked_calls(self) -> None:
         if self.open_question:
@@ -62,12 +67,13 @@ class Grid(Materials):
             found.append(str(error))
         return found
 
-    def seen_through(self, answers: Answers, study: Study | None = None) -> "Grid":
+    def seen_through(self, answers: Answers, with_controls: bool = True) -> "Grid":
         """The same dialogues with other answers, such as a forecast's."""
-        study = study or self.study
-        return Grid(
-            study, Materials(study, list(self.dialogues.values()), self.categories, answers)
-        )
+        study = self.study if with_controls else _without_controls(self.study)
+        like = Materials(study, list(self.dialogues.values()), self.categories, answers)
+        other = Grid(study, like)
+        other.constants = self.constants
+        return other
 
     def partitions(
         self, chosen: Sequence[Asset] | None = None, sample_ids: Iterable[str] | None = None
@@ -78,6 +84,17 @@ class Grid(Materials):
                 for asset in self.assets if chosen is None else chosen:
                     yield Partition(asset, sample_id, variant)
 
+    def walk(
+        self,
+        doing: str,
+        chosen: Sequence[Asset] | None = None,
+        sample_ids: Collection[str] | None = None,
+    ) -> Iterator[Partition]:
+        """`partitions`, for a look that makes no call and no file. It shows its progress."""
+        for sample_id in counted(doing, self.dialogues if sample_ids is None else sample_ids):
+            with self.memory.holding_still():
+                yield from self.partitions(chosen, [sample_id])
+
     def stage_of(self, asset: Asset) -> Stage:
         return self.stage(STAGES[asset.stage])
 
@@ -87,11 +104,22 @@ class Grid(Materials):
             partition.asset, dialogue, partition.variant, write
         )
 
+    def states(self, partition: Partition) -> Sequence[State]:
+        dialogue = self.dialogues[partition.sample_id]
+        return self.stage_of(partition.asset).states(partition.asset, dialogue, partition.variant)
+
     def results_in(self, partitions: Iterable[Partition]) -> list[Result]:
         return [result for partition in partitions for result in self.results(partition)]
 
     def survey(self) -> Survey:
-        return {partition: self.results(partition) for partition in self.partitions()}
+        return {partition: self.results(partition) for partition in self.walk(READING)}
+
+
+def _without_controls(study: Study) -> Study:
+    judges = {
+        name: own.model_copy(update={"controls": False}) for name, own in study.judges.items()
+    }
+    return study.model_copy(update={"judges": judges})
 
 
 def grid_for_calls(study: Study, only: Collection[str] = ()) -> Grid:

@@ -3,21 +3,24 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from statistics import mean
 from typing import Any
 
-from emo_assets.calls.call import Call
-from emo_assets.calls.forecast import Forecast
+from emo_assets.calls.call import Answer, Call, Fault
+from emo_assets.calls.forecast import Count
 from emo_assets.calls.provenance import role_of
 from emo_assets.calls.spending import LOST_REPLIES, is_billed_to
+from emo_assets.calls.state import State
 from emo_assets.errors import InputError
-from emo_assets.pipeline.grid import Grid, Survey
+from emo_assets.pipeline.grid import COUNTING, READING, Grid
+from emo_assets.pipeline.stage import Asset
+from emo_assets.pipeline.stages import STAGES
 from emo_assets.providers.engine import Engine
 from emo_assets.providers.metered import Metered
 from emo_assets.records import Usage
 from emo_assets.store.database import Table, open_database
 from emo_assets.store.quota import Quota
+from emo_assets.store.store import Store
 from emo_assets.study.schema import Study
 
 # The dialogues to plan for. None is all of them.
@@ -32,47 +35,56 @@ _GUESSES = {
 _WHOLE_DIALOGUE = Usage(text_in=200, audio_out=750)
 
 
-def coming_calls(
-    grid: Grid, sample_ids: Ids = None, study: Study | None = None, is_hopeful: bool = False
-) -> list[Call]:
-    """What a run would ask if every call were answered well, and no two answers were equal.
-
-    With `is_hopeful`, a pair that may stop early does so at its next look.
-    """
-    forecast = Forecast(grid.store, is_hopeful=is_hopeful)
-    ahead = grid.seen_through(forecast, study)
-    for partition in ahead.partitions(sample_ids=sample_ids):
-        ahead.results(partition)
-    return list(forecast.calls.values())
-
-
 def plan_table(grid: Grid, sample_ids: Ids = None) -> Table:
-    study = grid.study
-    calls = coming_calls(grid, sample_ids)
-    counts = Counter(call.entry for call in calls)
-    controls = Counter(call.entry for call in _for_controls_alone(grid, sample_ids, calls))
+    """What a run would ask if every call were answered well, and no two answers were equal."""
+    study, count = grid.study, Count(grid.store)
+    plain = grid.seen_through(count, with_controls=False)
+    _walk(plain, plain.calling_assets, sample_ids)
+    needed_anyway = count.by_entry.copy()
+    ahead = grid.seen_through(count)
+    # Controls change no stimulus, reply or match.
+    ahead.memory = plain.memory
+    checked = {f"judges.{name}" for name, judge in study.judges.items() if judge.controls}
+    _walk(ahead, [s.asset for s in ahead.specs if checked.intersection(s.entries)], sample_ids)
     rows = [
-        (entry, engine, count, controls[entry], *rest)
-        for entry, engine, count, *rest in _priced(grid, counts)
+        (entry, engine, calls, calls - needed_anyway[entry], *rest)
+        for entry, engine, calls, *rest in _priced(grid, count.by_entry)
     ]
     columns = ["entry", "engine", "calls", "controls", "usd", "usd_basis", "days"]
     if not study.stops_early:
         return Table(columns, rows)
-    least = Counter(call.entry for call in coming_calls(grid, sample_ids, is_hopeful=True))
+    count = Count(grid.store, is_hopeful=True)
+    _walk(grid.seen_through(count), grid.calling_assets, sample_ids)
+    least = count.by_entry
     return Table([*columns, "least_calls"], [(*row, least[str(row[0])]) for row in rows])
+
+
+def _walk(ahead: Grid, assets: Sequence[Asset], sample_ids: Ids = None) -> None:
+    for partition in ahead.walk(COUNTING, assets, sample_ids):
+        ahead.states(partition)
+
+
+class _CountWithMade(Count):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        # The entry of each call that need not be made, by its key.
+        self.made: dict[str, str] = {}
+
+    def ask(self, call: Call, fault: Fault, tries: int = 1) -> tuple[State, list[Answer]]:
+        found = super().ask(call, fault, tries)
+        if call.key not in self.keys:
+            self.made[call.key] = call.entry
+        return found
 
 
 def plan_for(grid: Grid, n_dialogues: int) -> Table:
     """The calls that are left if the pool grows to this size, with dialogues like its own."""
-    forecast = Forecast(grid.store)
-    with forecast.tracer.tracing() as trace:
-        grid.seen_through(forecast).survey()
-    whole = Counter(call.entry for call, _ in trace.calls.values())
-    made = whole - Counter(call.entry for call in forecast.calls.values())
-    counts = Counter[str]()
-    for entry, count in whole.items():
-        counts[entry] = max(0, math.ceil(count * n_dialogues / len(grid.dialogues)) - made[entry])
-    rows = [(entry, n_dialogues, *rest) for entry, _, *rest in _priced(grid, counts)]
+    count = _CountWithMade(grid.store)
+    _walk(grid.seen_through(count), grid.calling_assets)
+    made, left = Counter(count.made.values()), Counter[str]()
+    for entry, whole in (made + count.by_entry).items():
+        left[entry] = max(0, math.ceil(whole * n_dialogues / len(grid.dialogues)) - made[entry])
+    rows = [(entry, n_dialogues, *rest) for entry, _, *rest in _priced(grid, left)]
     return Table(["entry", "dialogues", "calls", "usd", "usd_basis", "days"], rows)
 
 
@@ -90,27 +102,20 @@ def _priced(grid: Grid, counts: Counter[str]) -> Iterator[tuple[Any, ...]]:
         yield entry, engine.description, count, *_cost(grid, entry, engine, count), days
 
 
-def invalidated(grid: Grid, survey: Survey) -> Table:
+def invalidated(grid: Grid) -> Table:
     """Results that the tables show and the study, as it now is, would make again."""
-    published = cache(lambda sql: _published(grid.study, sql))
+    sql = {stage.name: stage.published for stage in STAGES.values() if stage.published}
+    published = {stage: _published(grid.study, query) for stage, query in sql.items()}
     redone: dict[str, list[str]] = defaultdict(list)
-    for partition, results in survey.items():
+    for partition in grid.walk(READING, [a for a in grid.assets if published.get(a.stage)]):
+        if all(state.settled for state in grid.states(partition)):
+            continue
         stage = grid.stage_of(partition.asset)
-        for result in results if stage.published else []:
-            if not result.state.settled and stage.result_key(result) in published(stage.published):
-                redone["/".join(partition.asset.path)].append(partition.sample_id)
+        for result in grid.results(partition):
+            if not result.state.settled and stage.result_key(result) in published[stage.name]:
+                redone[partition.asset.label].append(partition.sample_id)
     rows = [(asset, len(ids), _some(list(dict.fromkeys(ids)))) for asset, ids in redone.items()]
     return Table(["invalidated", "results", "dialogues"], rows)
-
-
-def _for_controls_alone(grid: Grid, sample_ids: Ids, calls: list[Call]) -> list[Call]:
-    judges = grid.study.judges
-    if not any(judge.controls for judge in judges.values()):
-        return []
-    unchecked = {name: j.model_copy(update={"controls": False}) for name, j in judges.items()}
-    without = grid.study.model_copy(update={"judges": unchecked})
-    needed_anyway = {call.key for call in coming_calls(grid, sample_ids, without)}
-    return [call for call in calls if call.key not in needed_anyway]
 
 
 def _published(study: Study, sql: str) -> set[tuple[str, ...]]:

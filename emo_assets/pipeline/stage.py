@@ -1,7 +1,7 @@
 """What a stage must say of itself. The grid, the plan, the tables and Dagster ask nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from emo_assets.calls.answers import Answers
 from emo_assets.calls.state import State
+from emo_assets.pipeline.memory import Memory
 from emo_assets.pipeline.render.recordings import Recordings
 from emo_assets.pool.clusters import clusters_of
 from emo_assets.pool.tone_sets import ToneSets
@@ -20,8 +21,7 @@ Details = Mapping[str, str | float | Media | Path | None]
 STATE_COLUMNS = "status TEXT, cause TEXT, detail TEXT"
 
 
-@dataclass(frozen=True)
-class Asset:
+class Asset(NamedTuple):
     """Names an asset: a stage, for one task and one model or judge where it has them."""
 
     stage: str
@@ -31,6 +31,10 @@ class Asset:
     @property
     def path(self) -> list[str]:
         return [part for part in (self.stage, self.task, self.name) if part]
+
+    @property
+    def label(self) -> str:
+        return "/".join(self.path)
 
 
 POOL = Asset("sample_pool")
@@ -90,6 +94,7 @@ class Result(Protocol):
 
 
 ResultT = TypeVar("ResultT", bound=Result)
+Value = TypeVar("Value")
 StageT = TypeVar("StageT", bound="Stage")
 
 
@@ -106,6 +111,9 @@ class Materials:
         self.store = answers.store
         self.recordings = Recordings(study, answers)
         self.tone_sets = ToneSets(study, dialogues, categories)
+        self.memory = Memory()
+        # What no answer changes, so that a forecast need not work it out again.
+        self.constants: dict[Hashable, Any] = {}
         self._stages: dict[type, Any] = {}
 
     @cached_property
@@ -119,6 +127,11 @@ class Materials:
     def options(self, variant: str) -> dict[str, str]:
         """What a classification chooses from, each with its name in the variant's language."""
         return self.study.category_names(variant, self.tone_sets.tones(variant) or self.categories)
+
+    def constant(self, key: Hashable, work_out: Callable[[], Value]) -> Value:
+        if key not in self.constants:
+            self.constants[key] = work_out()
+        return self.constants[key]
 
     def stage(self, kind: type[StageT]) -> StageT:
         if kind not in self._stages:
@@ -154,6 +167,10 @@ class Stage(ABC, Generic[ResultT]):
         ask, and how `emo plan`, walking the same code with imagined answers, learns it too.
         """
 
+    def states(self, asset: Asset, dialogue: Dialogue, variant: str) -> Sequence[State]:
+        """Those of `results`, in any order. A stage with very many may spare building them."""
+        return [result.state for result in self.results(asset, dialogue, variant, write=False)]
+
     @abstractmethod
     def rows(self, results: Sequence[ResultT]) -> Iterator[Row]:
         """The whole study's results, as rows of `columns`."""
@@ -165,8 +182,8 @@ class Stage(ABC, Generic[ResultT]):
     def result_key(self, result: ResultT) -> tuple[str, ...] | None:
         return None
 
-    def notices(self, results: Sequence[ResultT]) -> Iterator[str]:
-        """What the user should be told of the whole study's results."""
+    def notices(self, results: Iterable[ResultT]) -> Iterator[str]:
+        """What to tell the user of the whole study's results, which may be read only once."""
         return iter(())
 
     def probes(self, dialogue: Dialogue) -> Iterator[Probe]:

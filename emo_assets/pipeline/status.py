@@ -1,39 +1,31 @@
 """Progress, failures and what is left, for `emo status` and the end of `emo run`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from emo_assets.calls.budget import standing_stop, stop_notice
-from emo_assets.calls.forecast import Forecast
+from emo_assets.calls.forecast import Count
 from emo_assets.calls.state import OK
-from emo_assets.pipeline.grid import Grid, Survey, results_of
-from emo_assets.pipeline.stage import Partition, Result, is_settled
+from emo_assets.pipeline.grid import COUNTING, READING, Grid, Survey, results_of
+from emo_assets.pipeline.stage import Asset, Partition, Result, Stage, is_settled
 from emo_assets.pipeline.stages import STAGES
+from emo_assets.pipeline.tally import Tally
 from emo_assets.store.database import Table
 
 _STATUSES = ("ok", "pending", "failed", "no_audio", "unsupported")
 
 
-def _named_results(survey: Survey) -> Iterator[tuple[str, Result]]:
-    return (
-        ("/".join(partition.asset.path), result)
-        for partition, results in survey.items()
-        for result in results
-    )
-
-
-def calls_left(grid: Grid, survey: Survey) -> Counter[str]:
-    """By asset, the calls that `emo plan` counts. Each goes to the first asset that needs it."""
-    forecast, left = Forecast(grid.store), Counter[str]()
-    ahead = grid.seen_through(forecast)
-    for partition in (
-        partition for partition, results in survey.items() if not is_settled(results)
-    ):
-        before = len(forecast.calls)
-        ahead.results(partition)
-        left["/".join(partition.asset.path)] += len(forecast.calls) - before
+def calls_left(grid: Grid, tally: Tally) -> Counter[Asset]:
+    """The calls that `emo plan` counts. Each goes to the first asset that needs it."""
+    count, left = Count(grid.store), Counter[Asset]()
+    ahead = grid.seen_through(count)
+    for partition in ahead.walk(COUNTING, ahead.calling_assets) if tally.unsettled else []:
+        if partition in tally.unsettled:
+            before = count.total
+            ahead.states(partition)
+            left[partition.asset] += count.total - before
     return left
 
 
@@ -41,35 +33,27 @@ def calls_left_notice(count: int) -> str:
     return "1 call is left." if count == 1 else f"{count:,} calls are left."
 
 
-def progress_table(survey: Survey, left: Counter[str]) -> Table:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for spec, result in _named_results(survey):
-        counts[spec][result.state.status] += 1
+def progress_table(tally: Tally, left: Counter[Asset]) -> Table:
+    counts = tally.statuses
     statuses = [*_STATUSES, *{"skipped" for count in counts.values() if count["skipped"]}]
     rows = [
-        (spec, *(count[status] for status in statuses), left[spec])
-        for spec, count in counts.items()
+        (asset.label, *(count[status] for status in statuses), left[asset])
+        for asset, count in counts.items()
     ]
     return Table(["asset", *statuses, "calls_left"], rows)
 
 
-def failure_table(survey: Survey) -> Table:
-    examples: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for spec, result in _named_results(survey):
-        state = result.state
-        if state.cause:
-            retry = "emo run" if state.needs else "emo run --retry-failed" if state.retry else ""
-            example = f"{result.dialogue.id} {result.variant}: {state.detail or ''}".rstrip(": ")
-            examples[spec, state.cause, retry].append(example)
-    rows = [(*key[:2], len(found), key[2], found[0][:200]) for key, found in examples.items()]
+def failure_table(tally: Tally) -> Table:
+    rows = []
+    for failure, count in tally.failures.items():
+        asset, cause, retry = failure
+        rows.append((asset.label, cause, count, retry, tally.examples[failure][:200]))
     return Table(["asset", "cause", "n", "retried by", "example"], rows)
 
 
-def stop_notices(grid: Grid, survey: Survey, since: float = 0) -> list[str]:
+def stop_notices(grid: Grid, tally: Tally, since: float = 0) -> list[str]:
     """Why each engine that still has work stopped last, and when to come back."""
-    waiting = {
-        c.entry: c.engine for _, result in _named_results(survey) for c in result.state.needs
-    }
+    waiting = tally.waiting
     stops = (standing_stop(grid.store, entry, waiting[entry]) for entry in sorted(waiting))
     return [stop_notice(stop) for stop in stops if stop and stop["at"] >= since]
 
@@ -91,16 +75,25 @@ def unanswered_entries(surveyed: Grid) -> list[Unanswered]:
     return found
 
 
-def stage_notices(grid: Grid, survey: Survey) -> list[str]:
-    stages = STAGES.values()
-    return [
-        text for stage in stages for text in grid.stage(stage).notices(results_of(stage, survey))
-    ]
+def stage_notices(grid: Grid, survey: Survey | None = None) -> list[str]:
+    """Without a survey, only the results that a stage asks for are looked up."""
+    notices: list[str] = []
+    for stage in STAGES.values():
+        results = _looked_up(grid, stage) if survey is None else results_of(stage, survey)
+        notices += grid.stage(stage).notices(results)
+    return notices
+
+
+def _looked_up(grid: Grid, stage: type[Stage]) -> Iterator[Result]:
+    assets = [asset for asset in grid.assets if asset.stage == stage.name]
+    for partition in grid.walk(READING, assets):
+        yield from grid.results(partition)
 
 
 def grant_retries(grid: Grid, survey: Survey) -> int:
     """Allow one more attempt at each call that was answered uselessly or rejected."""
-    calls = {call.key: call for _, result in _named_results(survey) for call in result.state.retry}
+    states = (result.state for results in survey.values() for result in results)
+    calls = {call.key: call for state in states for call in state.retry}
     for call in calls.values():
         grid.answers.grant_retry(call)
     return len(calls)

@@ -11,12 +11,14 @@ from emo_assets.pool.order import balanced_order, seeded_order
 from emo_assets.pool.reading import dialogues_from
 from emo_assets.pool.replies import with_reply
 from emo_assets.pool.tone_sets import ToneSets
+from emo_assets.progress import doing
 from emo_assets.records import Dialogue
 from emo_assets.study.pool_layout import Layout
 from emo_assets.study.schema import Study
 from emo_assets.study.variants import RECORDED
 
 
+@doing("Reading the pool")
 def study_dialogues(study: Study) -> tuple[list[Dialogue], list[str]]:
     """The samples in the order that they are worked on, and the categories to choose from."""
     declared = (

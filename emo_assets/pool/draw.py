@@ -11,6 +11,7 @@ from emo_assets.pool.dialogues import first_of_each, holds_own_label, utterance_
 from emo_assets.pool.layout import pool_rows
 from emo_assets.pool.order import balanced_order
 from emo_assets.pool.reading import dialogues_from
+from emo_assets.progress import doing
 from emo_assets.records import Dialogue, digest
 from emo_assets.study.language import DEFAULT_LANGUAGE, Language
 from emo_assets.study.pool_layout import Layout
@@ -24,6 +25,7 @@ class Draw:
     notes: list[str]
 
 
+@doing("Reading the dialogues")
 def draw_pool(
     source: Path,
     *,

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
-from emo_assets.records import Part
+from emo_assets.records import Part, Request
 
 PLACEHOLDER = re.compile(r"\{([a-z][a-z_0-9]*)\}")
 SCORES = ("1", "2", "3", "4", "5")
+_pieces_of = lru_cache(256)(PLACEHOLDER.split)
 
 
 def fill(template: str, values: Mapping[str, Part]) -> tuple[Part, ...]:
     """Fill a template in one pass, so that braces inside a value stay text."""
     parts: list[Part] = []
-    for index, piece in enumerate(PLACEHOLDER.split(template)):
+    for index, piece in enumerate(_pieces_of(template)):
         part = values[piece] if index % 2 else piece
         if isinstance(part, str) and parts and isinstance(parts[-1], str):
             parts[-1] += part
@@ -38,6 +40,11 @@ class Question:
     # In the study's language: a request for a spoken reply, and a talk about nothing.
     ask_for_speech: str
     small_talk: str
+
+    @cached_property
+    def as_written(self) -> Request:
+        """Models that are asked alike share it, and it is hashed once."""
+        return Request(self.task, fill(self.template, self.values), self.want_audio, self.options)
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,8 @@ def with_reasoning_apart(reply: Reply) -> Reply:
     reasoning = "\n".join(filter(None, (reply.reasoning.strip(), reasoning)))
     # JSON can carry half of a surrogate pair, which no table or file would take.
     answer, reasoning = (text.encode(errors="replace").decode() for text in (answer, reasoning))
-    return replace(reply, text=answer, reasoning=reasoning)
+    is_same = answer == reply.text and reasoning == reply.reasoning
+    return reply if is_same else replace(reply, text=answer, reasoning=reasoning)
 
 
 def _plain(body: bytes) -> Reply:

@@ -229,8 +229,7 @@ class Engine(Settings):
 
     def model_request(self, question: Question) -> Request | None:
         """None if it cannot take this one."""
-        parts = fill(question.template, question.values)
-        return Request(question.task, parts, question.want_audio, question.options)
+        return question.as_written
 
     def judge_request(self, match: Match) -> Request:
         keys = ", ".join(f'"{name}"' for name in match.axes)

@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from emo_assets.pipeline.judge.checks import explained
+from emo_assets.progress import doing
 from emo_assets.report import formats, hearing_sheets, judge_sheets, setup_sheets, study_sheets
 from emo_assets.report.about import PAGES, About, about_study
 from emo_assets.report.charts import Charts
@@ -46,6 +47,7 @@ _MOST_UNFOLDED = 12
 _INDEX_PAGES = {code: "index.html" if code == "en" else f"index.{code}.html" for code in LANGUAGES}
 
 
+@doing("Writing the report")
 def publish_report(study: Study) -> Path:
     folder, aside = study.data_path / "report", study.data_path / ".report"
     with named_lock(study.data_path, "report"), open_database(study.data_path) as database:

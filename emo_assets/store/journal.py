@@ -10,9 +10,12 @@ import time
 import uuid
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from emo_assets.store.files import sync_folder, write_atomically
 from emo_assets.store.schema import is_sound
@@ -130,6 +133,10 @@ def whole_lines(path: Path, offset: int) -> Iterator[bytes]:
 
 
 def parsed(line: bytes) -> Any:
+    # Its records share their keys and short values, which halves the memory of a large store.
+    with suppress(ValueError):
+        return from_json(line)
+    # It refuses half of a surrogate pair, which stands for a byte that was not UTF-8.
     try:
         return json.loads(line.decode())
     except ValueError:

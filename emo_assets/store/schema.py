@@ -88,7 +88,9 @@ class _Stop(_Record):
 
 
 _SHAPES: dict[str, TypeAdapter[Any]] = {
-    "answer": TypeAdapter(_InlineAnswer | _BlobAnswer),
+    "answer": TypeAdapter(
+        Annotated[_InlineAnswer | _BlobAnswer, Field(union_mode="left_to_right")]
+    ),
     "miss": TypeAdapter(_Miss),
     "note": TypeAdapter(_Note),
     "retry": TypeAdapter(_Retry),

@@ -12,6 +12,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from emo_assets.errors import InputError, StudyMoved
+from emo_assets.progress import doing
 from emo_assets.records import Media, Raw, digest
 from emo_assets.store.files import sha256_of, sync_folder, write_atomically
 from emo_assets.store.journal import Journal, Record
@@ -87,8 +88,9 @@ class Store:
         self._is_marked = False
         self._whole: set[str] = set()
         self.damaged_records = self.journal.damaged
-        for record in self.journal.read_all():
-            self._index(record)
+        with doing("Reading the store"):
+            for record in self.journal.read_all():
+                self._index(record)
 
     def refresh(self) -> None:
         self.check_in_place()

@@ -81,7 +81,10 @@ class Language(Settings):
         return f"{self.situation}\n{situation}\n\n"
 
     def prompt(self, name: str) -> str | None:
-        in_english = {
+        return self.prompts.get(name) or self._prompts_in_english().get(name)
+
+    def _prompts_in_english(self) -> dict[str, str]:
+        return {
             "judge": (
                 f"Compare two replies to {'an' if self.name[:1] in 'AEIOU' else 'a'} {self.name} "
                 "dialogue. The order and the length of the replies are "
@@ -108,7 +111,6 @@ class Language(Settings):
                 "{tone}\n\n{text}"
             ),
         }
-        return self.prompts.get(name) or in_english.get(name)
 
 
 @cache

@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 
 from emo_assets.errors import WorkLeft
+from emo_assets.progress import counted, doing
 from emo_assets.store.database import FILE_NAME, Database, Table, literal
 from emo_assets.tables.lineage import Check, Rows, SqlTable, TableGraph, columns
 from emo_assets.tables.own_sql import OwnQuery, build_own
@@ -65,6 +66,7 @@ class Description:
     head: Table
 
 
+@doing("Building the tables")
 def build(
     data_dir: Path,
     graph: TableGraph,
@@ -140,7 +142,7 @@ def describe(database: Database, names: Sequence[str]) -> Iterator[Description]:
 def _build_tables(db: duckdb.DuckDBPyConnection, graph: TableGraph, aside: Path) -> None:
     frame = cache(lambda name: db.table(name).df())
     db.begin()
-    for table in graph.tables:
+    for table in counted("Building the tables", graph.tables):
         if isinstance(table, SqlTable):
             query = table.sql
         else:

@@ -20,6 +20,7 @@ from emo_assets.pipeline.judge.verdicts import VERDICT_COLUMNS, Verdicts
 from emo_assets.pipeline.stage import POOL, STATE_COLUMNS, Row, Stage
 from emo_assets.pipeline.stages import STAGES
 from emo_assets.pipeline.status import calls_left, unanswered_entries
+from emo_assets.pipeline.tally import Tally
 from emo_assets.pool.dialogues import attribute_names, holds_own_label, prompt_forms
 from emo_assets.pool.layout import our_name
 from emo_assets.pool.rows import column_name
@@ -190,7 +191,7 @@ def _settings(grid: Grid, survey: Survey) -> Iterator[Row]:
         "n_dialogues": len(grid.dialogues),
         "clustered_by": grid.study.cluster_by or ("conversation" if has_utterances else None),
         "prompt_forms": prompt_forms(grid.study, grid.dialogues.values()),
-        "n_calls_left": calls_left(grid, survey).total(),
+        "n_calls_left": calls_left(grid, Tally.of(survey)).total(),
     }
 
 

@@ -36,7 +36,8 @@ def test_the_bundled_pool_has_the_shape_of_the_reference_study(lab):
 @pytest.mark.opt_in
 def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
     lab.pool = bundled_dialogues(56)
-    lab.settings |= {"tasks": ["classify", "respond"], "variants": DEFAULT_VARIANTS}
+    variants = [*DEFAULT_VARIANTS, "text-ctx", "image-ctx"]
+    lab.settings |= {"tasks": ["classify", "respond"], "variants": variants}
     lab.quick_voice()
     lab.run()
     folder = lab.data / "artifacts"
@@ -58,6 +59,14 @@ def test_56_dialogues_give_672_files_and_respond_never_holds_the_last_turn(lab):
                 soundfile.info(cut["emotion.wav"]).duration
                 > soundfile.info(cut["neutral.wav"]).duration
             )
+
+
+def test_only_the_variants_of_the_study_are_rendered(lab):
+    lab.pool = bundled_dialogues(1)
+    lab.settings["variants"] = ["text-ctx", "image-bare"]
+    lab.run()
+    names = {path.name.removeprefix(lab.pool[0]["id"]) for path in lab.data.glob("artifacts/*/*")}
+    assert names == {"-text-ctx.txt", "-image.png"}
 
 
 def test_no_prompt_holds_the_answer(lab):

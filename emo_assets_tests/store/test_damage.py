@@ -11,6 +11,7 @@ import pytest
 from emo_assets.errors import InputError
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.status import grant_retries, stop_notices
+from emo_assets.pipeline.tally import Tally
 from emo_assets.store.files import sweep
 from emo_assets.store.journal import Journal
 from emo_assets.store.store import Store
@@ -95,7 +96,7 @@ def test_any_one_field_of_any_record_may_be_damaged(lab):
                 lines = [*records[:index], spoilt, *records[index + 1 :]]
                 (journal / "0.jsonl").write_text("".join(json.dumps(r) + "\n" for r in lines))
                 grid = Grid(study, only_reads=True)
-                stop_notices(grid, grid.survey())
+                stop_notices(grid, Tally.afresh(grid))
     (journal / "1.jsonl").write_text('{"type": "answer", "at": 1}\n[]\n')
     assert "damaged record(s) are skipped" in lab.cli("plan").stderr
 

@@ -1,9 +1,9 @@
 """Outputs: what each model made of each artifact."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 
 from emo_assets.calls.answers import needs_speech, needs_text
 from emo_assets.calls.call import Answer, Call, Phase
@@ -11,7 +11,8 @@ from emo_assets.calls.speech import read_aloud, transcribe
 from emo_assets.calls.state import OK, UNSUPPORTED, Blocked, State
 from emo_assets.pipeline.answer.fitted import FittedHeads, fitted_on
 from emo_assets.pipeline.answer.imported import ImportedOutputs
-from emo_assets.pipeline.render.artifacts import Artifact, Artifacts
+from emo_assets.pipeline.answer.questions import Questions
+from emo_assets.pipeline.render.artifacts import Artifacts
 from emo_assets.pipeline.stage import (
     STATE_COLUMNS,
     Asset,
@@ -25,13 +26,11 @@ from emo_assets.pipeline.stage import (
     result_row,
 )
 from emo_assets.pool.labels import category_in
-from emo_assets.providers.asking import Question
-from emo_assets.records import HUMAN, UNPARSED, Dialogue, Media, Part, Request, digest
-from emo_assets.study.entries import Model
+from emo_assets.records import HUMAN, UNPARSED, Dialogue, Media, Request
 from emo_assets.study.schema import Study
 
 
-@dataclass(frozen=True)
+@dataclass
 class Output:
     model: str
     task: str
@@ -40,12 +39,17 @@ class Output:
     repeat: int
     state: State
     text: str | None = None
-    label: str | None = None
+    # Finding a label is slow, and most looks at an output need none.
+    find_label: Callable[[], str | None] | None = field(default=None, compare=False)
     audio: Media | None = None
     truncated: bool = False
     heard: str | None = None
     reasoning: str | None = None
     call_key: str | None = None
+
+    @cached_property
+    def label(self) -> str | None:
+        return self.find_label() if self.find_label else None
 
     @property
     def facts(self) -> Sequence[object]:
@@ -77,7 +81,7 @@ class Outputs(Stage[Output]):
         self._imported = ImportedOutputs(self._study, materials.store)
         self._fitted = FittedHeads(materials, self._artifacts)
         self._category_names = cache(materials.options)
-        self._settled: dict[tuple[str, str, str, str, int], Output] = {}
+        self._questions = Questions(materials)
 
     @classmethod
     def specs(cls, study: Study) -> Iterator[AssetSpec]:
@@ -133,10 +137,11 @@ class Outputs(Stage[Output]):
             else (result.model, result.task, result.dialogue.id, result.variant)
         )
 
-    def notices(self, results: Sequence[Output]) -> Iterator[str]:
+    def notices(self, results: Iterable[Output]) -> Iterator[str]:
+        repeated = {name for name, model in self._study.active_models.items() if model.repeats > 1}
         texts = defaultdict(list)
-        for result in results:
-            if result.task == "respond" and result.text and self._study.repeats(result.model) > 1:
+        for result in results if repeated else []:
+            if result.task == "respond" and result.text and result.model in repeated:
                 texts[result.model, result.dialogue.id, result.variant].append(result.text)
         drawn = {key: len(set(found)) for key, found in texts.items() if len(found) > 1}
         varied = {model for (model, _, _), n_distinct in drawn.items() if n_distinct > 1}
@@ -181,9 +186,9 @@ class Outputs(Stage[Output]):
         """A model with fewer repeats than `repeat` starts again at its first."""
         repeat = (repeat - 1) % self._study.repeats(name) + 1
         key = (name, task, dialogue.id, variant, repeat)
-        output = self._settled.get(key) or self._look_up(name, task, dialogue, variant, repeat)
-        if output.state.settled:
-            self._settled[key] = output
+        if not (output := self._materials.memory.recall(key)):
+            output = self._look_up(name, task, dialogue, variant, repeat)
+            self._materials.memory.keep(key, output, is_final=output.state.settled)
         return output
 
     def _human_outputs(self) -> Iterator[Output]:
@@ -227,68 +232,26 @@ class Outputs(Stage[Output]):
                     stimulus = heard = transcribe(
                         self._answers, entry, model.ears, [stimulus], study.wording
                     )[0]
-                request = self._request(model, artifact, stimulus)
+                request = self._questions.request(model, artifact, stimulus)
                 if repeat > 1:
                     request = replace(request, options={**request.options, "repeat": repeat})
                 state, answer = self._reply(study, name, request)
         except Blocked as blocked:
             is_refused = task == "classify" and blocked.state.cause == "refused"
-            label, call_key = (
-                UNPARSED if is_refused else None,
-                self._answers.failed_call_key(blocked.state),
-            )
-            return made(blocked.state, label=label, heard=heard, call_key=call_key)
-        label = self._label(state, answer, variant) if task == "classify" else None
+            label = (lambda: UNPARSED) if is_refused else None
+            call_key = self._answers.failed_call_key(blocked.state)
+            return made(blocked.state, find_label=label, heard=heard, call_key=call_key)
+        find = partial(self._label, state, answer, variant) if task == "classify" else None
         speech = answer.audio if state is OK and task == "respond" and model.speaks else None
         text = None if answer.problem == "server_error" else answer.text or None
         reasoning = answer.reasoning or None
-        return made(state, text, label, speech, answer.truncated, heard, reasoning, answer.call_key)
+        return made(state, text, find, speech, answer.truncated, heard, reasoning, answer.call_key)
 
     def _label(self, state: State, answer: Answer, variant: str) -> str | None:
         if state is OK:
             return category_in(answer.text, self._category_names(variant))
         # A refusal is scored wrong, or a model could raise its accuracy by declining.
         return None if answer.problem in ("malformed", "server_error", "damaged") else UNPARSED
-
-    def _request(self, model: Model, artifact: Artifact, stimulus: Part) -> Request:
-        dialogue, task, own = (
-            artifact.dialogue,
-            artifact.task,
-            self._study.variant(artifact.variant),
-        )
-        study = self._study.in_language_of(artifact.variant)
-        usual = study.prompt(model, *study.prompt_form(dialogue, task, artifact.variant))
-        template = own.prompts.get(task, usual)
-        situation = ""
-        if own.was_spoken and study.tells_situation(artifact.variant) and dialogue.situation:
-            situation = study.wording.heading(dialogue.situation)
-            if "{situation}" not in template:
-                template = template.replace("{dialogue}", "{situation}{dialogue}")
-        want_audio = task == "respond" and model.speaks and not model.voice
-        values = {"dialogue": stimulus, "situation": situation}
-        categories = list(self._category_names(artifact.variant).values())
-        if own.shuffles_categories:
-            categories.sort(key=partial(digest, self._study.seed, dialogue.id))
-        described = {name: study.description(name) or name for name in categories}
-        values["categories"] = ", ".join(described)
-        values["descriptions"] = "\n".join(f"- {name}: {text}" for name, text in described.items())
-        question = Question(
-            task,
-            template,
-            values,
-            described,
-            want_audio,
-            model.request_options,
-            ask_for_speech=study.prompt(model, "ask_for_speech"),
-            small_talk=study.wording.small_talk,
-        )
-        request = model.engine.model_request(question)
-        if request is None:
-            raise Blocked(UNSUPPORTED)
-        parts: list[Part] = []
-        for part in request.parts:
-            parts += artifact.pages if artifact.pages and part == stimulus else [part]
-        return replace(request, parts=tuple(parts))
 
     def _reply(self, study: Study, name: str, request: Request) -> tuple[State, Answer]:
         model = study.models[name]

@@ -17,6 +17,8 @@ from emo_assets.pipeline.stage import Materials
 from emo_assets.records import COMMON_VOICE, HUMAN, Dialogue, Media, digest
 from emo_assets.study.entries import Judge
 
+_NO_REPLY, _NO_SPEECH = impossible("no_reply"), State("no_audio", "no_reply")
+
 
 @dataclass(frozen=True)
 class Side:
@@ -33,6 +35,8 @@ class Side:
 
 
 Sides = tuple[Side, Side]
+# Two models, and the repeat in which they meet.
+Fixture = tuple[tuple[str, str], int]
 
 
 @dataclass(frozen=True)
@@ -58,22 +62,33 @@ def sides_of(outputs: Sequence[Output], modality: str) -> Sides:
 
 def as_judged(outputs: Sequence[Output], modality: str) -> list[Side]:
     """The replies as a judge gets them. A judge of speech is never given text instead."""
-    states = [output.state for output in outputs]
-    is_unrecorded = modality == "audio" and any(
-        o.model == HUMAN and o.state.settled and not o.audio for o in outputs
-    )
-    if is_unrecorded or any(state.status == "unsupported" for state in states):
-        raise Blocked(UNSUPPORTED)
-    if any(state.status == "failed" and state.settled for state in states):
-        raise Blocked(impossible("no_reply"))
-    if modality == "audio" and any(s.status == "no_audio" and s.settled for s in states):
-        raise Blocked(State("no_audio", "no_reply"))
-    usable = ("ok",) if modality == "audio" else ("ok", "no_audio")
-    if any(state.status not in usable for state in states):
-        raise Blocked(WAITING)
-    if modality == "text" and not all(output.text for output in outputs):
-        raise Blocked(UNSUPPORTED)  # imported speech that came without its text
+    if bar := first_bar([bar_to_judging(output, modality) for output in outputs]):
+        raise Blocked(bar)
     return [Side(o.model, o.text, o.audio if modality == "audio" else None) for o in outputs]
+
+
+def bar_to_judging(output: Output, modality: str) -> State | None:
+    state, hears = output.state, modality == "audio"
+    is_unrecorded = hears and output.model == HUMAN and state.settled and not output.audio
+    if is_unrecorded or state.status == "unsupported":
+        return UNSUPPORTED
+    if state.status == "failed" and state.settled:
+        return _NO_REPLY
+    if state.status == "no_audio" and hears:
+        return _NO_SPEECH if state.settled else WAITING
+    if state.status not in ("ok", "no_audio"):
+        return WAITING
+    # Imported speech may come without its text.
+    return None if hears or output.text else UNSUPPORTED
+
+
+def first_bar(bars: Sequence[State | None]) -> State | None:
+    """Of several replies' bars, the one that their comparison is left with."""
+    for bar in (UNSUPPORTED, _NO_REPLY, _NO_SPEECH, WAITING):
+        for own in bars:
+            if own is bar:
+                return bar
+    return None
 
 
 def _beside_a_stranger(dialogue: Dialogue, foreign_reply: str) -> Sides:
@@ -85,13 +100,15 @@ class Comparisons:
         self._study = materials.study
         self._answers = materials.answers
         self._store = materials.store
-        self._fingerprint = cache(self._fingerprint_of)
-        self._judged_variants = cache(
-            lambda name: self._study.judged_variants(self._study.judges[name])
-        )
+        self._content, self._playable = cache(self._content_of), cache(self._playable_under)
+        judges = self._study.judges
+        self._judged_variants = cache(lambda name: self._study.judged_variants(judges[name]))
+        self._control_pairs = cache(lambda name: control_pairs(self._study, judges[name]))
+        self._fingerprint = cache(lambda name: judges[name].fingerprint)
+        self._fixtures = cache(self._fixtures_of)
         self._draw = ControlDraw(materials)
         self._outputs = materials.stage(Outputs)
-        self._shown = materials.shown
+        self._shown, self._constant = materials.shown, materials.constant
         answered = [each for each in materials.dialogues.values() if each.reply]
         self._strangers = controls.Strangers(answered, self._study.seed)
 
@@ -107,24 +124,40 @@ class Comparisons:
         self, name: str, dialogue: Dialogue, variant: str, write: bool
     ) -> Iterator[Comparison]:
         judge = self._study.judges[name]
-        if variant not in self._judged_variants(name) or not dialogue.takes("respond"):
-            return
-        for pair in self._study.pairs(judge):
-            for match in self.matches(judge, pair, dialogue, variant):
-                yield match
-                if judge.common_voice:
-                    revoiced = partial(self._in_common_voice, match.sides, variant)
-                    yield replace(match, sides=revoiced, suffix=COMMON_VOICE)
-        if judge.controls and control_pairs(self._study, judge):
-            kinds = self._draw.kinds(name, (dialogue.id, variant), write)
-            yield from self._controls(judge, kinds, dialogue, variant, write)
+        for pair, repeat in self.fixtures(name, dialogue, variant):
+            yield (match := self.match(judge, pair, dialogue, variant, repeat))
+            if judge.common_voice:
+                revoiced = partial(self._in_common_voice, match.sides, variant)
+                yield replace(match, sides=revoiced, suffix=COMMON_VOICE)
+        yield from self.controls_before(name, dialogue, variant, write)
 
-    def matches(
-        self, judge: Judge, pair: tuple[str, str], dialogue: Dialogue, variant: str
+    def fixtures(self, name: str, dialogue: Dialogue, variant: str) -> Sequence[Fixture]:
+        return self._fixtures(name) if self._is_judged(name, dialogue, variant) else []
+
+    def controls_before(
+        self, name: str, dialogue: Dialogue, variant: str, write: bool
     ) -> Iterator[Comparison]:
-        for repeat in range(1, max(map(self._study.repeats, pair)) + 1):
-            replies = partial(self.replies, pair, dialogue, variant, judge.modality, repeat)
-            yield Comparison(pair, replies, repeat=repeat)
+        is_checked = self._study.judges[name].controls and self._control_pairs(name)
+        if not is_checked or not self._is_judged(name, dialogue, variant):
+            return
+        if kinds := self._draw.kinds(name, (dialogue.id, variant), write):
+            yield from self._controls(name, kinds, dialogue, variant, write)
+
+    def _is_judged(self, name: str, dialogue: Dialogue, variant: str) -> bool:
+        return variant in self._judged_variants(name) and dialogue.takes("respond")
+
+    def _fixtures_of(self, name: str) -> list[Fixture]:
+        pairs = self._study.pairs(self._study.judges[name])
+        return [(pair, repeat) for pair in pairs for repeat in self.repeats(pair)]
+
+    def repeats(self, pair: tuple[str, str]) -> range:
+        return range(1, max(map(self._study.repeats, pair)) + 1)
+
+    def match(
+        self, judge: Judge, pair: tuple[str, str], dialogue: Dialogue, variant: str, repeat: int
+    ) -> Comparison:
+        replies = partial(self.replies, pair, dialogue, variant, judge.modality, repeat)
+        return Comparison(pair, replies, repeat=repeat)
 
     def any_ready(self, judge: Judge, dialogue: Dialogue) -> tuple[str, Comparison]:
         """A pair whose replies are there, with its variant; or else one that needs no model."""
@@ -179,18 +212,20 @@ class Comparisons:
             yield Comparison((HUMAN, "echo"), given, "echo")
 
     def _controls(
-        self, judge: Judge, kinds: list[str], dialogue: Dialogue, variant: str, write: bool
+        self, name: str, kinds: list[str], dialogue: Dialogue, variant: str, write: bool
     ) -> Iterator[Comparison]:
-        seed, pairs = self._study.seed, control_pairs(self._study, judge)
+        judge, seed = self._study.judges[name], self._study.seed
         replies = partial(self.replies, dialogue=dialogue, variant=variant, modality=judge.modality)
-        playable = [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
-        playable.sort(key=lambda pair: digest(seed, dialogue.id, variant, sorted(pair)))
+        playable = []
+        if set(kinds) - {"mismatch", "echo"}:
+            place = name, dialogue.id, variant
+            playable = self._constant(("playable", *place), partial(self._playable_in, *place))
         # With no match to ask again, a mismatch is.
-        repeats_mismatch = "repeat" in kinds and not self._study.pairs(judge)
+        repeats_mismatch = "repeat" in kinds and not self._fixtures(name)
         if repeats_mismatch:
             kinds = list({*kinds, "mismatch"} - {"repeat"})
         for kind in sorted(kinds, key=controls.KINDS.index):
-            about = (judge.fingerprint, judge.modality, seed, kind, dialogue.id, variant)
+            about = (self._fingerprint(name), judge.modality, seed, kind, dialogue.id, variant)
             if kind == "mismatch":
                 if foreign_reply := self._foreign_reply(dialogue, variant):
                     key = digest("stranger", *about, self._shown(dialogue, variant).reply)
@@ -203,29 +238,43 @@ class Comparisons:
             elif kind == "echo":
                 yield from self._echo(judge, dialogue, variant)
             elif playable and kind == "repeat":
-                pair = self._drawn(about, [o for p in playable for o in (p, p[::-1])], write)
+                pair = self._drawn(about, (o for p in playable for o in (p, p[::-1])), write)
                 yield Comparison(pair, partial(replies, pair), kind)
             elif playable:
                 order = partial(digest, seed, dialogue.id, variant)
-                models = [(m, m) for pair in playable for m in sorted(pair, key=order)]
+                models = ((m, m) for pair in playable for m in sorted(pair, key=order))
                 pair = self._drawn(about, models, write)
                 altered = partial(self._against_itself, kind, partial(replies, pair), variant)
                 yield Comparison(pair, altered, kind)
 
+    def _playable_in(self, name: str, sample_id: str, variant: str) -> list[tuple[str, str]]:
+        """In the order of this place's draw."""
+        pairs, seed = self._playable(name, variant), self._study.seed
+        return sorted(pairs, key=lambda pair: digest(seed, sample_id, variant, sorted(pair)))
+
+    def _playable_under(self, name: str, variant: str) -> list[tuple[str, str]]:
+        pairs = self._control_pairs(name)
+        return [pair for pair in pairs if all(self._study.takes(m, variant) for m in pair)]
+
     def _drawn(
-        self, about: Sequence[object], candidates: list[tuple[str, str]], write: bool
+        self, about: Sequence[object], candidates: Iterator[tuple[str, str]], write: bool
     ) -> tuple[str, str]:
         """The first, unless a run has drawn another: names decide the order, and names change."""
-        by_content = {digest(*map(self._fingerprint, pair)): pair for pair in reversed(candidates)}
+        seen = [next(candidates)]
         for draw in count():
             key = digest("drawn", *about, draw)
             if key not in self._store.notes:
                 break
-            if pair := by_content.get(str(self._store.notes[key])):
-                return pair
+            seen += candidates
+            for pair in seen:
+                if self._content(pair) == self._store.notes[key]:
+                    return pair
         if write:
-            self._store.derive(key, lambda: digest(*map(self._fingerprint, candidates[0])))
-        return candidates[0]
+            self._store.derive(key, partial(self._content, seen[0]))
+        return seen[0]
+
+    def _content_of(self, pair: tuple[str, str]) -> str:
+        return digest(*map(self._fingerprint_of, pair))
 
     def _fingerprint_of(self, name: str) -> str:
         model = self._study.models.get(name)

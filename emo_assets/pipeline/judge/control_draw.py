@@ -1,6 +1,6 @@
 """Which places get which controls: a share of them all, and no fewer than a check needs."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 from emo_assets.pipeline.judge import controls
@@ -21,12 +21,19 @@ class ControlDraw:
         self._study = materials.study
         self._store = materials.store
         self._ids = [name for name, own in materials.dialogues.items() if own.takes("respond")]
-        self._places = cache(self._draw)
+        self._constant = materials.constant
+        self._places = cache(self._places_of)
+        self._kinds = cache(self._kinds_of)
 
     def kinds(self, name: str, place: Place, write: bool) -> list[str]:
+        return [kind for kind in self._kinds(name) if place in self._places(name, kind, write)]
+
+    def _kinds_of(self, name: str) -> list[str]:
         judge = self._study.judges[name]
-        kinds = controls.kinds_of(judge, self._study.axes(judge).values())
-        return [kind for kind in kinds if place in self._places(name, kind, write)]
+        return controls.kinds_of(judge, self._study.axes(judge).values())
+
+    def _places_of(self, name: str, kind: str, write: bool) -> set[Place]:
+        return self._constant(("draw", name, kind, write), partial(self._draw, name, kind, write))
 
     def _draw(self, name: str, kind: str, write: bool) -> set[Place]:
         study, judge = self._study, self._study.judges[name]

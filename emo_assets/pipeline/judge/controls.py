@@ -46,6 +46,8 @@ def topped_up(
 ) -> set[Place]:
     """With further places, until it has `least` dialogues; in a smaller pool, `least` places."""
     drawn, dialogues = set(drawn), {sample_id for sample_id, _ in drawn}
+    if len(dialogues) >= least:
+        return drawn
     ranked = sorted(places, key=lambda place: digest(seed, kind, *place))
     for place in ranked:
         if len(dialogues) < least and place[0] not in dialogues:

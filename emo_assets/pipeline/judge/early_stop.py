@@ -42,7 +42,7 @@ class Looks:
 
     def barred(self, dialogue: Dialogue, comparison: Comparison) -> Comparison:
         """The comparison, or one that is skipped or waits for a look."""
-        if not (bar := self._bar_to(dialogue)):
+        if not (bar := self.bar_to(dialogue)):
             return comparison
 
         def sides() -> Sides:
@@ -55,7 +55,7 @@ class Looks:
 
         return replace(comparison, sides=sides)
 
-    def _bar_to(self, dialogue: Dialogue) -> State | None:
+    def bar_to(self, dialogue: Dialogue) -> State | None:
         """None if the dialogue is to be judged."""
         while self._places[dialogue.id] >= self._sizes[self._look]:
             if self._has_stopped:
@@ -69,7 +69,7 @@ class Looks:
     @property
     def alpha(self) -> float:
         """The threshold of the look at which it stopped, or else of the one that it is at."""
-        self._bar_to(self._dialogues[-1])
+        self.bar_to(self._dialogues[-1])
         return self._thresholds[self._look]
 
     def _decides(self) -> bool:

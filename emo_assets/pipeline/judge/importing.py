@@ -12,6 +12,7 @@ from typing import NamedTuple
 from emo_assets.errors import InputError
 from emo_assets.names import lookalikes
 from emo_assets.pipeline.judge.verdict_files import ImportedVerdict, read_verdicts
+from emo_assets.progress import doing
 from emo_assets.store.files import write_atomically
 from emo_assets.store.imports import STEM_CHARACTERS, Source, Sources, verdicts_folder
 from emo_assets.store.migrate import open_store
@@ -43,6 +44,7 @@ class Import(NamedTuple):
     notes: list[str]
 
 
+@doing("Reading the verdicts")
 def import_verdicts(study: Study, file: Path, choices: Choices) -> Import:
     """Every row counts, except those of a file that this one is, or has grown from."""
     rows, names = _rows_and_names(read_verdicts(file, choices.judge, choices.encoding))

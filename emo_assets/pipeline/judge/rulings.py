@@ -1,19 +1,20 @@
 """One comparison before one judge: its call, and the verdict in each order."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
 from emo_assets.calls.call import Answer, Call
+from emo_assets.calls.forecast import Count, Pair
 from emo_assets.calls.speech import transcribe
 from emo_assets.calls.state import OK, Blocked, State
+from emo_assets.pipeline.judge.brief import Brief
 from emo_assets.pipeline.judge.comparisons import Comparison, Side
 from emo_assets.pipeline.judge.parsing import Ruling, parse_ruling
 from emo_assets.pipeline.stage import Details, Materials, Row, content_of, result_row
-from emo_assets.providers.asking import Match
-from emo_assets.records import COMMON_VOICE, Dialogue, Media, Part, Request, transcript
-from emo_assets.study.entries import Judge
+from emo_assets.recent import Recent
+from emo_assets.records import COMMON_VOICE, Dialogue, Media, Part
 from emo_assets.study.schema import Study
 from emo_assets.study.wording import TONE_AXES
 
@@ -22,7 +23,7 @@ _TRIES = 2
 _IDENTICAL = "The two replies are identical, so no judge was asked."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Verdict:
     """One order of one pair, on every axis."""
 
@@ -70,15 +71,39 @@ class Rulings:
         self._study = materials.study
         self._answers = materials.answers
         self._shown, self._options = materials.shown, materials.options
+        self._axes = cache(self._axes_of)
+        # Every pair of a dialogue has the same.
+        self._briefs = Recent[Hashable, Brief](64)
+
+    def _axes_of(self, name: str, is_of_tone: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Those that the judge answers, and the others of its rubric."""
+        judge = self._study.judges[name]
+        rubric = TONE_AXES if is_of_tone else self._study.rubric_axes(judge.rubric)
+        axes = tuple(TONE_AXES if is_of_tone else self._study.axes(judge))
+        others = (a for a in rubric if a not in axes and getattr(rubric[a], judge.modality))
+        return axes, tuple(others)
+
+    def brief(
+        self,
+        name: str,
+        dialogue: Dialogue,
+        variant: str,
+        tone: str | None = None,
+        is_repeat: bool = False,
+    ) -> Brief:
+        study, told = self._study.in_language_of(variant), tone and self._options(variant)[tone]
+        key = name, dialogue.id, study.language, told, is_repeat
+        if not (brief := self._briefs.get(key)):
+            brief = Brief(study, name, self._shown(dialogue, variant), told, is_repeat)
+            self._briefs[key] = brief
+        return brief
 
     def of(
         self, name: str, dialogue: Dialogue, variant: str, comparison: Comparison
     ) -> Iterator[Verdict]:
         """Each order is put to the answers only when it is taken."""
         judge = self._study.judges[name]
-        rubric = TONE_AXES if comparison.tone else self._study.rubric_axes(judge.rubric)
-        axes = tuple(TONE_AXES if comparison.tone else self._study.axes(judge))
-        others = tuple(a for a in rubric if a not in axes and getattr(rubric[a], judge.modality))
+        axes, others = self._axes(name, bool(comparison.tone))
         for first, second, state, expected in _orders(comparison):
             verdict = Verdict(
                 name + comparison.suffix,
@@ -106,19 +131,25 @@ class Rulings:
                 yield self._ruled(name, verdict)
 
     def _ruled(self, name: str, verdict: Verdict) -> Verdict:
-        judge, study = self._study.judges[name], self._study.in_language_of(verdict.variant)
+        study = self._study.in_language_of(verdict.variant)
         try:
-            shown = self.as_given(name, study, (verdict.first, verdict.second))
+            first, second = self.as_given(name, study, (verdict.first, verdict.second))
         except Blocked as blocked:
             return replace(verdict, state=blocked.state)
-        tone = verdict.tone and self._options(verdict.variant)[verdict.tone]
-        dialogue, (first, second) = self._shown(verdict.dialogue, verdict.variant), shown
-        request = judge_request(study, judge, dialogue, first, second, tone)
-        if verdict.control == "repeat":
-            request = replace(request, options={**request.options, "repeat": 1})
-        return replace(
-            verdict, **self.asked(name, request, partial(parse_ruling, axes=verdict.axes))
-        )
+        is_repeat = verdict.control == "repeat"
+        brief = self.brief(name, verdict.dialogue, verdict.variant, verdict.tone, is_repeat)
+        if not self.real_among(brief, [(first, second)]):
+            return verdict
+        return replace(verdict, **self.compared(brief, first, second))
+
+    def real_among(self, brief: Brief, pairs: list[Pair]) -> list[Pair]:
+        """A count takes the others as answered."""
+        if isinstance(self._answers, Count):
+            return self._answers.add_imagined(brief.entry, brief.key, pairs)
+        return pairs
+
+    def compared(self, brief: Brief, first: Part, second: Part) -> dict[str, Any]:
+        return self.asked(brief.call(first, second), partial(parse_ruling, axes=brief.axes))
 
     def as_given(self, name: str, study: Study, sides: Sequence[Side]) -> Sequence[Part]:
         """Replies as this judge gets them. Raises `Blocked` while a transcript is to come."""
@@ -132,17 +163,19 @@ class Rulings:
             return [level(part) if isinstance(part, Media) else part for part in given]
         return given
 
-    def asked(
-        self, name: str, request: Request, parse: Callable[[str], Ruling | None]
-    ) -> dict[str, Any]:
+    def asked(self, call: Call, parse: Callable[[str], Ruling | None]) -> dict[str, Any]:
         """The fields that the judge's answer gives its result."""
-        ruling_in = cache(parse)
+        rulings: dict[str, Ruling | None] = {}
+
+        def ruling_in(text: str) -> Ruling | None:
+            if text not in rulings:
+                rulings[text] = parse(text)
+            return rulings[text]
 
         def fault(answer: Answer) -> str | None:
             cause = "truncated" if answer.truncated else "malformed"
             return answer.problem or (None if ruling_in(answer.text) else cause)
 
-        call = Call(f"judges.{name}", self._study.judges[name].engine, request)
         state, answers = self._answers.ask(call, fault, _TRIES)
         raw = answers[-1].text if answers else None
         call_key = answers[-1].call_key if answers else self._answers.failed_call_key(state)
@@ -218,30 +251,3 @@ def _outcome(verdict: Verdict) -> str:
     phrases = {"1": f"{first} wins", "2": f"{second} wins", "tie": "A tie on"}
     axes = {c: [axis for axis, choice in verdict.choices.items() if choice == c] for c in phrases}
     return " ".join(f"{phrases[c]} {', '.join(won)}." for c, won in axes.items() if won)
-
-
-def judge_request(
-    study: Study,
-    judge: Judge,
-    dialogue: Dialogue,
-    first: Part,
-    second: Part,
-    tone: str | None = None,
-) -> Request:
-    axes = TONE_AXES if tone else study.axes(judge)
-    turns = dialogue.turns_for("respond")
-    wording = "text" if judge.ears else judge.modality
-    values: dict[str, Part] = {
-        "rubric": "\n".join(f"- {name}: {getattr(axis, wording)}" for name, axis in axes.items()),
-        "situation": dialogue.situation,
-        "dialogue": transcript(turns),
-        "tone": tone or "",
-        "reply_1": first,
-        "reply_2": second,
-    }
-    cue = f"\n{dialogue.reply_turn.speaker}:"
-    openings = transcript(turns) + cue, f"{turns[-1].speaker}: {study.wording.small_talk}{cue}"
-    said = " ".join(turn.text for turn in turns)
-    template = study.prompt(judge, "judge_tone" if tone else "judge")
-    match = Match(template, values, list(axes), judge.request_options, said, openings)
-    return judge.engine.judge_request(match)

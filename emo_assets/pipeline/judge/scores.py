@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from emo_assets.calls.call import Call
 from emo_assets.calls.state import OK, Blocked, State
 from emo_assets.pipeline.answer.outputs import Outputs
 from emo_assets.pipeline.judge.comparisons import Side, as_judged
@@ -135,7 +136,8 @@ class Scores(Stage[Score]):
         dialogue = self._materials.shown(score.dialogue, score.variant)
         request = _request(study, study.judges[score.judge], dialogue, reply)
         parse = partial(parse_scores, axes=score.axes)
-        return replace(score, **self._rulings.asked(score.judge, request, parse))
+        call = Call(f"judges.{score.judge}", study.judges[score.judge].engine, request)
+        return replace(score, **self._rulings.asked(call, parse))
 
     def rows(self, results: Sequence[Score]) -> Iterator[Row]:
         for score in results:

@@ -1,6 +1,6 @@
 """Tone verdicts: a model's reply to one tone against its own reply to the same words in another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
@@ -159,7 +159,7 @@ class ToneVerdicts(Stage[Verdict]):
         tones = result.first.model, result.second.model
         return result.judge, result.subject, result.dialogue.id, result.variant, *tones
 
-    def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
+    def notices(self, results: Iterable[Verdict]) -> Iterator[str]:
         at_work = {spec.asset.name for spec in self.specs(self._study)}
         for name, judge in self._study.active_judges.items():
             if judge.hearing and name not in at_work:

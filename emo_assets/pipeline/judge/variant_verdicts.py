@@ -1,7 +1,7 @@
 """Variant verdicts: a model's reply under one variant against its own reply under another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -116,7 +116,7 @@ class VariantVerdicts(Stage[Verdict]):
             result.dialogue.id,
         )
 
-    def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
+    def notices(self, results: Iterable[Verdict]) -> Iterator[str]:
         for name, judge in self._study.active_judges.items():
             played = {rival[1:] for rival in self._study.own_rivals(judge)}
             for one, other in (p for p in self._study.variant_pairs(judge) if p not in played):

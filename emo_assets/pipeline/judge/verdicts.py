@@ -1,13 +1,14 @@
 """Verdicts: what each judge made of each comparison, in both orders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from emo_assets.calls.state import State
+from emo_assets.calls.state import OK, State
 from emo_assets.pipeline.answer.outputs import Outputs
 from emo_assets.pipeline.judge.comparisons import Comparison, Comparisons
 from emo_assets.pipeline.judge.control_draw import control_pairs
+from emo_assets.pipeline.judge.round_robin import RoundRobin
 from emo_assets.pipeline.judge.rulings import Rulings, Verdict, page_of
 from emo_assets.pipeline.stage import (
     STATE_COLUMNS,
@@ -18,6 +19,7 @@ from emo_assets.pipeline.stage import (
     Probe,
     Row,
     Stage,
+    is_settled,
 )
 from emo_assets.records import COMMON_VOICE, HUMAN, Dialogue
 from emo_assets.study.schema import Study
@@ -31,6 +33,8 @@ VERDICT_COLUMNS = (
     "rater TEXT, first_model TEXT, second_model TEXT, verdict TEXT, p_first DOUBLE, "
     "first_length DOUBLE, second_length DOUBLE"
 )
+# With fewer, a note of them would save less than it costs.
+_FEWEST_NOTED_CALLS = 8
 
 
 class Verdicts(Stage[Verdict]):
@@ -68,7 +72,49 @@ class Verdicts(Stage[Verdict]):
     def results(self, asset: Asset, dialogue: Dialogue, variant: str, write: bool) -> list[Verdict]:
         comparisons = self.comparisons.before(asset.name, dialogue, variant, write)
         barred = (self._barred(asset.name, dialogue, each) for each in comparisons)
-        return [v for each in barred for v in self._rulings.of(asset.name, dialogue, variant, each)]
+        verdicts: list[Verdict] = []
+        for comparison in barred:
+            verdicts += self._rulings.of(asset.name, dialogue, variant, comparison)
+        if write and is_settled(verdicts) and not self._study.judges[asset.name].common_voice:
+            usable = [v.call_key or "" for v in verdicts if v.choices and not v.control]
+            if len(usable) >= _FEWEST_NOTED_CALLS:
+                self._round_robin(asset.name, dialogue, variant).note(usable)
+        return verdicts
+
+    def states(self, asset: Asset, dialogue: Dialogue, variant: str) -> Sequence[State]:
+        name = asset.name
+        if self._study.judges[name].common_voice:
+            return super().states(asset, dialogue, variant)
+        key = self.name, name, dialogue.id, variant
+        if (states := self._materials.memory.recall(key)) is None:
+            states = self._states_of_matches(name, dialogue, variant)
+            self._materials.memory.keep(key, states, is_final=all(each is OK for each in states))
+        for control in self.comparisons.controls_before(name, dialogue, variant, write=False):
+            states = [*states, *self._states_of(name, dialogue, variant, control)]
+        return states
+
+    def _states_of_matches(self, name: str, dialogue: Dialogue, variant: str) -> list[State]:
+        round_robin = self._round_robin(name, dialogue, variant)
+        states = round_robin.states()
+        for pair, repeat in round_robin.lacking_transcripts:
+            match = self.comparisons.match(
+                self._study.judges[name], pair, dialogue, variant, repeat
+            )
+            states += self._states_of(name, dialogue, variant, match)
+        return states
+
+    def _round_robin(self, name: str, dialogue: Dialogue, variant: str) -> RoundRobin:
+        round_robin = RoundRobin(self._materials, self._rulings, name, dialogue, variant)
+        may_stop = self._study.judges[name].stop_early
+        for fixture in self.comparisons.fixtures(name, dialogue, variant):
+            looks = self._looks(name, frozenset(fixture[0])) if may_stop else None
+            round_robin.enter(fixture, looks.bar_to(dialogue) if looks else None)
+        return round_robin
+
+    def _states_of(
+        self, name: str, dialogue: Dialogue, variant: str, comparison: Comparison
+    ) -> list[State]:
+        return [each.state for each in self._rulings.of(name, dialogue, variant, comparison)]
 
     def _barred(self, name: str, dialogue: Dialogue, comparison: Comparison) -> Comparison:
         looks = None if comparison.control else self._looks(name, frozenset(comparison.models))
@@ -81,11 +127,12 @@ class Verdicts(Stage[Verdict]):
         # Its statistics are slow to import.
         from emo_assets.pipeline.judge.early_stop import Looks
 
+        pair = min(models), max(models)
+
         def verdicts(dialogue: Dialogue) -> Iterator[Verdict]:
             for variant in self._study.judged_variants(judge):
-                for match in self.comparisons.matches(
-                    judge, (min(models), max(models)), dialogue, variant
-                ):
+                for repeat in self.comparisons.repeats(pair):
+                    match = self.comparisons.match(judge, pair, dialogue, variant, repeat)
                     yield from self._rulings.of(name, dialogue, variant, match)
 
         return Looks(self._materials, judge.stop_early, verdicts)
@@ -119,7 +166,7 @@ class Verdicts(Stage[Verdict]):
             result.variant,
         )
 
-    def notices(self, results: Sequence[Verdict]) -> Iterator[str]:
+    def notices(self, results: Iterable[Verdict]) -> Iterator[str]:
         for name, judge in self._study.judges_that("compare").items():
             if not (self._study.pairs(judge) or self._study.own_rivals(judge) or judge.hearing):
                 yield f"judges.{name} has no pair to judge. Check the models' outputs."

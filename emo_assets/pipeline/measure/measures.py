@@ -1,6 +1,6 @@
 """Measures: numbers on every stimulus and reply, from built-in functions and the user's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -22,7 +22,7 @@ from emo_assets.records import HUMAN, Dialogue, Media, Part, digest
 from emo_assets.study.schema import Study
 
 
-@dataclass(frozen=True)
+@dataclass
 class Measured:
     """One measure of one stimulus or reply."""
 
@@ -142,7 +142,12 @@ class Measures(Stage[Measured]):
                     details[f"{name} of {whose}"] = value
         return details
 
-    def notices(self, results: Sequence[Measured]) -> Iterator[str]:
+    def notices(self, results: Iterable[Measured]) -> Iterator[str]:
+        # A failure is stored as a sentence that begins with the measure's name.
+        names = tuple(f"{measure.name} " for measure in self._measures)
+        notes = list(self._materials.store.notes.values())
+        if not any(isinstance(note, str) and note.startswith(names) for note in notes):
+            return
         failed = {
             result.measure: result for result in results if result.state.cause == "measure_failed"
         }

@@ -1,7 +1,7 @@
 """Artifacts: each dialogue as the text, picture and speech files that models are shown."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -28,13 +28,13 @@ from emo_assets.pool.dialogues import utterance_notices
 from emo_assets.pool.replies import reply_notices
 from emo_assets.records import HUMAN, Dialogue, Media, Part, digest, transcript
 from emo_assets.study.schema import Study
-from emo_assets.study.variants import PRESETS, RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
+from emo_assets.study.variants import RECORDED, RECORDINGS, SITUATION_AND_TURNS, TURNS
 
 _MOST_NAMED = 10
 _UNFIT = ("missing_glyphs", "too_many_pages", "bad_file", "step_failed")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Artifact:
     dialogue: Dialogue
     task: str
@@ -87,7 +87,6 @@ class Artifacts(Stage[Artifact]):
         super().__init__(materials)
         self._store = materials.store
         self._folder = ArtifactFolder(self._store, self._study.data_path / "artifacts")
-        self._made: dict[tuple[str, str, str], Artifact] = {}
         self._stepping = Stepping(materials)
         self._speech = DialogueSpeech(materials, self._folder)
         self.stems = file_stems(materials.dialogues, self._folder.names())
@@ -103,8 +102,7 @@ class Artifacts(Stage[Artifact]):
     def results(
         self, asset: Asset, dialogue: Dialogue, variant: str, write: bool
     ) -> list[Artifact]:
-        names = self._written_with(variant)
-        return [self.artifact(dialogue, asset.task, name, write) for name in names]
+        return [self.artifact(dialogue, asset.task, variant, write)]
 
     def rows(self, results: Sequence[Artifact]) -> Iterator[Row]:
         for result in results:
@@ -138,12 +136,11 @@ class Artifacts(Stage[Artifact]):
             "missing glyphs": lacking,
         }
 
-    def notices(self, results: Sequence[Artifact]) -> Iterator[str]:
+    def notices(self, results: Iterable[Artifact]) -> Iterator[str]:
+        results = [each for each in results if each.state.cause or each.source == "adopted"]
         if adopted := sorted({c.path for c in results if c.source == "adopted" and c.state is OK}):
             yield f"Adopted {len(adopted)} file(s) of your own, such as {adopted[0]}."
-        yield from _on_faulty(
-            [result for result in results if result.variant in self._study.variants]
-        )
+        yield from _on_faulty(results)
         dialogues = list(self._materials.dialogues.values())
         yield from utterance_notices(dialogues)
         yield from self._materials.tone_sets.notices()
@@ -175,9 +172,9 @@ class Artifacts(Stage[Artifact]):
     ) -> Artifact:
         """With `write`, whatever needs no call is rendered and put in its place."""
         key = dialogue.id, task, variant
-        artifact = self._made.get(key) or self._look_up(dialogue, task, variant, write)
-        if artifact.state is OK:
-            self._made[key] = artifact
+        if not (artifact := self._materials.memory.recall(key)):
+            artifact = self._look_up(dialogue, task, variant, write)
+            self._materials.memory.keep(key, artifact, is_final=artifact.state is OK)
         return artifact
 
     def _look_up(self, dialogue: Dialogue, task: str, variant: str, write: bool) -> Artifact:
@@ -226,15 +223,6 @@ class Artifacts(Stage[Artifact]):
         variant = self._study.variant(artifact.variant)
         tone = [variant.tone] if variant.tone else []
         return digest(turns, sounds, variant.shows_situation and dialogue.situation, *tone)
-
-    def _written_with(self, variant: str) -> list[str]:
-        """Text and pictures are free, so the first preset of their kind writes its siblings."""
-        modality = self._study.variant(variant).modality
-        kin = [name for name, preset in PRESETS.items() if preset.modality == modality]
-        evaluated = [name for name in self._study.variants if name in kin]
-        if modality == "audio" or [variant] != evaluated[:1]:
-            return [variant]
-        return [variant, *(name for name in kin if name not in evaluated)]
 
     def _render(self, blank: Artifact, file: File, write: bool) -> Artifact:
         variant = self._study.variant(blank.variant)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 from emo_assets import audio
 from emo_assets.calls.answers import needs_whole_speech
@@ -45,8 +45,7 @@ class DialogueSpeech:
         )
         self._recordings = materials.recordings
         self._folder = folder
-        # They are looked up again and again while the voice is at work.
-        self.calls = cache(self._calls)
+        self._constant = materials.constant
 
     def pace(self, variant: str) -> float:
         """How many times as fast as people its voice may be."""
@@ -61,6 +60,11 @@ class DialogueSpeech:
         if crossed := own.tone and self._study.tone(own.tone):
             tones[dialogue.speaker_for(task)] = crossed
         return tones
+
+    def calls(self, dialogue: Dialogue, task: str, variant: str) -> list[tuple[Call, Fault]]:
+        """They are looked up again and again while the voice is at work."""
+        key = "speech", dialogue.id, task, variant
+        return self._constant(key, partial(self._calls, dialogue, task, variant))
 
     def _calls(self, dialogue: Dialogue, task: str, variant: str) -> list[tuple[Call, Fault]]:
         turns, (entry, voice) = dialogue.turns_for(task), self._study.voice_of(variant)

@@ -29,10 +29,13 @@ class Typeface:
         layout = ImageFont.Layout.RAQM if self._is_shaped else ImageFont.Layout.BASIC
         paths = filter(None, (self._own, FONT_PATH))
         self._fonts = {path: ImageFont.truetype(path, size, layout_engine=layout) for path in paths}
+        self._drawable: set[str] = set()
 
     def missing_glyphs(self, text: str) -> str:
         """The characters that would be drawn as empty boxes."""
-        lacking = {each for each in text if not each.isspace() and not self._font_of(each)}
+        new = set(text) - self._drawable
+        lacking = {each for each in new if not each.isspace() and not self._font_of(each)}
+        self._drawable |= new - lacking
         return "".join(sorted(lacking))
 
     def cannot_shape(self, text: str) -> bool:

@@ -17,6 +17,7 @@ from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.judge.raters import excluded_raters
 from emo_assets.pipeline.stage import Row
 from emo_assets.pool.writing import pool_json
+from emo_assets.progress import doing
 from emo_assets.report.about import About, about_study
 from emo_assets.report.export.cleaning import Cleaner
 from emo_assets.report.export.comparison import difference
@@ -54,6 +55,7 @@ _FREE_SETTINGS = ("name", "note")
 _OWN_LIMITS_TIMES = 100
 
 
+@doing("Packing the study")
 def export_study(study: Study, file: Path, with_speech: bool) -> list[str]:
     """Returns a warning for each of the user's SQL files that it left out."""
     aside = file.with_name(f".{file.name}.tmp")

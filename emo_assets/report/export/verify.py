@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emo_assets.errors import BAD_INPUT, InputError
+from emo_assets.progress import doing
 
 
 class Verification(NamedTuple):
@@ -17,6 +18,7 @@ class Verification(NamedTuple):
     wrong_tables: list[str]
 
 
+@doing("Rebuilding the export")
 def verify_export(file: Path, limits_times: float = 1) -> Verification:
     # A missing file is named here, as any other command would name it.
     file.stat()
