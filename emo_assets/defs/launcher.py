@@ -16,7 +16,7 @@ from emo_assets.defs.private import runs
 from emo_assets.defs.reconcile import Reconciliation
 from emo_assets.pipeline.grid import Grid
 from emo_assets.pipeline.stage import POOL, Asset, Partition
-from emo_assets.progress import say
+from emo_assets.progress import doing, say
 from emo_assets.study.schema import Study
 
 _NAMES = keys.Names()
@@ -26,9 +26,10 @@ def launch(grid: Grid, wanted: Collection[Partition]) -> RunEnd:
     study = grid.study
     os.environ.update(runs.ONE_PLANNED_EVENT)
     with open_instance(study) as instance:
-        fail_dead_runs(instance, _NAMES, study)
-        keys.sync_dialogues(instance, _NAMES, grid)
-        view = Reconciliation(instance, _NAMES, grid)
+        with doing("Finding what is left to do"):
+            fail_dead_runs(instance, _NAMES, study)
+            keys.sync_dialogues(instance, _NAMES, grid)
+            view = Reconciliation(instance, _NAMES, grid)
         assets = view.behind(wanted)
         errors = []
         if assets or not view.is_published():
@@ -37,7 +38,8 @@ def launch(grid: Grid, wanted: Collection[Partition]) -> RunEnd:
             is_part = len(ids) < len(grid.dialogues)
             tags = {keys.SAMPLES_TAG: json.dumps(ids)} if is_part else {}
             errors = _execute(instance, study, assets, tags)
-            view = Reconciliation(instance, _NAMES, Grid(study))
+            with doing("Checking what the run has done"):
+                view = Reconciliation(instance, _NAMES, Grid(study))
         else:
             say("Nothing to do.")
         if not (is_in_step := view.apply()):

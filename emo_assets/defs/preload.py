@@ -24,8 +24,7 @@ importlib.import_module("emo_assets.defs.private.migrations").read_migrations_on
 with suppress(InputError):
     job = importlib.import_module("emo_assets.defs.keys").Names().job
     importlib.import_module("emo_assets.definitions").defs.resolve_job_def(job)
-# The SDK imports its resources at their first use, and each step would do that again.
-importlib.import_module("openai.resources.chat")
+importlib.import_module("openai")
 # The first client loads the certificates, as the study's .env may name them.
 with suppress(OSError):
     importlib.import_module("emo_assets.providers.http_client").new_client("").close()

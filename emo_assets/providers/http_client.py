@@ -8,11 +8,12 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import httpx2
+from pydantic_core import to_json
 
 from emo_assets.providers.base import CallFailed, Provider, Stopped
 from emo_assets.providers.credentials import VARIABLE
@@ -242,16 +243,28 @@ class OpenAIProvider(HttpProvider):
         named = {name: body[name] for name in required}
         # Servers take keys that the SDK does not know.
         others = {name: value for name, value in body.items() if name not in required}
-        refused, unreached = self._errors
 
         @contextmanager
-        def sending() -> Iterator[httpx2.Response]:
-            try:
-                with create(**named, extra_body=others, extra_headers=self._sdk_headers) as reply:
-                    yield reply.http_response
-            except refused as error:
-                yield error.response
-            except unreached as error:
-                raise error.__cause__ or error from None
+        def opened() -> Iterator[httpx2.Response]:
+            with create(**named, extra_body=others, extra_headers=self._sdk_headers) as reply:
+                yield reply.http_response
 
-        return sending
+        return partial(self._sent, opened)
+
+    def post(self, path: str, body: dict[str, Any]) -> Sending:
+        """For a body with megabytes of speech, which the SDK would be slow to write as JSON."""
+        options: Any = {"headers": self._sdk_headers}
+        post = partial(self.sdk.post, path, cast_to=httpx2.Response, options=options, stream=True)
+        content = to_json(body)
+        return partial(self._sent, lambda: closing(post(content=content)))
+
+    @contextmanager
+    def _sent(self, sending: Sending) -> Iterator[httpx2.Response]:
+        refused, unreached = self._errors
+        try:
+            with sending() as response:
+                yield response
+        except refused as error:
+            yield error.response
+        except unreached as error:
+            raise error.__cause__ or error from None

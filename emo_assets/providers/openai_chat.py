@@ -125,9 +125,8 @@ class OpenAIChat(OpenAIProvider):
         self._bucket = MediaBucket(endpoint.storage) if by_url and endpoint.storage else None
 
     def answer(self, request: Request) -> Raw:
-        create = self.sdk.chat.completions.with_streaming_response.create
         self._refuse_past_context(request)
-        raw = self.receive(self.call(create, self._body(request), "model", "messages"), "chat")
+        raw = self.receive(self.post("/chat/completions", self._body(request)), "chat")
         reply = raw.body
         # Some servers stream whether or not they were asked to.
         if is_stream(reply):
