@@ -47,7 +47,7 @@ def main() -> None:
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no benchmark {min(unknown)}")
     print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}\n")
-    print("| Work | Here | Beside | Result | Target |\n|---|---|---|---|---|")
+    print("| Work | Here | Beside | Result |\n|---|---|---|---|")
     for name in arguments.names or BENCHMARKS:
         with tempfile.TemporaryDirectory() as scratch:
             folder = (arguments.keep or Path(scratch)).resolve() / name

@@ -36,9 +36,7 @@ def measure(folder: Path) -> Iterator[Line]:
         assert endpoint.n_calls == 6 * CALLS
     ours, bare = map(median, seconds.values())
     work = f"Call engine, {CALLS:,} calls"
-    yield Line(
-        work, f"{ours:.1f} s", f"asyncio loop {bare:.1f} s", f"{ours / bare:.2f}×", "≤ 1.15×"
-    )
+    yield Line(work, f"{ours:.1f} s", f"asyncio loop {bare:.1f} s", f"{ours / bare:.2f}×")
 
 
 def _ours(grid: Grid) -> None:

@@ -45,5 +45,4 @@ def measure(folder: Path) -> Iterator[Line]:
         f"{sum(are_equal)} of {len(are_equal)} end with equal tables",
         "an undisturbed run",
         f"most calls repeated: {killed} (kill -9), {stopped} (Ctrl-C), {terminated} (SIGTERM)",
-        f"≤ {interruption.MOST_IN_FLIGHT} in flight; 0; 0",
     )

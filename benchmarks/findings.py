@@ -17,12 +17,12 @@ def measure(folder: Path) -> Iterator[Line]:
     at_the_end, on_any_day = false_findings(range(NULL_STUDIES))
     for when, count in (("at the end", at_the_end), ("on any of eight days", on_any_day)):
         work = f"No true effect: some finding is decided {when}"
-        yield share_line(work, count, NULL_STUDIES, "≤ 5%")
+        yield share_line(work, count, NULL_STUDIES)
     # At 1, all of a dialogue's eight verdicts are one, as if the study had a single variant.
-    for correlation, target in ((0.2, "≥ 80%"), (0.5, "≥ 80%"), (0.8, "≥ 80%"), (1, "")):
+    for correlation in (0.2, 0.5, 0.8, 1):
         count = true_findings(range(PLANTED_STUDIES), correlation)
         work = f"A true win rate of 0.75 is decided, at a correlation of {correlation}"
-        yield share_line(work, count, PLANTED_STUDIES, target)
+        yield share_line(work, count, PLANTED_STUDIES)
 
 
 def planned(folder: Path) -> Iterator[Line]:
@@ -35,7 +35,7 @@ def planned(folder: Path) -> Iterator[Line]:
         yield share_line(work, count, SIZED_STUDIES)
 
 
-def share_line(work: str, count: int, n_studies: int, target: str = "") -> Line:
+def share_line(work: str, count: int, n_studies: int) -> Line:
     low, high = wilson(share := count / n_studies, n_studies, 1.96)
     result = f"{share:.1%} ({low:.1%} to {high:.1%})"
-    return Line(work, f"{count:.0f} of {n_studies:,} studies", result=result, target=target)
+    return Line(work, f"{count:.0f} of {n_studies:,} studies", result=result)

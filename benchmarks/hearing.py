@@ -42,7 +42,7 @@ def simulated(folder: Path) -> Iterator[Line]:
     for task, shares in _PLANTED.items():
         readers = studies(folder, NULL_STUDIES, task, 0)
         work = f"{task}: a model that only reads"
-        yield share_line(f"{work} is decided", readers["is_decided"].sum(), NULL_STUDIES, "≤ 5%")
+        yield share_line(f"{work} is decided", readers["is_decided"].sum(), NULL_STUDIES)
         yield share_line(f"{work} has p < 0.05", (readers["p_value"] < 0.05).sum(), NULL_STUDIES)
         for share in shares:
             found = studies(folder, PLANTED_STUDIES, task, share, seed=1)
@@ -79,9 +79,7 @@ def on_recordings(folder: Path) -> Iterator[Line]:
             encoded = pd.DataFrame(database.dicts(_ENCODINGS))
         rows = pd.DataFrame(_with_shuffled_labels(encoded))
         work = f"{language}: with shuffled labels, the probe has {rows['hearing'].mean():.3f}"
-        yield share_line(
-            f"{work}, and p < 0.05", (rows["p_value"] < 0.05).sum(), N_SHUFFLES, "≤ 5%"
-        )
+        yield share_line(f"{work}, and p < 0.05", (rows["p_value"] < 0.05).sum(), N_SHUFFLES)
 
 
 def _with_shuffled_labels(clips: pd.DataFrame) -> Iterator[dict[str, object]]:

@@ -85,5 +85,4 @@ def _compare(work: str, lab: Lab, stage: str, plain: Callable[[Request], str]) -
         f"{ours:.1f} s",
         f"plain loop {theirs:.1f} s",
         result,
-        "≥ 2.5×",
     )

@@ -17,7 +17,6 @@ class Line(NamedTuple):
     here: str
     beside: str = ""
     result: str = ""
-    target: str = ""
 
 
 class Cost(NamedTuple):

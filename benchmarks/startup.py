@@ -20,6 +20,4 @@ def measure(folder: Path) -> Iterator[Line]:
     for arguments in (["--help"], ["query", "FROM winrate_overall"]):
         ours = seconds(EMO, *arguments)
         beside = f"`import duckdb` {peer:.2f} s"
-        yield Line(
-            f"`emo {arguments[0]}`", f"{ours:.2f} s", beside, f"{ours - peer:+.2f} s", "≤ +0.5 s"
-        )
+        yield Line(f"`emo {arguments[0]}`", f"{ours:.2f} s", beside, f"{ours - peer:+.2f} s")

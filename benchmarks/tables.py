@@ -33,7 +33,6 @@ def measure(folder: Path) -> Iterator[Line]:
         f"Every table from {ROWS:,} verdict rows",
         f"{rebuilt.seconds:.0f} s, {rebuilt.gigabytes:.1f} GB",
         result=f"with the CSV import: {imported.seconds:.0f} s",
-        target="< 60 s, < 4 GB",
     )
 
 

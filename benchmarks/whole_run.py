@@ -36,15 +36,13 @@ def beside_inspect(folder: Path) -> Iterator[Line]:
             seconds["peer"].append(cost_of(python, script, endpoint.url, calls, cwd=folder).seconds)
             assert endpoint.n_calls == 2 * calls
     peer = median(seconds["peer"])
-    for name, work, target in (
-        ("first", f"`emo run`, 56 dialogues, {calls:,} calls", 0.55),
-        ("wait", "Time to its first model call", 0.12),
-        ("again", "The same run again, with no call", 0.06),
+    for name, work in (
+        ("first", f"`emo run`, 56 dialogues, {calls:,} calls"),
+        ("wait", "Time to its first model call"),
+        ("again", "The same run again, with no call"),
     ):
         own = median(seconds[name])
-        yield Line(
-            work, f"{own:.1f} s", f"Inspect AI {peer:.1f} s", f"{own / peer:.2f}×", f"≤ {target}×"
-        )
+        yield Line(work, f"{own:.1f} s", f"Inspect AI {peer:.1f} s", f"{own / peer:.2f}×")
 
 
 def disk(folder: Path) -> Iterator[Line]:
@@ -56,7 +54,7 @@ def disk(folder: Path) -> Iterator[Line]:
         _run(folder, endpoint, json.loads((folder / "drawn.json").read_bytes()))
     files = list((folder / "data").rglob("*"))
     speech = (file for file in files if file.suffix in (".wav", ".flac"))
-    yield Line("Disk for the speech of 56 KoED dialogues", _disk_of(speech), target="≤ 400 MB")
+    yield Line("Disk for the speech of 56 KoED dialogues", _disk_of(speech))
     yield Line("Their whole `data_dir`", _disk_of(files))
 
 
@@ -73,7 +71,7 @@ def ten_times(folder: Path) -> Iterator[Line]:
         )
     ratios = large.seconds / small.seconds, large.gigabytes / small.gigabytes
     result = "{:.1f}× time, {:.1f}× memory".format(*ratios)
-    yield Line("560 dialogues", _both(large), f"56: {_both(small)}", result, "≤ 11×, ≤ 2×")
+    yield Line("560 dialogues", _both(large), f"56: {_both(small)}", result)
 
 
 def all_of_koed(folder: Path) -> Iterator[Line]:
@@ -81,11 +79,23 @@ def all_of_koed(folder: Path) -> Iterator[Line]:
         yield Line("All of KoED", NEEDS_KOED)
         return
     pool = usable_koed(folder)
+    cost_of(EMO, "pool", KOED, "--out", folder / "drawn.json")
+    drawn = json.loads((folder / "drawn.json").read_bytes())
+    # The small study is of KoED too, since the time of a call depends on the length of its speech.
     with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
-        first = _run(folder, endpoint, pool, weighs=True, categories="pool")
-        again = _run(folder, endpoint, pool, categories="pool")
-    work = f"All of KoED: {len(pool):,} dialogues, {endpoint.n_calls:,} calls"
-    yield Line(work, _both(first), result=f"again: {again.seconds:.0f} s")
+        small = _run(folder / "small", endpoint, drawn, weighs=True)
+        small_per_call = small.seconds / endpoint.n_calls
+    with closing(Endpoint(LATENCY, keep_calls=False)) as endpoint:
+        whole = _run(folder / "whole", endpoint, pool, weighs=True, categories="pool")
+        again = _run(folder / "whole", endpoint, pool, categories="pool")
+    per_call = whole.seconds / endpoint.n_calls
+    yield Line(
+        f"All of KoED: {len(pool):,} dialogues, {endpoint.n_calls:,} calls",
+        f"{_both(whole)}, {1000 * per_call:.1f} ms a call",
+        f"{len(drawn)} of them: {1000 * small_per_call:.1f} ms a call",
+        f"{per_call / small_per_call:.2f}×",
+    )
+    yield Line("The same run again, with no call", f"{again.seconds:.0f} s")
 
 
 def usable_koed(folder: Path) -> list[dict[str, Any]]:
