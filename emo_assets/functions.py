@@ -1,10 +1,11 @@
-"""A function of the user's, named as "module:function"."""
+"""A function or a class of the user's, named as "module:function"."""
 
+import ast
 import hashlib
 import importlib
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -12,6 +13,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator
 
 from emo_assets.errors import InputError
+
+# The folder that is on `sys.path` for a study's sake, with its modules that may be loaded.
+_entered: dict[Path, set[Path]] = {}
 
 
 def _is_a_name(name: str) -> str:
@@ -26,37 +30,83 @@ FunctionName = Annotated[str, AfterValidator(_is_a_name)]
 
 class UserFunction(NamedTuple):
     call: Callable[..., Any]
-    # A hash of its whole module, since it may call any helper there.
+    # A hash of its module, and of all that this imports from the study's folder.
     version: str
 
 
 def user_function(folder: Path, name: str) -> UserFunction:
     """From a module beside study.toml, or else from an installed one."""
     module_name, _, function_name = name.partition(":")
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
     try:
-        file = folder / f"{module_name}.py"
-        if file.is_file():
-            module = _run(file, file.read_bytes())
-        else:
-            module = importlib.import_module(module_name)
+        sources = _sources_in(folder, module_name)
+        _enter(folder, sources)
+        module = _load(folder, module_name, tuple(sources.items()))
         function = getattr(module, function_name)
-        source = Path(module.__file__ or "").read_bytes()
+        code = b"".join(sources.values()) or Path(module.__file__ or "").read_bytes()
     except Exception as error:
         raise InputError(
             f"cannot load {name}: {type(error).__name__}: {error}. "
             f"Put {module_name}.py beside study.toml, or install it."
         ) from None
-    return UserFunction(function, hashlib.sha256(source).hexdigest()[:12])
+    return UserFunction(function, hashlib.sha256(code).hexdigest()[:12])
+
+
+def _sources_in(folder: Path, module_name: str) -> dict[Path, bytes]:
+    """The module's files in this folder, and those that they import from it."""
+    sources: dict[Path, bytes] = {}
+    names = [module_name]
+    while names:
+        package = names.pop().partition(".")[0]
+        for file in (folder / f"{package}.py", *sorted((folder / package).rglob("*.py"))):
+            if file.is_file() and file not in sources:
+                sources[file] = file.read_bytes()
+                names += _imported_by(file, sources[file])
+    return sources
 
 
 @cache
-def _run(file: Path, source: bytes) -> types.ModuleType:
-    """An import would keep the old code in a process that outlives an edit, such as the UI's."""
-    module = types.ModuleType(file.stem)
+def _imported_by(file: Path, source: bytes) -> list[str]:
+    names = []
+    for node in ast.walk(ast.parse(source, file)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.append(node.module)
+    return names
+
+
+def _enter(folder: Path, files: Iterable[Path]) -> None:
+    """Another study may have modules of the same names."""
+    for other in _entered.keys() - {folder}:
+        _forget(other, _entered.pop(other))
+        # The last one is ours, and an earlier one is the user's.
+        places = [place for place, entry in enumerate(sys.path) if entry == str(other)]
+        if places:
+            del sys.path[places[-1]]
+    if folder not in _entered:
+        sys.path.append(str(folder))
+    _entered.setdefault(folder, set()).update(files)
+
+
+@cache
+def _load(folder: Path, name: str, sources: tuple[tuple[Path, bytes], ...]) -> types.ModuleType:
+    """A plain import would keep the old code in a process that outlives an edit, like the UI's."""
+    files = dict(sources)
+    _forget(folder, files)
+    importlib.invalidate_caches()
+    file = folder / f"{name}.py"
+    if file not in files:
+        return importlib.import_module(name)
+    module = types.ModuleType(name)
     module.__file__ = str(file)
     # A dataclass looks its module up by name.
-    sys.modules.setdefault(file.stem, module)
-    exec(compile(source, file, "exec"), vars(module))
+    sys.modules.setdefault(name, module)
+    exec(compile(files[file], file, "exec"), vars(module))
     return module
+
+
+def _forget(folder: Path, files: Iterable[Path]) -> None:
+    for file in files:
+        name = ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__")
+        if getattr(sys.modules.get(name), "__file__", None) == str(file):
+            del sys.modules[name]

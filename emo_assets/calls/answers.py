@@ -95,7 +95,8 @@ class Answers:
         return state, answers
 
     def log_request(self, call: Call) -> None:
-        self.store.log_request(call.key, prompt_of(call, self.store.relative))
+        clip = next((media.sha256 for media in call.request.media if media.kind == "audio"), None)
+        self.store.log_request(call.key, prompt_of(call, self.store.relative), clip)
 
     def _look_up(self, call: Call, fault: Fault, tries: int) -> tuple[State, list[Answer]]:
         if limit := call.engine.hearing_limit:

@@ -37,6 +37,7 @@ from emo_assets.pipeline.status import HoldUps
 from emo_assets.providers.devices import OnDevice
 from emo_assets.providers.metered import Metered
 from emo_assets.records import digest
+from emo_assets.study.env_file import use_env_file
 from emo_assets.study.schema import Study
 
 # By Celery queue: the tag `compute`, and what the lineage says first.
@@ -72,6 +73,7 @@ def _step(names: Names, study: Study, name: str, specs: Sequence[AssetSpec]) -> 
     )
     def work(context: dg.AssetExecutionContext) -> Iterator[Any]:
         end_with_parent()
+        use_env_file(study.file.parent)
         grid = Grid(study)
         assets = {names.asset(spec.asset): spec.asset for spec in specs}
         chosen = [asset for key, asset in assets.items() if key in context.selected_asset_keys]

@@ -73,11 +73,11 @@ class Upgrade:
             self.choices.setdefault(_LOUDNESS, 0)
         for change in self.choices:
             self.study = change.kept_in(self.study)
-        if not store.only_reads and any(record["defaults"] == 1 for record in self._earlier):
-            store.derive("first requests", self._log_first_requests)
+        if self._earlier and not store.only_reads:
+            store.derive("earlier requests", self._log_earlier_requests)
 
-    def _log_first_requests(self) -> None:
-        """The first release kept no request, and only the study can build them again."""
+    def _log_earlier_requests(self) -> None:
+        """Format 1 kept no request, and format 2 no clip's hash. The study can build both again."""
         answers = self._materials.answers
         for call in self._walk(self.study)[0]:
             if (call.key, 0) in answers.store.answers or call.key in answers.store.errors:

@@ -1,12 +1,12 @@
 """A provider class of the user's, with no settings but `params`."""
 
-import pkgutil
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
+from emo_assets.errors import InputError
+from emo_assets.functions import user_function
 from emo_assets.providers.base import Provider, Stopped
 from emo_assets.providers.engine import Check, Site, Use
 from emo_assets.providers.metered import Metered
@@ -34,13 +34,10 @@ class Custom(Metered):
 
 
 def _class_of(site: Site, engine: Custom) -> type[Provider]:
-    if str(site.folder) not in sys.path:
-        sys.path.append(str(site.folder))
     try:
-        found = pkgutil.resolve_name(engine.provider)
-    except (ImportError, AttributeError) as error:
-        fix = "Put the module beside study.toml, or install it."
-        raise Stopped("no_provider", f"cannot import {engine.provider}: {error}. {fix}") from None
+        found = user_function(site.folder, engine.provider).call
+    except InputError as error:
+        raise Stopped("no_provider", str(error)) from None
     if not (isinstance(found, type) and issubclass(found, Provider)):
         fix = "Derive it from emo_assets.providers.Provider."
         raise Stopped("no_provider", f"{engine.provider} is not a provider. {fix}")

@@ -1,5 +1,6 @@
-"""Reads results.duckdb. It is only ever replaced whole, so a reader never blocks a run."""
+"""results.duckdb. It is only ever replaced whole, so a reader never blocks a run."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,11 +11,14 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from emo_assets.errors import InputError
+from emo_assets.progress import say
+from emo_assets.store.files import sha256_of, write_atomically
 
 if TYPE_CHECKING:
     import pandas
 
 FILE_NAME = "results.duckdb"
+_CHECKSUM = ".results.sha256"
 
 
 @dataclass(frozen=True)
@@ -95,3 +99,21 @@ def built_from(data_dir: Path) -> str | None:
             return database.fingerprint()
     except InputError:
         return None
+
+
+def swap_in(built: Path, data_dir: Path) -> None:
+    """A database that someone has written to is kept, under another name."""
+    path, checksum = data_dir / FILE_NAME, data_dir / _CHECKSUM
+    # An open client has its writes in this log, which would not match the new file.
+    log = data_dir / f"{FILE_NAME}.wal"
+    is_changed = checksum.exists() and checksum.read_text() != sha256_of(path)
+    if path.exists() and (is_changed or log.exists()):
+        kept = data_dir / f"results-edited-{time.strftime('%Y%m%d-%H%M%S')}.duckdb"
+        path.replace(kept)
+        if log.exists():
+            log.replace(f"{kept}.wal")
+        say(f"{path} was changed after it was built, so it is kept as {kept.name}.")
+    log.unlink(missing_ok=True)
+    checksum.unlink(missing_ok=True)
+    built.replace(path)
+    write_atomically(checksum, str(sha256_of(path)).encode())

@@ -174,11 +174,12 @@ class Store:
             fields["first_audio_seconds"] = round(raw.first_audio_seconds, 3)
         self.add("answer", format=raw.format, **fields)
 
-    def log_request(self, key: str, prompt: str) -> None:
+    def log_request(self, key: str, prompt: str, clip: str | None) -> None:
+        """`clip` is the hash of its first clip, since an edit replaces a file in `artifacts/`."""
         if not self._scratch:
             self.mark_format()
             self._requests.open(is_measured=False)
-            self._requests.append({"key": key, "prompt": prompt}, durable=False)
+            self._requests.append({"key": key, "prompt": prompt, "clip": clip}, durable=False)
 
     def request_logs(self) -> list[Path]:
         return sorted(self._requests.folder.glob("[!.]*.jsonl"))

@@ -7,12 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from dotenv import load_dotenv
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from emo_assets.errors import InputError
 from emo_assets.settings import Settings
+from emo_assets.study.env_file import use_env_file
 from emo_assets.study.location import data_dir_in, find_study, imported_models_dir, read_toml
 from emo_assets.study.schema import Study
 
@@ -20,12 +20,7 @@ from emo_assets.study.schema import Study
 def load_study(given: Path | None = None) -> Study:
     file = find_study(given)
     table = read_toml(file)
-    try:
-        load_dotenv(file.parent / ".env", encoding="utf-8-sig")
-    except ValueError:
-        raise InputError(
-            f"{file.parent / '.env'}: not UTF-8 text. Save it again as UTF-8."
-        ) from None
+    use_env_file(file.parent)
     if "file" in table:
         raise InputError(f"{file}: file: unknown key. Did you mean 'pool'?")
     if "hearing_only" in table:

@@ -14,7 +14,7 @@ import duckdb
 
 from emo_assets.errors import WorkLeft
 from emo_assets.progress import counted, doing
-from emo_assets.store.database import FILE_NAME, Database, Table, literal
+from emo_assets.store.database import FILE_NAME, Database, Table, literal, swap_in
 from emo_assets.tables.lineage import Check, Rows, SqlTable, TableGraph, columns
 from emo_assets.tables.own_sql import OwnQuery, build_own
 
@@ -100,9 +100,7 @@ def build(
             build_own(db, own, reads_files=not before_foreign_sql)
             db.execute("DROP SCHEMA raw CASCADE")
             db.execute(f"CREATE TABLE meta.build AS SELECT {literal(fingerprint)} AS fingerprint")
-        # The log of a user's own writes would not match the new file, and would lock everyone out.
-        (data_dir / f"{FILE_NAME}.wal").unlink(missing_ok=True)
-        (aside / FILE_NAME).replace(data_dir / FILE_NAME)
+        swap_in(aside / FILE_NAME, data_dir)
     except (duckdb.InvalidInputException, duckdb.OperationalError, duckdb.FatalException) as error:
         raise WorkLeft(f"the tables were not replaced: {error}") from None
     finally:

@@ -293,7 +293,7 @@ RAW_TABLES = {
         tuple(STAGES), "entry TEXT, model TEXT, served_model TEXT", served_model_rows
     ),
     # Its rows are on disk too.
-    REQUESTS: RawTable((), "key TEXT, prompt TEXT", lambda grid, survey: iter(())),
+    REQUESTS: RawTable((), "key TEXT, prompt TEXT, clip TEXT", lambda grid, survey: iter(())),
     "raw.unanswered": RawTable(
         (Outputs.name, Verdicts.name), "entry TEXT, cause TEXT, detail TEXT", _unanswered
     ),

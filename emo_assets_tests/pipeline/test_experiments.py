@@ -192,6 +192,19 @@ def test_every_reply_and_verdict_leads_to_its_request(two_variants):
     assert lab.values("SELECT count(*) FROM calls WHERE prompt IS NULL") == [0]
 
 
+def test_a_stale_prompt_names_no_clip_that_it_did_not_send(lab):
+    lab.pool, lab.settings["variants"] = lab.pool[:1], ["audio-neutral"]
+    lab.hosted_voice()
+    lab.model("good")
+    lab.run()
+    lab.pool[0]["turns"][0] = "고쳐 쓴 첫마디"
+    lab.run()
+    [path] = lab.values("SELECT path FROM artifacts")
+    stale, current = lab.values("SELECT prompt FROM calls WHERE task = 'respond' ORDER BY made_at")
+    assert f"[audio: {path}]" in current
+    assert path not in stale and "[audio: the clip that was then artifacts/respond/" in stale
+
+
 def test_show_prints_what_would_be_sent_and_then_what_was(lab):
     lab.settings["variants"] = ["text-bare", "image-bare", "audio-neutral"]
     lab.hosted_voice()

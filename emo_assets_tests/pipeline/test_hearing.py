@@ -212,7 +212,8 @@ def test_recordings_of_single_utterances_make_sets_for_both_tasks(recorded):
         == 8
     )
     asked = [call.text for call in recorded.run() if call.model == "listener"]
-    assert not any("상황" in text for text in asked) and "기쁨, 슬픔, 분노, 중립" in asked[0]
+    assert not any("상황" in text for text in asked)
+    assert sum("기쁨, 슬픔, 분노, 중립" in text for text in asked) == len(asked) / 2
     rows = recorded.values("SELECT task, n_sets, n_clusters, hearing, p_value FROM hearing")
     # The sets of one actor are permuted together.
     assert rows == [

@@ -48,6 +48,18 @@ def test_an_edit_measures_again_at_no_call(measured):
     assert measured.values(sql) == pytest.approx([2 * value for value in before])
 
 
+@pytest.mark.parametrize("helper", ["gains.py", "gains/__init__.py"])
+def test_an_edit_of_a_module_that_it_imports_measures_again(measured, helper):
+    sql = "SELECT value FROM measures WHERE measure = 'peak'"
+    before = measured.values(sql)
+    (measured.folder / "lab.py").write_text("from gains import GAIN\n" + CODE % "GAIN")
+    (measured.folder / helper).parent.mkdir(exist_ok=True)
+    for gain in (2, 30):
+        (measured.folder / helper).write_text(f"GAIN = {gain}")
+        assert measured.run() == []
+        assert measured.values(sql) == pytest.approx([gain * value for value in before])
+
+
 def test_a_measure_that_fails_is_named_and_harms_no_other(measured):
     (measured.folder / "lab.py").write_text(CODE % "None")
     measured.run()

@@ -28,7 +28,8 @@ class Echoes(Stage):
 
     @classmethod
     def specs(cls, study):
-        yield AssetSpec(Asset(cls.name), "Echoes", [Asset("outputs", "respond", "good")], [])
+        parents = [Asset("outputs", "respond", "good")]
+        yield AssetSpec(Asset(cls.name), "Echoes", parents, entries=["models.good"])
 
     def results(self, asset, sample, variant, write):
         if not (

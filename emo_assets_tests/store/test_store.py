@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from emo_assets.providers import decoding
@@ -94,6 +95,27 @@ def test_a_client_holding_the_database_blocks_no_build(lab, read_only):
         assert lab.values("SELECT count(*) FROM outputs WHERE status = 'pending'") == [0]
         client.communicate(b"\n")
     assert lab.values("SELECT count(*) FROM outputs WHERE status = 'ok'") == [4]
+    if not read_only:
+        [kept] = lab.data.glob("results-edited-*.duckdb")
+        with duckdb.connect(kept) as database:
+            assert database.sql("FROM mine").fetchall() == [(1,)]
+
+
+def test_what_a_user_wrote_into_the_database_is_set_aside(lab, capfd):
+    lab.model("good")
+    lab.publish()
+    duckdb.connect(lab.data / "results.duckdb").close()
+    lab.model("weak")
+    lab.publish()
+    assert [file.name for file in lab.data.glob("*.duckdb")] == ["results.duckdb"]
+    with duckdb.connect(lab.data / "results.duckdb") as database:
+        database.execute("CREATE TABLE mine AS SELECT 'my notes'")
+    lab.run()
+    lab.publish()
+    [kept] = lab.data.glob("results-edited-*.duckdb")
+    assert kept.name in capfd.readouterr().err
+    with duckdb.connect(kept) as database:
+        assert database.sql("FROM mine").fetchall() == [("my notes",)]
 
 
 def test_a_store_of_format_1_opens_whole_and_needs_no_call(lab):

@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from emo_assets import bundle
 from emo_assets.study.load import load_study
+from emo_assets_tests.lab import Lab
 
 
 @pytest.mark.parametrize(
@@ -102,3 +105,22 @@ def test_an_env_file_that_is_not_utf_8(lab, encoding):
     (lab.folder / ".env").write_text("MY_KEY=abc  # 열쇠\n", encoding=encoding)
     result = lab.cli("plan")
     assert result.exit_code == 2 and ".env: not UTF-8" in result.stderr
+
+
+def test_a_studys_keys_never_reach_the_server_of_another(lab, tmp_path):
+    other = Lab(tmp_path / "other", lab.endpoint)
+    for own, key in ((lab, "key-of-the-first"), (other, "key-of-the-second")):
+        own.model("good", api_key_env="MY_KEY")
+        own.save().with_name(".env").write_text(f"MY_KEY={key}\n")
+        assert {call.headers["authorization"] for call in own.run()} == {f"Bearer {key}"}
+    (other.folder / ".env").unlink()
+    other.study()
+    assert "MY_KEY" not in os.environ
+
+
+def test_a_variable_of_the_users_own_outranks_the_env_file(lab):
+    lab.save().with_name(".env").write_text("MY_KEY=from-the-file\n")
+    lab.study()
+    os.environ["MY_KEY"] = "set-in-a-notebook"
+    lab.study()
+    assert os.environ["MY_KEY"] == "set-in-a-notebook"

@@ -80,7 +80,8 @@ class Artifacts(Stage[Artifact]):
     name = "artifacts"
     columns = (
         f"sample_id TEXT, task TEXT, variant TEXT, modality TEXT, {STATE_COLUMNS}, source TEXT, "
-        "path TEXT, text TEXT, audio_seconds DOUBLE, missing_glyphs TEXT, content_hash TEXT"
+        "path TEXT, text TEXT, audio_seconds DOUBLE, missing_glyphs TEXT, content_hash TEXT, "
+        "sha256 TEXT"
     )
 
     def __init__(self, materials: Materials) -> None:
@@ -106,15 +107,15 @@ class Artifacts(Stage[Artifact]):
 
     def rows(self, results: Sequence[Artifact]) -> Iterator[Row]:
         for result in results:
+            media = result.content if isinstance(result.content, Media) else None
             yield result_row(result) | {
                 "task": result.task,
                 "modality": self._study.variant(result.variant).modality,
                 "source": result.source,
                 "path": result.path,
                 "text": result.content if isinstance(result.content, str) else None,
-                "audio_seconds": result.content.seconds
-                if isinstance(result.content, Media)
-                else None,
+                "audio_seconds": media and media.seconds,
+                "sha256": media and media.sha256,
                 "missing_glyphs": result.missing_glyphs or None,
                 "content_hash": result.content and self._hash_of(result),
             }
