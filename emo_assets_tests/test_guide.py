@@ -1,4 +1,4 @@
-"""The commands of docs/guide.md, in their order, against stand-ins. The votes are a script's."""
+"""The guide's commands on KoED, in their order, against stand-ins. The votes are a script's."""
 
 import json
 import re
@@ -10,9 +10,8 @@ from click.testing import CliRunner
 from emo_assets.cli.main import emo
 from emo_assets_tests.fakes.endpoint import Response
 from emo_assets_tests.koed import on_stand_ins
-from emo_assets_tests.lab import bundled_dialogues
+from emo_assets_tests.lab import ROOT, bundled_dialogues
 from emo_assets_tests.people.scripted import packets_in, sent_back
-from emo_assets_tests.test_docs import blocks
 
 LABELS = {
     "기쁨": "joyful",
@@ -54,7 +53,9 @@ def test_the_guide(lab, tmp_path, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     printed = {}
-    for line in "".join(blocks("guide.md", "sh")).splitlines():
+    guide = (ROOT / "docs" / "guide.md").read_text("utf-8")
+    [on_koed] = [part for part in guide.split("\n## ") if part.startswith("A study on KoED")]
+    for line in re.findall(r"^\$ (.*)", on_koed, re.MULTILINE):
         program, *arguments = shlex.split(line.replace("~/KoED.json", str(koed)))
         if program == "cd":
             monkeypatch.chdir(*arguments)

@@ -11,7 +11,7 @@ _NEXT_STEP = {
     "quickstart": "emo run",
     "english": "pip install piper-tts && emo run",
     "endpoints": "put the keys that study.toml names in .env, then emo doctor",
-    "hearing": "name your folder of recordings as `pool` in study.toml, then emo run",
+    "hearing": "put your recordings in a folder `speech`, then emo run",
     "koed": "emo pool /path/to/KoED.json --out sample_pool.json && emo doctor",
 }
 

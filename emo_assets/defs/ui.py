@@ -35,7 +35,9 @@ def serve_ui(study: Study, port: int) -> int:
         workspace = Path(instance.root_directory) / "workspace.yaml"
         workspace.write_text(_WORKSPACE)
         options = ["-w", str(workspace), "--host", "127.0.0.1", "--port", str(port)]
-        with subprocess.Popen([sys.executable, "-m", "dagster", "dev", *options]) as process:
+        # Dagster would tell the user to run `dg dev`, a command that they never typed.
+        python = [sys.executable, "-W", "ignore:Function `dev_command` is superseded"]
+        with subprocess.Popen([*python, "-m", "dagster", "dev", *options]) as process:
             with as_launcher(study) as launcher:
                 with contextlib.suppress(KeyboardInterrupt):
                     while process.poll() is None:
