@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -16,6 +17,8 @@ from emo_assets.errors import InputError
 
 # The folder that is on `sys.path` for a study's sake, with its modules that may be loaded.
 _entered: dict[Path, set[Path]] = {}
+# An entry's calls connect side by side, and its module may load a model.
+_loading = threading.RLock()
 
 
 def _is_a_name(name: str) -> str:
@@ -39,8 +42,9 @@ def user_function(folder: Path, name: str) -> UserFunction:
     module_name, _, function_name = name.partition(":")
     try:
         sources = _sources_in(folder, module_name)
-        _enter(folder, sources)
-        module = _load(folder, module_name, tuple(sources.items()))
+        with _loading:
+            _enter(folder, sources)
+            module = _load(folder, module_name, tuple(sources.items()))
         function = getattr(module, function_name)
         code = b"".join(sources.values()) or Path(module.__file__ or "").read_bytes()
     except Exception as error:
@@ -60,14 +64,19 @@ def _sources_in(folder: Path, module_name: str) -> dict[Path, bytes]:
         for file in (folder / f"{package}.py", *sorted((folder / package).rglob("*.py"))):
             if file.is_file() and file not in sources:
                 sources[file] = file.read_bytes()
-                names += _imported_by(file, sources[file])
+                names += _imported_by(sources[file])
     return sources
 
 
 @cache
-def _imported_by(file: Path, source: bytes) -> list[str]:
+def _imported_by(source: bytes) -> list[str]:
+    try:
+        tree = ast.parse(source)
+    except SyntaxError:
+        # It may be a draft that nothing imports. If not, the import says what is wrong.
+        return []
     names = []
-    for node in ast.walk(ast.parse(source, file)):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -57,6 +57,23 @@ def test_two_studies_and_a_host_load_together_and_keep_their_own_partitions(lab,
 
 
 @pytest.mark.opt_in
+def test_a_step_has_its_own_studys_key_though_another_was_loaded_since(lab, tmp_path):
+    guests = {}
+    for name, study in (("one", lab), ("two", Lab(tmp_path / "other", lab.endpoint))):
+        study.model("good", api_key_env="MY_KEY")
+        study.save().with_name(".env").write_text(f"MY_KEY=key-of-study-{name}\n")
+        guests[name] = emo_assets.dagster_definitions(study.file, name)
+    with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
+        follow(guests["one"], instance, "one_follow_study")
+        tags = whole_range(instance, Names("one"), lab.study())
+        emo_assets.dagster_definitions(study.file, "two")
+        job = guests["one"].resolve_implicit_global_asset_job_def()
+        assert job.execute_in_process(instance=instance, tags=tags).success
+    keys = {call.headers["authorization"] for call in lab.endpoint.calls}
+    assert keys == {"Bearer key-of-study-one"}
+
+
+@pytest.mark.opt_in
 def test_the_example_in_the_docs(lab, tmp_path, monkeypatch):
     lab.model("good", speaks=True)
     lab.judge("faithful")
