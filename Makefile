@@ -29,11 +29,13 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
+	@echo "Installing into .venv, which takes a few minutes."
 	$(NEW_VENV)
 	$(PIP) -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt
+	@echo "Installing into .venv, which takes a few minutes."
 	$(NEW_VENV)
 	$(PIP) -e ".[dev]"
 	touch .venv/installed $@

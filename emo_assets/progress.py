@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 
 _SECONDS_BEFORE_FIRST_LINE = 1.5
 _SECONDS_BETWEEN_LINES = 5
+_SECONDS_OF_SILENCE = 15
 _POLL_SECONDS = 0.25
 
 
@@ -87,8 +88,16 @@ class Meter:
         if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             self.tell()
 
+    def wait(self) -> None:
+        """A model may load, or wait for its device, for minutes."""
+        if time.monotonic() - self._last_line >= _SECONDS_OF_SILENCE:
+            self._say(", waiting")
+
     def tell(self) -> None:
         if self._told < self._done:
-            self._told, self._last_line = self._done, time.monotonic()
-            seconds = self._last_line - self._started
-            say(f"{self._label}: {self._done}/{self._total} in {seconds:.0f} s")
+            self._say()
+
+    def _say(self, ending: str = "") -> None:
+        self._told, self._last_line = self._done, time.monotonic()
+        seconds = self._last_line - self._started
+        say(f"{self._label}: {self._done}/{self._total} in {seconds:.0f} s{ending}")

@@ -72,6 +72,10 @@ class Dialogue:
     def recordings(self) -> list[Recording]:
         return [audio for audio in (self.audio, *(turn.audio for turn in self.turns)) if audio]
 
+    @property
+    def recording_file(self) -> str | None:
+        return self.recordings[0].path.name if self.recordings else None
+
     def turns_for(self, task: str) -> tuple[Turn, ...]:
         """What a model is shown: `respond` withholds the turn that it is to write."""
         if task != "respond":

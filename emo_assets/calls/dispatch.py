@@ -96,6 +96,7 @@ class Dispatch:
                 try:
                     event = self._finished.get(timeout=0.2)
                 except queue.Empty:
+                    self.meter.wait()
                     continue
                 if isinstance(event, Call):
                     self.meter.tick()

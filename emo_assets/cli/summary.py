@@ -28,7 +28,11 @@ ORDER BY standing <> 'trusted', standing = 'distrusted', judge
 """
 
 _SPEECH = """
-SELECT model, n, median_character_error_rate, n_faulty FROM intelligibility
+SELECT
+    model, n, median_character_error_rate,
+    {'stop early': n_stops_early, 'run on': n_runs_on, 'are mostly silent': n_mostly_silent,
+        'are clipped': n_clipped}
+FROM intelligibility
 WHERE n_faulty > 0 OR median_character_error_rate IS NOT NULL
 """
 _WIDTH = 100
@@ -85,15 +89,13 @@ def _standing(judge: str, standing: str, axes: str, reason: str) -> str:
     }[standing]
 
 
-def _speech(speaker: str, n_clips: int, error_rate: float | None, n_faulty: int) -> str:
+def _speech(speaker: str, n_clips: int, error_rate: float | None, faults: dict[str, int]) -> str:
     facts = (
         [f"Whisper gets {error_rate:.0%} of the characters wrong"] if error_rate is not None else []
     )
-    if n_faulty:
-        facts.append(
-            f"{n_faulty} of {n_clips} clips stop early, run on, or are mostly silent or clipped"
-        )
-    return f"{speaker}: {'; '.join(facts)}."
+    facts += [f"{count} of {n_clips} clips {fault}" for fault, count in faults.items() if count]
+    where = " The table speech_checks says which." if any(faults.values()) else ""
+    return f"{speaker}: {'; '.join(facts)}.{where}"
 
 
 def print_own_sql_messages(study: Study) -> bool:

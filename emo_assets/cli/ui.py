@@ -42,5 +42,5 @@ def ui(port: int) -> None:
     except OSError:
         fix = "links to speech and the report will not work. Set files_port in study.toml."
         click.echo(f"Port {study.files_port} is taken, so {fix}", err=True)
-    click.echo(f"Dagster: http://127.0.0.1:{port}", err=True)
+    click.echo(f"Dagster is starting at http://127.0.0.1:{port}", err=True)
     click.get_current_context().exit(serve_ui(study, port))

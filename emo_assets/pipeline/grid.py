@@ -13,7 +13,7 @@ from emo_assets.pipeline.entries import changed_entries, refuse_borrowed_answers
 from emo_assets.pipeline.judge.raters import excluded_raters
 from emo_assets.pipeline.stage import Asset, Materials, Partition, Result, Stage
 from emo_assets.pipeline.stages import STAGES, specs_of
-from emo_assets.pool.dialogues import study_dialogues
+from emo_assets.pool.dialogues import language_question, study_dialogues
 from emo_assets.progress import counted
 from emo_assets.store.migrate import open_store
 from emo_assets.store.store import is_of_earlier_format
@@ -37,7 +37,8 @@ class Grid(Materials):
             refuse_borrowed_answers(like.store, study)
             like.recordings.check_presence(like.dialogues.values())
             upgrade = Upgrade(like)
-            study, self.open_question = upgrade.study, upgrade.question
+            questions = upgrade.question, language_question(study, like.dialogues.values())
+            study, self.open_question = upgrade.study, "\n\n".join(filter(None, questions))
         super().__init__(study, list(like.dialogues.values()), like.categories, like.answers)
         self.specs = specs_of(study)
         self.assets = [spec.asset for spec in self.specs]

@@ -1,5 +1,6 @@
 """The dialogues of a study, in the order in which they are worked on."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -28,10 +29,10 @@ def study_dialogues(study: Study) -> tuple[list[Dialogue], list[str]]:
         return [], declared or []
     file = study.path(study.pool)
     if not file.exists():
-        raise InputError(
-            f"{study.file}: pool: {file} does not exist. Correct the path, or draw a pool with "
-            f"`emo pool KoED.json --out {study.pool}`."
-        )
+        fix = "put your recordings and their metadata.csv there"
+        if file.suffix:
+            fix = f"draw a pool with `emo pool KoED.json --out {study.pool}`"
+        raise InputError(f"{study.file}: pool: {file} does not exist. Correct the path, or {fix}.")
     layout = Layout(study.columns, study.label_each)
     rows = pool_rows(file, layout)
     if koed.is_koed(rows):
@@ -142,6 +143,25 @@ def prompt_forms(study: Study, dialogues: Iterable[Dialogue]) -> list[tuple[str,
             forms.add(("tone_control", "tone_control"))
         found += [(variant, name, form) for name, form in sorted(forms)]
     return found
+
+
+def language_question(study: Study, dialogues: Iterable[Dialogue]) -> str:
+    """What study.toml must say if the default language is not the pool's, or else nothing."""
+    if "language" in study.model_fields_set:
+        return ""
+    n_worded = n_foreign = 0
+    for dialogue in dialogues:
+        words = "".join(turn.text for turn in dialogue.turns)
+        if any(map(str.isalpha, words)):
+            n_worded += 1
+            n_foreign += not re.search(study.wording.letter, words)
+    if n_foreign <= n_worded / 2:
+        return ""
+    return (
+        f"{study.file}: language: {n_foreign:,} of {n_worded:,} dialogues hold no Hangul, and the "
+        'prompts, the voices and Whisper would take them for Korean. Set language = "en", or that '
+        'of your own file. If Korean is right, or to keep stored answers, set language = "ko".'
+    )
 
 
 def utterance_notices(dialogues: Sequence[Dialogue]) -> Iterator[str]:

@@ -74,9 +74,12 @@ class ToneSets:
 
     def notices(self) -> Iterator[str]:
         if left := self._left_over:
+            key = words_key(self._study, left[0])
+            present = {own.category for own in left if words_key(self._study, own) == key}
+            lacking = ", ".join(tone for tone in self._recorded_tones if tone not in present)
             yield (
-                f"{len(left):,} recording(s), such as {left[0].id}, are in no set that has every "
-                f"tone ({', '.join(self._recorded_tones)}), and are left out of hearing."
+                f"{len(left):,} recording(s) are in no set that has every tone, and are left out "
+                f"of hearing. The set of {left[0].recording_file or left[0].id} lacks {lacking}."
             )
 
     def misfits(self) -> Iterator[str]:

@@ -31,8 +31,8 @@ def hearing(rows: Rows, decisions: Decisions) -> Iterator[Sheet]:
         "names its tone": "voice_accuracy",
     }
     note = (
-        "Hearing is 0 for a model that only reads the words, as the script itself gives, and 1 for "
-        "one that always follows the tone. Brackets hold 95% intervals."
+        "A model that only reads the words has 0, and "
+        "one that always follows the tone has 1. Brackets hold 95% intervals."
     )
     yield Sheet("Hearing", "hearing", *listing(rows("hearing"), columns), note, True)
 

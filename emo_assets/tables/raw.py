@@ -51,6 +51,7 @@ def _dialogues(grid: Grid, survey: Survey) -> Iterator[Row]:
             "n_turns": len(dialogue.turns),
             "holds_own_label": holds_own_label(dialogue),
             "gold_labels": dialogue.gold_labels,
+            "recording_file": dialogue.recording_file,
         }
 
 
@@ -212,7 +213,7 @@ class RawTable(NamedTuple):
 
 _SAMPLE_COLUMNS = (
     "sample_id TEXT, category TEXT, situation TEXT, dialogue TEXT, reply TEXT, n_turns BIGINT, "
-    "holds_own_label BOOLEAN, gold_labels VARCHAR[]"
+    "holds_own_label BOOLEAN, gold_labels VARCHAR[], recording_file TEXT"
 )
 _ATTRIBUTES = "raw.sample_attributes"
 IMPORTED_VERDICTS = "raw.imported_verdicts"

@@ -205,7 +205,9 @@ def test_recordings_of_single_utterances_make_sets_for_both_tasks(recorded):
     recorded.model("listener")
     recorded.judge("attentive", hearing=True, controls=True, tone_pairs=[["중립", "슬픔"]])
     recorded.settings["cluster_by"] = "actor"
-    assert "3 recording(s)" in recorded.cli("plan").stderr
+    notices = recorded.cli("plan").stderr
+    assert "3 recording(s)" in notices and re.search(r"of c나나\w+\.wav lacks \w+\.", notices)
+    assert "a가중립.wav" in recorded.values("SELECT recording_file FROM samples")
     first = recorded.results("outputs")[0].dialogue.id
     assert (
         json.loads(recorded.cli("plan", "--sample", first, "--format", "json").stdout)[1]["calls"]

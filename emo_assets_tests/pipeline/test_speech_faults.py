@@ -39,6 +39,10 @@ def test_silence_and_clipping_are_flagged():
     assert flags(TONE * 0.3) == []
     assert flags(TONE * 3) == ["is_clipped"]
     assert flags(np.concatenate([TONE * 0.3, np.zeros(64_000)])) == ["is_mostly_silent"]
+    hiss = np.random.default_rng(0).normal(0, 1e-4, 16_000)
+    assert flags(np.concatenate([hiss, TONE * 0.004])) == []
+    assert flags(np.concatenate([hiss, hiss, hiss, TONE * 0.004])) == ["is_mostly_silent"]
+    assert flags(np.concatenate([hiss * 20, np.zeros(4_000)])) == ["is_mostly_silent"]
 
 
 @pytest.mark.parametrize(

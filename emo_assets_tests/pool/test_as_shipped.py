@@ -152,6 +152,7 @@ def test_parquet_with_class_names_several_labels_and_its_own_sound(lab):
     lab.settings |= {
         "pool": "p[1].parquet",
         "columns": {"category": "labels"},
+        "language": "en",
         "categories": "pool",
     }
     lab.settings |= {"tasks": ["classify"], "variants": ["audio-recorded"]}

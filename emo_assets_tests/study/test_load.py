@@ -124,3 +124,13 @@ def test_a_variable_of_the_users_own_outranks_the_env_file(lab):
     os.environ["MY_KEY"] = "set-in-a-notebook"
     lab.study()
     assert os.environ["MY_KEY"] == "set-in-a-notebook"
+
+
+def test_an_english_pool_is_not_taken_for_korean_unless_the_study_says_so(lab):
+    lab.pool[0]["turns"], lab.pool[1]["turns"] = ["I won!", "Great."], ["I lost.", "Oh no."]
+    lab.model("good")
+    refused = lab.cli("run")
+    assert refused.exit_code == 2 and "2 of 2 dialogues hold no Hangul" in refused.stderr
+    assert lab.endpoint.calls == [] and lab.cli("status").exit_code == 0
+    lab.settings["language"] = "ko"
+    assert len(lab.run()) == 2

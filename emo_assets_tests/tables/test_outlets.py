@@ -77,9 +77,9 @@ def test_the_terminal_says_why_and_claims_nothing(withheld):
     assert not CLAIM.search(withheld.printed)
 
 
-def test_the_readmes_queries_return_nothing(withheld):
-    readmes = "".join(file.read_text("utf-8") for file in ROOT.glob("README*.md"))
-    [query] = set(re.findall(r'emo query "(.*)"', readmes))
+def test_the_guides_query_of_what_may_be_claimed_returns_nothing(withheld):
+    guide = (ROOT / "docs" / "guide.md").read_text("utf-8")
+    [query] = re.findall(r'emo query "(SELECT sentence .*)"', guide)
     assert withheld.values(query) == []
 
 

@@ -57,7 +57,7 @@ def _number(value: float | None) -> float | None:
     return None if value is None or not math.isfinite(value) else float(value)
 
 
-SIGNAL = Measure("signal", "2", "audio", signal_of)
+SIGNAL = Measure("signal", "3", "audio", signal_of)
 # Only replies are set against each other by ear, and a dialogue is ten times as long.
 LOUDNESS = Measure("loudness", "1", "audio", lambda clip: {"loudness": loudness(clip)}, False)
 PROSODY = Measure("prosody", "1", "audio", prosody_of)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
@@ -14,6 +15,8 @@ from emo_assets.study.language import Language
 _FRAME_SECONDS = 0.02
 _FULL_SCALE = 32_768
 _QUIET_RMS = 0.005
+# 20 dB.
+_STANDS_OUT = 10
 MOSTLY_SILENT = 0.7
 CLIPPED_SHARE = 0.005
 _LEAST_INSTRUCTION_LETTERS = 10
@@ -66,11 +69,19 @@ def says_its_instruction(text: str, heard: str, instruction: str) -> bool:
     return len(wanted) >= _LEAST_INSTRUCTION_LETTERS and holds_it(heard) and not holds_it(text)
 
 
+def _quiet_level(levels: NDArray[np.floating]) -> float:
+    """Soft speech stands out from its own background, as a steady hiss does not."""
+    background, loud = np.quantile(levels, [0.1, 0.95]) if len(levels) else (0, 0)
+    is_speech = loud > _STANDS_OUT * background
+    return min(_QUIET_RMS, float(loud) / _STANDS_OUT) if is_speech else _QUIET_RMS
+
+
 def signal_of(clip: Clip) -> dict[str, float]:
     samples = clip.samples
     size = max(1, min(len(samples), round(_FRAME_SECONDS * clip.rate)))
     frames = samples[: len(samples) // size * size].reshape(-1, size).astype(np.float32)
-    quiet = np.einsum("ij,ij->i", frames, frames) < size * (_QUIET_RMS * _FULL_SCALE) ** 2
+    levels = np.sqrt(np.einsum("ij,ij->i", frames, frames) / size) / _FULL_SCALE
+    quiet = levels < _quiet_level(levels[levels > 0])
     peak = int(0.999 * _FULL_SCALE)
     n_clipped = np.count_nonzero(samples > peak) + np.count_nonzero(samples < -peak)
     return {
