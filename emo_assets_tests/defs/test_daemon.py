@@ -72,7 +72,13 @@ def test_ctrl_c_in_a_backfill_and_then_a_quota_in_the_browser(lab, ui, page):
         lab.emo("run", expect=3)
         wait_for(lambda: ui_state.shown(instance, lab) == ui_state.stored(lab), 120, 2)
         key = dg.AssetKey(["outputs", "respond", "good"])
-        partition = min(wait_for(lambda: ui_state.waiting(instance, key), 120, 2))
+
+        def out_of_quota():
+            """Until the sensor's next pass, a partition may show what held up the backfill."""
+            waiting = ui_state.waiting(instance, key)
+            return [name for name, why in waiting.items() if "calls for today" in why]
+
+        partition = min(wait_for(out_of_quota, 120, 2))
         for view in (f"partitions&partition={partition}&showAllEvents=true", "checks"):
             page.goto(f"{lab.url}/assets/outputs/respond/good?view={view}")
             if "partitions" in view:

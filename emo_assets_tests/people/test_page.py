@@ -223,6 +223,7 @@ def test_a_packet_survives_a_closed_tab_and_its_file_is_imported(spoken, page, p
 @pytest.mark.opt_in
 def test_in_firefox(url, tmp_path):
     """Playwright drives only its own build, so Mozilla's driver does the same steps."""
+    pytest.importorskip("marionette_driver")
     from marionette_driver.keys import Keys
     from marionette_driver.marionette import Marionette
 

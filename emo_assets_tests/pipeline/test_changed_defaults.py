@@ -72,7 +72,8 @@ def test_until_then_the_study_is_read_as_it_was_run(stored):
     assert stored.cli("report").exit_code == 0
     for name, earlier in before.items():
         now = [{column: row[column] for column in earlier[0]} for row in rows(stored, name)]
-        assert now == earlier, name
+        # A fitted number is kept to nine places.
+        assert now == [pytest.approx(row, abs=1e-9) for row in earlier], name
 
 
 @pytest.mark.opt_in

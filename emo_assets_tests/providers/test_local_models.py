@@ -135,6 +135,7 @@ def test_whisper_understands_piper_and_the_speech_checks_find_no_fault(lab):
 
 @pytest.mark.opt_in
 def test_the_openai_provider_against_transformers_serve(lab, tmp_path):
+    pytest.importorskip("fastapi", reason="needs transformers[serving]")
     port = free_port()
     serve = [sys.executable, "-m", "transformers.cli.transformers", "serve", "--dtype", "float32"]
     served = {
