@@ -64,7 +64,6 @@ class Count(Forecast):
     def __init__(self, store: Store, is_hopeful: bool = False) -> None:
         super().__init__(store, is_hopeful=is_hopeful)
         self.by_entry = Counter[str]()
-        self.total = 0
         self.keys: set[str] = set()
         # By the key of all else in a judge's call: the two replies, in their order.
         self._pairs: dict[str, set[tuple[str, str]]] = defaultdict(set)
@@ -72,11 +71,7 @@ class Count(Forecast):
     def _expect(self, call: Call) -> None:
         if call.key not in self.keys:
             self.keys.add(call.key)
-            self._add(call.entry, 1)
-
-    def _add(self, entry: str, count: int) -> None:
-        self.by_entry[entry] += count
-        self.total += count
+            self.by_entry[call.entry] += 1
 
     def add_imagined(self, entry: str, key: str, pairs: Iterable[Pair]) -> list[Pair]:
         """Counts the calls that compare these pairs, and returns the pairs that must be looked up.
@@ -97,7 +92,7 @@ class Count(Forecast):
                 counted.add(names)
             else:
                 real.append(pair)
-        self._add(entry, len(counted) - n_before)
+        self.by_entry[entry] += len(counted) - n_before
         return real
 
 

@@ -43,7 +43,7 @@ def show(sample: str, only: tuple[str, ...], variants: tuple[str, ...]) -> None:
                 when = f"made {made:%Y-%m-%d %H:%M}" if made else "not yet made"
                 repeat = exchange.call.request.options.get("repeat", 1)
                 which = f", repeat {repeat}" if repeat > 1 else ""
-                click.echo(printable(f"{'/'.join(asset.path)}, {partition.variant}{which}: {when}"))
+                click.echo(printable(f"{asset.label}, {partition.variant}{which}: {when}"))
                 for label, text in exchange_lines(exchange):
                     print_labelled(label, text)
                 print_labelled("raw" if exchange.answer else "failure", exchange.raw_reply or "")

@@ -106,8 +106,8 @@ def end_with_parent() -> None:
     """Dagster leaves a step running when its run is killed, and it would go on spending."""
     if parent := multiprocessing.parent_process():
 
-        def follow() -> None:
+        def watch() -> None:
             parent.join()
             os._exit(1)
 
-        threading.Thread(target=follow, daemon=True).start()
+        threading.Thread(target=watch, daemon=True).start()

@@ -13,16 +13,15 @@ from emo_assets.people.draw import Draw
 from emo_assets.people.page import item, page
 from emo_assets.people.seats import Seats
 from emo_assets.pipeline.grid import Grid
-from emo_assets.progress import doing
+from emo_assets.progress import counted
 from emo_assets.records import Media, digest
 from emo_assets.store.files import write_atomically
 
 
-@doing("Writing the packets")
 def write_packets(draw: Draw, folder: Path, n_raters: int) -> Iterator[Path]:
     """The key to each, which says whose replies it holds, stays in the store."""
     seats = Seats(draw)
-    for number in range(1, n_raters + 1):
+    for number in counted("Writing the packets", range(1, n_raters + 1)):
         seat = seats.of_packet(number)
         viewer, ballots = f"seat {seat}", draw.seat(seat)
         key = {"axes": list(draw.axes), "entries": [ballot.entry(viewer) for ballot in ballots]}

@@ -23,9 +23,9 @@ def calls_left(grid: Grid, tally: Tally) -> Counter[Asset]:
     ahead = grid.seen_through(count)
     for partition in ahead.walk(COUNTING, ahead.calling_assets) if tally.unsettled else []:
         if partition in tally.unsettled:
-            before = count.total
+            before = count.by_entry.total()
             ahead.states(partition)
-            left[partition.asset] += count.total - before
+            left[partition.asset] += count.by_entry.total() - before
     return left
 
 
